@@ -1,0 +1,85 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// EtcdStatus is etcd's history as the evidence shows it.
+type EtcdStatus struct {
+	// episodes are the stalls and outages, by start.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Episodes []EtcdEpisode `json:"episodes,omitempty"`
+}
+
+// EtcdEpisode is a stretch in which requests waited 500 ms or more on etcd, or could not use it at all.
+type EtcdEpisode struct {
+	// kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader or was full).
+	// +required
+	Kind EpisodeKind `json:"kind"`
+
+	// start is when the first request began to wait.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	Start metav1.MicroTime `json:"start"`
+
+	// end is the time of the last evidence.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	End metav1.MicroTime `json:"end"`
+
+	// slowRequests counts the requests that waited. Where several sources saw the episode, it is the highest of their
+	// counts.
+	// +optional
+	SlowRequests int64 `json:"slowRequests"`
+
+	// errors counts failed connections and errors from etcd.
+	// +optional
+	Errors int64 `json:"errors"`
+
+	// maxLatencyMillis is the longest wait. From Metrics it is the lower edge of a histogram bucket.
+	// +optional
+	MaxLatencyMillis int64 `json:"maxLatencyMillis"`
+
+	// sources are the evidence: Traces, Metrics, EtcdLog, and ClientErrors for the apiserver's own complaints.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Sources []LatencySource `json:"sources,omitempty"`
+
+	// approximate is true if only metrics saw it. It then happened somewhere between start and end.
+	// +optional
+	Approximate bool `json:"approximate,omitempty"`
+
+	// apiServers are the apiservers that saw it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=320
+	APIServers []string `json:"apiServers,omitempty"`
+
+	// installing are the components that were being installed during it or in the 10 s before.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=320
+	Installing []string `json:"installing,omitempty"`
+
+	// delayedLeases are the Leases, as namespace/name, whose requests waited. Their holders risked losing leadership.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=320
+	DelayedLeases []string `json:"delayedLeases,omitempty"`
+}
+
+// EpisodeKind tells slow from down.
+// +kubebuilder:validation:MaxLength=64
+type EpisodeKind string
+
+// The values of EpisodeKind.
+const (
+	EpisodeStall  EpisodeKind = "Stall"
+	EpisodeOutage EpisodeKind = "Outage"
+)

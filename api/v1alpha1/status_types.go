@@ -1,0 +1,294 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The limits of the status schema.
+const (
+	MaxNameLength    = 320
+	MaxMessageLength = 1024
+	MaxAPIServers    = 64
+	MaxHoles         = 64
+	MaxComponents    = 500
+	MaxEvidence      = 64
+	MaxWebhooks      = 500
+	MaxWebhookGaps   = 500
+	MaxEtcdEpisodes  = 500
+	MaxNames         = 16
+)
+
+// ClusterBootstrapReportStatus is what the evidence shows.
+type ClusterBootstrapReportStatus struct {
+	// observedGeneration is the generation that this status judges, or -1 before the first judgement.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// conditions are the present: Ready, LogsAvailable, ComponentsInstalled, WebhooksReady, EtcdHealthy, and Stalled
+	// while it holds. A condition whose evidence is missing is Unknown.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// armedAt is when the operator first judged this generation. spec.timeout counts from here.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	ArmedAt *metav1.MicroTime `json:"armedAt,omitempty"`
+
+	// firstReadyAt is when this generation first became Ready.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	FirstReadyAt *metav1.MicroTime `json:"firstReadyAt,omitempty"`
+
+	// summary counts the history, with whatever the lists omit.
+	// +optional
+	Summary Summary `json:"summary"`
+
+	// coverage says what the evidence reaches, and what it cannot show.
+	// +optional
+	Coverage Coverage `json:"coverage,omitzero"`
+
+	// apiServers has one entry for each start of a kube-apiserver process, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	APIServers []APIServer `json:"apiServers,omitempty"`
+
+	// components are in install order: preexisting ones first, then by firstSeen.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Components []Component `json:"components,omitempty"`
+
+	// webhooks are those registered now, the ones that are not ready first. A report made from saved logs has none.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Webhooks []Webhook `json:"webhooks,omitempty"`
+
+	// webhookGaps are the runs of failed calls, by firstFailure.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	WebhookGaps []WebhookGap `json:"webhookGaps,omitempty"`
+
+	// etcd is etcd's history as the evidence shows it.
+	// +optional
+	Etcd EtcdStatus `json:"etcd,omitzero"`
+
+	// omitted says how many entries each list leaves out to keep the object small.
+	// +optional
+	Omitted Omitted `json:"omitted,omitzero"`
+}
+
+// Summary counts the history, with whatever the lists omit.
+type Summary struct {
+	// components is the number of components.
+	// +optional
+	Components int64 `json:"components"`
+
+	// webhookGaps is the number of gaps, open or not.
+	// +optional
+	WebhookGaps int64 `json:"webhookGaps"`
+
+	// openWebhookGaps is the number of gaps in the state Open.
+	// +optional
+	OpenWebhookGaps int64 `json:"openWebhookGaps"`
+
+	// failedWebhookCalls is the number of failed calls to admission webhooks, fail-open and fail-closed.
+	// +optional
+	FailedWebhookCalls int64 `json:"failedWebhookCalls"`
+
+	// failedOpenWebhookCalls is the part of failedWebhookCalls that was skipped, so that the object was admitted
+	// unchecked.
+	// +optional
+	FailedOpenWebhookCalls int64 `json:"failedOpenWebhookCalls"`
+
+	// etcdEpisodes is the number of etcd stalls and outages.
+	// +optional
+	EtcdEpisodes int64 `json:"etcdEpisodes"`
+
+	// worstEtcdLatencyMillis is the longest wait on etcd in any episode.
+	// +optional
+	WorstEtcdLatencyMillis int64 `json:"worstEtcdLatencyMillis"`
+}
+
+// Coverage says what the evidence reaches.
+type Coverage struct {
+	// firstBoot is true if the cluster's first start is in the evidence.
+	// +optional
+	FirstBoot bool `json:"firstBoot"`
+
+	// from is the time of the earliest log line.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	From *metav1.MicroTime `json:"from,omitempty"`
+
+	// to is the time of the latest log line. Only a report made from saved logs has it.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	To *metav1.MicroTime `json:"to,omitempty"`
+
+	// etcdLatencySources are the sources that can show slow etcd requests: Traces, Metrics, EtcdLog. Empty means that
+	// latency cannot be seen.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	EtcdLatencySources []LatencySource `json:"etcdLatencySources,omitempty"`
+
+	// holes are the stretches in which evidence may be lost.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Holes []Hole `json:"holes,omitempty"`
+
+	// blindSpots say what this evidence cannot show, and how to change that.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	BlindSpots []BlindSpot `json:"blindSpots,omitempty"`
+}
+
+// LatencySource is a kind of evidence about etcd.
+// +kubebuilder:validation:MaxLength=64
+type LatencySource string
+
+// The values of LatencySource.
+const (
+	SourceTraces       LatencySource = "Traces"
+	SourceMetrics      LatencySource = "Metrics"
+	SourceEtcdLog      LatencySource = "EtcdLog"
+	SourceClientErrors LatencySource = "ClientErrors"
+)
+
+// Hole is a stretch in which evidence may be lost.
+type Hole struct {
+	// from is the time of the last line before the hole.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	From metav1.MicroTime `json:"from"`
+
+	// to is the time of the first line after it.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	To metav1.MicroTime `json:"to"`
+
+	// reason is Rotated (the kubelet had dropped the lines), Restarted (the container's log was gone), PodGone (the pod
+	// was replaced or deleted), ClockStepped (the node's clock went back) or Evicted (the operator's history was full).
+	// +required
+	Reason HoleReason `json:"reason"`
+
+	// source is the pod whose log has the hole.
+	// +optional
+	// +kubebuilder:validation:MaxLength=320
+	Source string `json:"source,omitempty"`
+}
+
+// HoleReason says why evidence is lost.
+// +kubebuilder:validation:MaxLength=64
+type HoleReason string
+
+// The values of HoleReason.
+const (
+	HoleRotated      HoleReason = "Rotated"
+	HoleRestarted    HoleReason = "Restarted"
+	HolePodGone      HoleReason = "PodGone"
+	HoleClockStepped HoleReason = "ClockStepped"
+	HoleEvicted      HoleReason = "Evicted"
+)
+
+// BlindSpot is something that the evidence cannot show.
+type BlindSpot struct {
+	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged, FirstBootMissing, NoAPIServerLog, WebhooksNotProbed,
+	// HistoryFull and CheckpointUnusable.
+	// +required
+	Reason BlindSpotReason `json:"reason"`
+
+	// message says what is missing and how to get it.
+	// +required
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message"`
+}
+
+// BlindSpotReason names a blind spot.
+// +kubebuilder:validation:MaxLength=64
+type BlindSpotReason string
+
+// The values of BlindSpotReason.
+const (
+	BlindEtcdLatencyInvisible BlindSpotReason = "EtcdLatencyInvisible"
+	BlindAPIGroupsNotLogged   BlindSpotReason = "APIGroupsNotLogged"
+	BlindFirstBootMissing     BlindSpotReason = "FirstBootMissing"
+	BlindNoAPIServerLog       BlindSpotReason = "NoAPIServerLog"
+	BlindWebhooksNotProbed    BlindSpotReason = "WebhooksNotProbed"
+	BlindHistoryFull          BlindSpotReason = "HistoryFull"
+	BlindCheckpointUnusable   BlindSpotReason = "CheckpointUnusable"
+)
+
+// APIServer is one start of a kube-apiserver process.
+type APIServer struct {
+	// name is the name of its pod, or the best name that a saved log gives.
+	// +required
+	// +kubebuilder:validation:MaxLength=320
+	Name string `json:"name"`
+
+	// version is its Kubernetes version.
+	// +optional
+	// +kubebuilder:validation:MaxLength=320
+	Version string `json:"version,omitempty"`
+
+	// startedAt is when it started. It is unset if the beginning of its log is gone.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	StartedAt *metav1.MicroTime `json:"startedAt,omitempty"`
+
+	// servingAt is when it began to serve.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	ServingAt *metav1.MicroTime `json:"servingAt,omitempty"`
+
+	// stoppedAt is when it began to shut down. A process that was killed has none.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
+	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
+}
+
+// Omitted says how many entries each list leaves out.
+type Omitted struct {
+	// apiServers is the number of entries left out of apiServers.
+	// +optional
+	APIServers int64 `json:"apiServers,omitempty"`
+
+	// holes is the number of entries left out of coverage.holes.
+	// +optional
+	Holes int64 `json:"holes,omitempty"`
+
+	// components is the number of entries left out of components.
+	// +optional
+	Components int64 `json:"components,omitempty"`
+
+	// evidence is the number of entries left out of the evidence lists of the listed components.
+	// +optional
+	Evidence int64 `json:"evidence,omitempty"`
+
+	// webhooks is the number of entries left out of webhooks.
+	// +optional
+	Webhooks int64 `json:"webhooks,omitempty"`
+
+	// webhookGaps is the number of entries left out of webhookGaps.
+	// +optional
+	WebhookGaps int64 `json:"webhookGaps,omitempty"`
+
+	// etcdEpisodes is the number of entries left out of etcd.episodes.
+	// +optional
+	EtcdEpisodes int64 `json:"etcdEpisodes,omitempty"`
+}

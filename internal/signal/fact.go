@@ -1,0 +1,128 @@
+// Package signal turns log lines into typed facts. All knowledge of how kube-apiserver and etcd word their messages
+// lives here.
+package signal
+
+import (
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// Fact is one thing that a log shows. Its times are UTC, cut to microseconds. Its strings are valid names of at most
+// v1alpha1.MaxNameLength bytes, never free text from the log.
+type Fact interface {
+	// Time is when the line was logged.
+	Time() time.Time
+}
+
+// At is the time of a fact.
+type At time.Time
+
+// Time is when the line was logged.
+func (a At) Time() time.Time { return time.Time(a) }
+
+// Origin says whose log a fact is from.
+type Origin struct {
+	// Name is the pod's name, or the best that a saved log gives. One name can have many process starts.
+	Name string
+	// Etcd is true for etcd's own log.
+	Etcd bool
+}
+
+// Read says that the log has lines from From to At, whether or not any of them was a fact.
+type Read struct {
+	At
+	From time.Time
+}
+
+// Started is the start of an apiserver process.
+type Started struct {
+	At
+	Version string
+}
+
+// Serving is the moment from which the apiserver takes requests.
+type Serving struct{ At }
+
+// FirstBoot shows that the apiserver found etcd empty.
+type FirstBoot struct{ At }
+
+// Stopping is the beginning of a graceful shutdown.
+type Stopping struct{ At }
+
+// Tracing shows that this process logs slow requests: by its version, its verbosity or a trace.
+type Tracing struct{ At }
+
+// GroupAdded shows that an API group which is not built in is being served. It repeats for each CRD of the group.
+type GroupAdded struct {
+	At
+	Group string
+	// Replay is true while a starting apiserver lists the groups that exist already.
+	Replay bool
+}
+
+// GroupUsed is a process's first write of a kind, in a group that is not built in, that got past admission.
+type GroupUsed struct {
+	At
+	Group    string
+	Resource string
+}
+
+// ServiceCreated is the allocation of a ClusterIP to a Service other than default/kubernetes.
+type ServiceCreated struct {
+	At
+	// Service is namespace/name.
+	Service string
+}
+
+// CallFailed is one failed call to an admission webhook, a conversion webhook or an APIService.
+type CallFailed struct {
+	At
+	Type v1alpha1.GapType
+	// Webhook is the webhook's name, Kind.group for a conversion, or the APIService's name.
+	Webhook string
+	// Service is namespace/name. It is empty for a URL webhook, and when the line does not say.
+	Service string
+	Cause   v1alpha1.Cause
+	// Open is true if the request was admitted unchecked.
+	Open bool
+}
+
+// CallAnswered proves that a webhook or an APIService works: a denial, or a change to available.
+type CallAnswered struct {
+	At
+	Type    v1alpha1.GapType
+	Webhook string
+}
+
+// EtcdWait is one request that waited on etcd for MinEtcdWait or more.
+type EtcdWait struct {
+	At
+	// Start and End bound the wait. Latency is less than their distance if the request did other work in between.
+	Start, End time.Time
+	Latency    time.Duration
+	// Lease is namespace/name if the request was for a Lease.
+	Lease string
+}
+
+// MinEtcdWait is the shortest wait that counts. The apiserver traces no faster request.
+const MinEtcdWait = 500 * time.Millisecond
+
+// EtcdFailed is a failed connection to etcd or an error from it. Noise at start-up and shutdown is not one.
+type EtcdFailed struct {
+	At
+	Trouble Trouble
+}
+
+// Trouble is a kind of etcd failure.
+type Trouble string
+
+// The kinds of Trouble. The first three are outages.
+const (
+	Unreachable   Trouble = "Unreachable"
+	NoLeader      Trouble = "NoLeader"
+	OutOfSpace    Trouble = "OutOfSpace"
+	TimedOut      Trouble = "TimedOut"
+	Overloaded    Trouble = "Overloaded"
+	LeaderChanged Trouble = "LeaderChanged"
+)
