@@ -35,7 +35,7 @@ type Item struct {
 type Component struct {
 	// Name is unique among the components of one call to Group.
 	Name string
-	// Aliases are other names for the same thing.
+	// Aliases are other names for it, and those of the well-known projects that it includes. There can be many.
 	Aliases []string
 	NamedBy v1alpha1.NameSource
 	// Items are indexes into the input, in ascending order.

@@ -10,6 +10,8 @@ import (
 type Hints struct {
 	// Release is the Helm release.
 	Release string `json:"release,omitempty"`
+	// ReleaseNamespace tells releases of one name apart.
+	ReleaseNamespace string `json:"releaseNamespace,omitempty"`
 	// Chart is the Helm chart, without its version.
 	Chart string `json:"chart,omitempty"`
 	// PartOf is app.kubernetes.io/part-of.
@@ -36,11 +38,12 @@ var (
 // HintsOf reads an object's labels and annotations.
 func HintsOf(labels, annotations map[string]string) Hints {
 	h := Hints{
-		Release:  cmp.Or(clean(annotations["meta.helm.sh/release-name"]), clean(labels["helm.toolkit.fluxcd.io/name"])),
-		Chart:    clean(chartVersion.ReplaceAllString(cmp.Or(labels["helm.sh/chart"], labels["chart"]), "")),
-		PartOf:   clean(labels["app.kubernetes.io/part-of"]),
-		App:      clean(labels["app.kubernetes.io/name"]),
-		Instance: clean(labels["app.kubernetes.io/instance"]),
+		Release:          cmp.Or(clean(annotations["meta.helm.sh/release-name"]), clean(labels["helm.toolkit.fluxcd.io/name"])),
+		ReleaseNamespace: clean(annotations["meta.helm.sh/release-namespace"]),
+		Chart:            clean(chartVersion.ReplaceAllString(cmp.Or(labels["helm.sh/chart"], labels["chart"]), "")),
+		PartOf:           clean(labels["app.kubernetes.io/part-of"]),
+		App:              clean(labels["app.kubernetes.io/name"]),
+		Instance:         clean(labels["app.kubernetes.io/instance"]),
 		Owner: cmp.Or(clean(labels["kustomize.toolkit.fluxcd.io/name"]),
 			clean(argoApplication(annotations["argocd.argoproj.io/tracking-id"])),
 			clean(labels["argocd.argoproj.io/instance"])),
