@@ -97,6 +97,9 @@ func (g *grouping) component(d *draft) Component {
 		if passesForAnother(c.Name) || stem(c.Name) == "" {
 			c.Name = first.Name
 		}
+		if passesForAnother(c.Name) {
+			c.Name += ".webhooks" // Only a webhook configuration can have a project's bare name.
+		}
 	}
 	return c
 }
