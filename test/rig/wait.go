@@ -1,0 +1,118 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// patience bounds a wait whose context has no deadline. It allows for a machine that is busy with other tests.
+const patience = 2 * time.Minute
+
+func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, patience)
+}
+
+// Eventually calls check until it passes or ctx ends, which without a deadline is after two minutes. The error wraps
+// the last thing that check had to say.
+func Eventually(ctx context.Context, check func(context.Context) error) error {
+	ctx, cancel := withPatience(ctx)
+	defer cancel()
+	var last error
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting: %w", last)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// ReportCheck says what is wrong with a report, or nil.
+type ReportCheck func(*v1alpha1.ClusterBootstrapReport) error
+
+// Report reads a report.
+func (c *Cluster) Report(ctx context.Context, name string) (*v1alpha1.ClusterBootstrapReport, error) {
+	report := &v1alpha1.ClusterBootstrapReport{}
+	return report, c.Client.Get(ctx, client.ObjectKey{Name: name}, report)
+}
+
+// WaitReport waits until the report's current generation has been judged and passes all checks at once. Even with an
+// error it returns the last report that it saw, which may be empty.
+func (c *Cluster) WaitReport(ctx context.Context, name string, checks ...ReportCheck) (*v1alpha1.ClusterBootstrapReport, error) {
+	last := &v1alpha1.ClusterBootstrapReport{}
+	err := Eventually(ctx, func(ctx context.Context) error {
+		report, err := c.Report(ctx, name)
+		if err != nil {
+			return err
+		}
+		last = report
+		if report.Status.ObservedGeneration != report.Generation {
+			return fmt.Errorf("generation %d has not been judged", report.Generation)
+		}
+		for _, check := range checks {
+			if err := check(report); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return last, fmt.Errorf("report %s: %w", name, err)
+	}
+	return last, nil
+}
+
+// Condition checks a condition's status, and its reason unless that is empty.
+func Condition(conditionType string, status metav1.ConditionStatus, reason string) ReportCheck {
+	return func(report *v1alpha1.ClusterBootstrapReport) error {
+		got := meta.FindStatusCondition(report.Status.Conditions, conditionType)
+		if got == nil {
+			return fmt.Errorf("no condition %s", conditionType)
+		}
+		if got.Status != status || (reason != "" && got.Reason != reason) {
+			return fmt.Errorf("want %s=%s %s, got %s %s: %s", conditionType, status, reason, got.Status, got.Reason, got.Message)
+		}
+		return nil
+	}
+}
+
+// get fetches a plain HTTP URL. The caller closes the body.
+func get(ctx context.Context, url string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("GET %s: %s", url, response.Status)
+	}
+	return response, err
+}
+
+func probe(ctx context.Context, url string) error {
+	response, err := get(ctx, url)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}

@@ -1,0 +1,127 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// SetService creates or deletes the Service.
+func (w *Webhook) SetService(ctx context.Context, on bool) error {
+	service := Service(w.Namespace, w.Service, w.Labels)
+	service.Spec.ClusterIP = w.address.Addr().String()
+	return w.setRouting(ctx, &w.service, on, service)
+}
+
+// SetEndpoints creates or deletes an EndpointSlice with one ready endpoint.
+func (w *Webhook) SetEndpoints(ctx context.Context, on bool) error {
+	return w.setRouting(ctx, &w.endpoints, on, &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Service, Labels: map[string]string{discoveryv1.LabelServiceName: w.Service}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		// Loopback is refused here. This address is reserved for documentation, and only kube-proxy would dial it.
+		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}}},
+		Ports:     []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(webhookPort)), Protocol: new(corev1.ProtocolTCP)}},
+	})
+}
+
+// setRouting changes the object first and the route after it, as kube-proxy would.
+func (w *Webhook) setRouting(ctx context.Context, part *bool, on bool, object client.Object) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.URL {
+		return nil
+	}
+	if err := w.setObject(ctx, part, on, object); err != nil {
+		return err
+	}
+	return w.route()
+}
+
+// SetRegistered creates or deletes the configuration. The apiserver takes a moment to act on it.
+func (w *Webhook) SetRegistered(ctx context.Context, on bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.setObject(ctx, &w.registered, on, w.configuration())
+}
+
+// SetCABundle puts the CA bundle into the configuration, now or when it is created, or takes it out.
+func (w *Webhook) SetCABundle(ctx context.Context, on bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	before := w.configuration()
+	w.trusted = on
+	if !w.registered {
+		return nil
+	}
+	return w.cluster.Client.Patch(ctx, w.configuration(), client.StrategicMergeFrom(before))
+}
+
+func (w *Webhook) setObject(ctx context.Context, part *bool, on bool, object client.Object) (err error) {
+	switch {
+	case *part == on:
+	case on:
+		err = w.cluster.Client.Create(ctx, object)
+	default:
+		err = w.cluster.Client.Delete(ctx, object)
+	}
+	if err != nil {
+		return fmt.Errorf("webhook %s: %w", w.Name, err)
+	}
+	*part = on
+	return nil
+}
+
+// ClientConfig says how an apiserver reaches the webhook, with the CA bundle.
+func (w *Webhook) ClientConfig() admissionregistrationv1.WebhookClientConfig {
+	config := admissionregistrationv1.WebhookClientConfig{CABundle: w.certificate.cert}
+	if w.URL {
+		config.URL = new("https://" + w.address.String() + "/admit")
+	} else {
+		config.Service = &admissionregistrationv1.ServiceReference{Namespace: w.Namespace, Name: w.Service, Path: new("/admit"), Port: new(int32(webhookPort))}
+	}
+	return config
+}
+
+func (w *Webhook) configuration() client.Object {
+	hook := admissionregistrationv1.ValidatingWebhook{
+		Name:                    w.Name,
+		ClientConfig:            w.ClientConfig(),
+		Rules:                   w.Rules,
+		FailurePolicy:           new(admissionregistrationv1.Fail),
+		SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
+		TimeoutSeconds:          &w.TimeoutSeconds,
+		AdmissionReviewVersions: []string{"v1"},
+	}
+	if !w.trusted {
+		hook.ClientConfig.CABundle = nil
+	}
+	if w.FailOpen {
+		hook.FailurePolicy = new(admissionregistrationv1.Ignore)
+	}
+	if w.Rules == nil {
+		hook.Rules = Guard("", "configmaps")
+		hook.ObjectSelector = &metav1.LabelSelector{MatchLabels: w.CallLabels()}
+	}
+	meta := metav1.ObjectMeta{Name: w.Configuration, Labels: w.Labels}
+	if !w.Mutating {
+		return &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.ValidatingWebhook{hook}}
+	}
+	return &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.MutatingWebhook{{
+		Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules, ObjectSelector: hook.ObjectSelector,
+		FailurePolicy: hook.FailurePolicy, SideEffects: hook.SideEffects, TimeoutSeconds: hook.TimeoutSeconds,
+		AdmissionReviewVersions: hook.AdmissionReviewVersions,
+	}}}
+}
+
+// Guard returns rules that match the creation and update of resources in an API group. Guard("*", "*/*") is everything.
+func Guard(group string, resources ...string) []admissionregistrationv1.RuleWithOperations {
+	return []admissionregistrationv1.RuleWithOperations{{
+		Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
+		Rule:       admissionregistrationv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: resources},
+	}}
+}
