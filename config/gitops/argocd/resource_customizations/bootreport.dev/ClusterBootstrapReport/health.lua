@@ -1,0 +1,20 @@
+-- Argo CD runs this without Lua's string library.
+local health = { status = "Progressing", message = "Waiting for the bootreport operator to judge this report." }
+
+-- Conditions that were written for an earlier spec say nothing about this one.
+if obj.status == nil or obj.status.observedGeneration ~= obj.metadata.generation then
+  return health
+end
+
+for _, condition in ipairs(obj.status.conditions or {}) do
+  if condition.type == "Stalled" and condition.status == "True" then
+    return { status = "Degraded", message = condition.message }
+  end
+  if condition.type == "Ready" then
+    health.message = condition.message
+    if condition.status == "True" then
+      health.status = "Healthy"
+    end
+  end
+end
+return health

@@ -1,0 +1,16 @@
+# Before the gate: bootreport, whatever serves a webhook, and whatever those need in order to work.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: infrastructure
+  namespace: flux-system
+spec:
+  sourceRef:
+    kind: GitRepository
+    name: flux-system
+  path: ./infrastructure
+  prune: true
+  # Also waits for the HelmReleases in it, so that an upgrade has happened by the time the gate looks.
+  wait: true
+  interval: 10m
+  timeout: 10m
