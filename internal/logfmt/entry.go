@@ -1,0 +1,111 @@
+// Package logfmt turns bytes into log entries. It knows encodings, the wrappers that collectors put around lines,
+// klog's and etcd's formats and their times, and nothing of what a message means.
+//
+// Nothing here allocates per line. Every slice that it returns is valid only until the next line is read.
+package logfmt
+
+import "bytes"
+
+// Format is the layout of a log record.
+type Format int
+
+// The formats that kube-apiserver and etcd write.
+const (
+	// Klog is Kubernetes' text format.
+	Klog Format = iota + 1
+	// KlogJSON is what --logging-format=json writes.
+	KlogJSON
+	// Zap is the JSON of etcd from 3.5, and of its client in every version.
+	Zap
+	// Capnslog is the text of etcd up to 3.4.
+	Capnslog
+)
+
+// Entry is the first line of a log record. Parse reads only its header, since most records are then passed over.
+// An Entry is meant to be reused.
+type Entry struct {
+	Format Format
+	Stamp  Stamp
+	// File is the base name of the source file that logged the record. In Capnslog it is the package.
+	File []byte
+
+	// body is what follows a text header, or the whole JSON object.
+	body []byte
+	// decoded holds the unescaped strings that have been asked for since Parse.
+	decoded []byte
+}
+
+// Parse reads the header of a line, and reports whether the line begins a record.
+func (e *Entry) Parse(line []byte) bool {
+	if len(line) == 0 {
+		return false
+	}
+	e.decoded = e.decoded[:0]
+	switch line[0] {
+	case 'I', 'W', 'E', 'F':
+		return e.parseKlog(line)
+	case '{':
+		return e.parseJSON(line)
+	case '1', '2':
+		return e.parseCapnslog(line)
+	case 'r':
+		return e.parseRaft(line)
+	}
+	return false
+}
+
+// Message returns the record's message, without the keys and values of a structured one.
+func (e *Entry) Message() []byte {
+	switch {
+	case e.isJSON():
+		return e.Value("msg")
+	case e.Format == Klog && len(e.body) > 0 && e.body[0] == '"':
+		quoted, _ := cutQuoted(e.body)
+		return e.unescape(quoted)
+	}
+	return e.body
+}
+
+// Value returns the value of a key in a structured record, or nil. An object reference is given as namespace/name in
+// every format. Of a text value that spans lines it returns what is on this one: see Continues.
+func (e *Entry) Value(key string) []byte {
+	if !e.isJSON() {
+		return e.klogValue(key)
+	}
+	value := member(e.body, key)
+	if len(value) == 0 || value[0] != '{' {
+		return e.jsonText(value)
+	}
+	namespace, name := e.jsonText(member(value, "namespace")), e.jsonText(member(value, "name"))
+	start := len(e.decoded)
+	e.decoded = append(append(append(e.decoded, namespace...), '/'), name...)
+	return e.decoded[start:]
+}
+
+// Continues reports whether the last value begins on the next line, as klog writes one that holds a newline.
+func (e *Entry) Continues() bool {
+	return e.Format == Klog && bytes.HasSuffix(e.body, []byte("=<"))
+}
+
+// Cut reports whether a JSON record has lost its end.
+func (e *Entry) Cut() bool {
+	return e.isJSON() && !bytes.HasSuffix(bytes.TrimRight(e.body, " \t,"), []byte("}"))
+}
+
+func (e *Entry) isJSON() bool { return e.Format == KlogJSON || e.Format == Zap }
+
+func (e *Entry) jsonText(value []byte) []byte {
+	if len(value) == 0 || value[0] != '"' {
+		return value
+	}
+	return e.unescape(stringBody(value))
+}
+
+func (e *Entry) unescape(text []byte) []byte {
+	if bytes.IndexByte(text, '\\') < 0 {
+		return text
+	}
+	start := len(e.decoded)
+	e.decoded = appendUnescaped(e.decoded, text)
+	return e.decoded[start:]
+}

@@ -1,0 +1,171 @@
+package signal
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/logfmt"
+)
+
+const (
+	// startPatience is how long a starting apiserver may fail to reach etcd. They start together on most nodes, and gRPC's
+	// first four tries fall within this time.
+	startPatience = 7 * time.Second
+	// stopPatience is how long after the start of a shutdown errors are put down to it.
+	stopPatience = 5 * time.Minute
+)
+
+// etcdErrors are the errors of etcd's that mean trouble. A compacted revision or a missing lease is routine.
+var etcdErrors = []struct {
+	prefix  string
+	trouble Trouble
+}{
+	{"etcdserver: request timed out", TimedOut},
+	{"etcdserver: leader changed", LeaderChanged},
+	{"etcdserver: no leader", NoLeader},
+	{"etcdserver: mvcc: database space exceeded", OutOfSpace},
+	{"etcdserver: too many requests", Overloaded},
+}
+
+// etcdError reads text that begins with one of etcd's own errors, perhaps as a gRPC status.
+func (p *Parser) etcdError(text []byte) {
+	if hasPrefix(text, "rpc error: code = ") {
+		_, text, _ = cut(text, " desc = ")
+	}
+	for _, known := range etcdErrors {
+		if hasPrefix(text, known.prefix) {
+			p.etcdFailed(known.trouble)
+			return
+		}
+	}
+}
+
+// relayedError reads the Go value of an error that ended a request.
+func (p *Parser) relayedError(value []byte) {
+	switch {
+	case hasPrefix(value, "rpctypes.EtcdError{"), hasPrefix(value, `&errors.errorString{s:"`):
+		_, text, _ := cut(value, `:"`)
+		p.etcdError(text)
+	case hasPrefix(value, "&status.Error{"):
+		_, text, _ := cut(value, "}: ")
+		p.etcdError(text)
+	}
+}
+
+func (p *Parser) watchError(e *logfmt.Entry) {
+	if text, ok := cutPrefix(e.Message(), "watch chan error: "); ok {
+		p.etcdError(text)
+	}
+}
+
+// etcdClientError reads a failed call, as etcd's client logs it up to Kubernetes 1.26 and from 1.34.
+func (p *Parser) etcdClientError(e *logfmt.Entry) {
+	if string(e.Message()) != "retrying of unary invoker failed" {
+		return
+	}
+	failure := e.Value("error")
+	status, _ := cutPrefix(failure, "rpc error: code = ")
+	code, description, _ := cut(status, " desc = ")
+	switch {
+	case hasPrefix(failure, "etcdserver: "), hasPrefix(description, "etcdserver: "):
+		p.etcdError(failure)
+	case string(code) == "DeadlineExceeded" && !contains(description, "connection error"):
+		p.etcdFailed(TimedOut)
+	case string(code) == "DeadlineExceeded", string(code) == "Unavailable":
+		p.connectionFailed(description)
+	}
+}
+
+// storageFatal reads the last words of an apiserver that gave up on etcd, after 20 s of trying.
+func (p *Parser) storageFatal(e *logfmt.Entry) {
+	if hasPrefix(e.Message(), "Error creating leases: error creating storage factory: context deadline exceeded") {
+		p.admitEarlyFailures()
+		p.emit(EtcdFailed{At: p.at(), Trouble: Unreachable})
+	}
+}
+
+// dialFailure reads gRPC's "addrConn.createTransport failed to connect to {ADDRESS ...}. Err: cause". In 1.25 and 1.26
+// the address is JSON on lines of its own.
+func (p *Parser) dialFailure(e *logfmt.Entry) {
+	target, ok := dialTarget(e.Message())
+	if !ok {
+		return
+	}
+	if len(bytes.TrimSpace(target)) == 0 {
+		p.await(dialAddressRecord)
+	} else if _, failure, ok := cut(target, "}. Err"); ok && isEtcdAddress(dialAddress(target)) {
+		p.connectionFailed(failure)
+	}
+}
+
+func dialTarget(message []byte) ([]byte, bool) {
+	before, target, ok := cut(message, "grpc: addrConn.createTransport failed to connect to {")
+	return target, ok && (len(before) == 0 || hasPrefix(before, "[core]"))
+}
+
+func (p *Parser) dialLine(text []byte) {
+	if p.state.Record.Kind == dialAddressRecord {
+		p.state.Record = record{}
+		if isEtcdAddress(dialAddress(text)) {
+			p.await(dialErrorRecord)
+		}
+	} else if failure, ok := cutPrefix(text, "}. Err"); ok {
+		p.state.Record = record{}
+		p.connectionFailed(failure)
+	}
+}
+
+// dialAddress takes the address from `Addr: "host:port", ...`, `"Addr": "host:port", ...` or `host:port ...`.
+func dialAddress(target []byte) []byte {
+	address, rest, _ := cut(bytes.TrimSpace(target), " ")
+	if string(address) == "Addr:" || string(address) == `"Addr":` {
+		address, _, _ = cut(rest, " ")
+	}
+	return bytes.Trim(address, "\",\n")
+}
+
+// isEtcdAddress tells etcd, which may be on any port, from gRPC's other users: KMS plugins, konnectivity, tracing
+// collectors and, where the kubelet shares the log, container runtimes and CSI drivers.
+func isEtcdAddress(address []byte) bool {
+	port := address[bytes.LastIndexByte(address, ':')+1:]
+	n, rest, ok := cutNumber(port)
+	if !ok || len(rest) > 0 {
+		return contains(address, "kine.sock") || contains(address, "etcd")
+	}
+	const otlp, konnectivity, konnectivityAgent = 4317, 8131, 8132
+	return n != otlp && n != konnectivity && n != konnectivityAgent
+}
+
+// connectionFailed passes over connections that the apiserver gave up itself: a healthy 1.34 logs dozens.
+func (p *Parser) connectionFailed(failure []byte) {
+	if !contains(failure, "canceled") && !contains(failure, "use of closed network connection") && !contains(failure, "connection is closing") {
+		p.etcdFailed(Unreachable)
+	}
+}
+
+// etcdFailed emits a failure unless it is the noise of a start or a shutdown.
+func (p *Parser) etcdFailed(trouble Trouble) {
+	process := &p.state.Process
+	switch {
+	case process.Phase == phaseStopping && p.now.Sub(process.Since) < stopPatience:
+		return
+	case process.Phase == phaseStarting && trouble != OutOfSpace && !process.EtcdLate:
+		early := process.EarlyFailures
+		if len(early) == 0 || p.now.Sub(early[0]) < startPatience {
+			if len(early) == 0 || p.now.Sub(early[len(early)-1]) >= time.Second {
+				process.EarlyFailures = append(early, p.now)
+			}
+			return
+		}
+		p.admitEarlyFailures()
+	}
+	p.emit(EtcdFailed{At: p.at(), Trouble: trouble})
+}
+
+// admitEarlyFailures emits what was held back as noise, so that the outage begins when it did.
+func (p *Parser) admitEarlyFailures() {
+	for _, at := range p.state.Process.EarlyFailures {
+		p.emit(EtcdFailed{At: At(at), Trouble: Unreachable})
+	}
+	p.state.Process.EarlyFailures, p.state.Process.EtcdLate = nil, true
+}

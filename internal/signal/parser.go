@@ -1,0 +1,194 @@
+package signal
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/logfmt"
+)
+
+// State is what a Parser remembers between two lines. It is small, holds no log text and survives JSON. The zero value
+// is the start of a log.
+type State struct {
+	// Zone is the distance east of UTC of the log's own clock.
+	Zone time.Duration `json:"zone,omitempty"`
+	// Process is the state of the process that is writing the log.
+	Process process `json:"process,omitzero"`
+	// Verbose is set by flags that turn traces on. They are logged before the line that starts a process.
+	Verbose bool `json:"verbose,omitempty"`
+	// Record is a record whose last line is still to come.
+	Record record `json:"record,omitzero"`
+}
+
+type record struct {
+	Kind  recordKind `json:"kind,omitempty"`
+	At    time.Time  `json:"at,omitzero"`
+	Trace trace      `json:"trace,omitzero"`
+}
+
+type recordKind string
+
+const (
+	traceRecord       recordKind = "Trace"
+	dialAddressRecord recordKind = "DialAddress"
+	dialErrorRecord   recordKind = "DialError"
+	openAPIRecord     recordKind = "OpenAPI"
+)
+
+func (s State) clone() State {
+	s.Process.BuiltIn = slices.Clone(s.Process.BuiltIn)
+	s.Process.EarlyFailures = slices.Clone(s.Process.EarlyFailures)
+	return s
+}
+
+// Parser turns the lines of one log into facts.
+type Parser struct {
+	origin Origin
+	state  State
+	emit   func(Fact)
+
+	// now is the time of the record being read.
+	now   time.Time
+	clock logfmt.Clock
+	entry logfmt.Entry
+}
+
+// NewParser returns a Parser that goes on from state. It calls emit with each fact as soon as the fact's last line has
+// been read. It emits no Read: that is for whoever owns the stream.
+func NewParser(origin Origin, state State, emit func(Fact)) *Parser {
+	return &Parser{origin: origin, state: state.clone(), emit: emit, clock: logfmt.Clock{Zone: state.Zone}}
+}
+
+// State returns a copy of the parser's state, which is valid between any two lines.
+func (p *Parser) State() State { return p.state.clone() }
+
+// Line reads one line, without its newline. The stamp is when it was received, and gives the year and the zone. The
+// text is not retained.
+func (p *Parser) Line(stamp time.Time, text []byte) {
+	text = bytes.TrimSuffix(text, []byte("\r"))
+	if !p.entry.Parse(text) {
+		p.Continue(text)
+		return
+	}
+	if p.clock.Sync(p.entry.Stamp, stamp) {
+		p.state.Zone = p.clock.Zone
+	}
+	p.Entry(&p.entry, p.clock.UnixMicro(p.entry.Stamp))
+}
+
+// Entry reads the first line of a record, for a caller that has parsed it and knows its Unix time in microseconds.
+func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) {
+	read := readerOf(e, p.origin.Etcd)
+	if read == nil {
+		return
+	}
+	// klog writes a record whole, so one that is still open has lost its end. etcd's client has a logger of its own.
+	if e.Format != logfmt.Zap && p.state.Record.Kind != "" {
+		p.state.Record = record{}
+	}
+	p.now = time.UnixMicro(unixMicro).UTC()
+	read(p, e)
+}
+
+// Continue reads a line that does not begin a record.
+func (p *Parser) Continue(text []byte) {
+	if p.state.Record.Kind == "" {
+		return
+	}
+	if text = bytes.TrimSpace(text); len(text) == 0 {
+		return
+	}
+	p.now = p.state.Record.At
+	switch p.state.Record.Kind {
+	case traceRecord:
+		p.traceLine(text)
+	case dialAddressRecord, dialErrorRecord:
+		p.dialLine(text)
+	case openAPIRecord:
+		p.state.Record = record{}
+		p.openAPIError(text)
+	}
+}
+
+// Unfinished reports whether the last record that matters still lacks its end.
+func (p *Parser) Unfinished() bool { return p.state.Record.Kind != "" }
+
+func (p *Parser) at() At { return At(p.now) }
+
+func (p *Parser) await(kind recordKind) { p.state.Record = record{Kind: kind, At: p.now} }
+
+// readerOf picks the function that reads a record, or nil. Going by the source file is cheap, and keeps a message that
+// another component merely quotes from counting. Each reader then matches from the start of the message, so that a URL
+// or a user agent further on cannot pass for one.
+func readerOf(e *logfmt.Entry, etcd bool) func(*Parser, *logfmt.Entry) {
+	if etcd {
+		if e.Format == logfmt.Zap || e.Format == logfmt.Capnslog {
+			return (*Parser).etcdServer
+		}
+		return nil
+	}
+	switch string(e.File) {
+	case "flags.go":
+		return (*Parser).flag
+	case "server.go":
+		return (*Parser).version
+	case "secure_serving.go":
+		return (*Parser).serving
+	case "storage_scheduling.go":
+		return (*Parser).priorityClasses
+	case "aggregator.go":
+		return (*Parser).crdSync
+	case "handler.go":
+		return (*Parser).groupAdded
+	case "alloc.go":
+		return (*Parser).serviceCreated
+	case "controller.go":
+		return (*Parser).controller
+	case "dispatcher.go":
+		return (*Parser).admission
+	case "cacher.go":
+		return (*Parser).cacherError
+	case "status.go":
+		return (*Parser).requestError
+	case "available_controller.go", "remote_available_controller.go":
+		return (*Parser).availability
+	case "trace.go":
+		return (*Parser).traceHeader
+	case "logging.go", "clientconn.go":
+		return (*Parser).dialFailure
+	case "retry_interceptor.go":
+		return (*Parser).etcdClientError
+	case "watcher.go":
+		return (*Parser).watchError
+	case "instance.go":
+		return (*Parser).storageFatal
+	}
+	return nil
+}
+
+// controller reads the lines of the several files that are named controller.go.
+func (p *Parser) controller(e *logfmt.Entry) {
+	message := errorText(e)
+	if resource, ok := cutPrefix(message, "quota admission added evaluator for: "); ok {
+		p.groupUsed(resource)
+		return
+	}
+	switch {
+	case hasPrefix(message, "Shutting down kubernetes service endpoint reconciler"):
+		p.stopping()
+	case e.Continues():
+		p.await(openAPIRecord)
+	default:
+		p.openAPIError(message)
+	}
+}
+
+// errorText is the message, or the error in it: from 1.31, errors that were plain lines are wrapped.
+func errorText(e *logfmt.Entry) []byte {
+	message := e.Message()
+	if string(message) == "Unhandled Error" {
+		return e.Value("err")
+	}
+	return message
+}

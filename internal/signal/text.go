@@ -1,0 +1,58 @@
+package signal
+
+import (
+	"bytes"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// validName reports whether text is fit to be kept as the name of an object, a group or a kind.
+func validName(text []byte) bool {
+	for _, c := range text {
+		letter := (c|0x20)-'a' < 26
+		if !letter && c-'0' > 9 && c != '.' && c != '-' && c != '_' {
+			return false
+		}
+	}
+	return len(text) > 0 && len(text) <= v1alpha1.MaxNameLength
+}
+
+// namespaced returns namespace/name, or nothing if either is not a name.
+func namespaced(namespace, name []byte) string {
+	if !validName(namespace) || !validName(name) || len(namespace)+len(name) >= v1alpha1.MaxNameLength {
+		return ""
+	}
+	return string(namespace) + "/" + string(name)
+}
+
+// cutNumber takes up to 18 digits from the start of text.
+func cutNumber(text []byte) (n int64, rest []byte, ok bool) {
+	i := 0
+	for ; i < len(text) && i < 18 && text[i]-'0' <= 9; i++ {
+		n = n*10 + int64(text[i]-'0')
+	}
+	return n, text[i:], i > 0
+}
+
+// These are package bytes' functions for constant strings.
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
+
+func hasSuffix(text []byte, suffix string) bool {
+	return len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == suffix
+}
+
+func cutPrefix(text []byte, prefix string) ([]byte, bool) {
+	if !hasPrefix(text, prefix) {
+		return text, false
+	}
+	return text[len(prefix):], true
+}
+
+func cut(text []byte, separator string) (before, after []byte, found bool) {
+	return bytes.Cut(text, []byte(separator))
+}
+
+func contains(text []byte, part string) bool { return bytes.Contains(text, []byte(part)) }

@@ -1,0 +1,276 @@
+package signal
+
+import (
+	"time"
+
+	"github.com/bootreport/bootreport/internal/logfmt"
+)
+
+// A slow request is not a slow etcd, and neither is a slow "etcd3" span: admission webhooks run inside it. So only the
+// steps that are calls to etcd count, and the reads, which have no steps.
+
+// trace adds up the time that one request waited on etcd. Its times are offsets from Start.
+type trace struct {
+	ID    int64     `json:"id"`
+	Kind  traceKind `json:"kind"`
+	Start time.Time `json:"start"`
+	// Clock is Start as the trace's own lines write it: the time since midnight in the server's zone.
+	Clock time.Duration `json:"clock"`
+	Lease string        `json:"lease,omitempty"`
+	// Read is a wait with no step to end it. A span's printed duration runs to the end of the whole trace, so the wait
+	// lasts only until the next item begins.
+	Read stretch `json:"read,omitzero"`
+	// Waited is the sum of the waits so far, which lie within Span.
+	Waited time.Duration `json:"waited,omitempty"`
+	Span   stretch       `json:"span,omitzero"`
+	// Called is true if a wait long enough to count was a bare call to etcd, in which no webhook can have run.
+	Called bool `json:"called,omitempty"`
+}
+
+type stretch struct {
+	From time.Duration `json:"from,omitempty"`
+	To   time.Duration `json:"to,omitempty"`
+}
+
+type traceKind string
+
+const (
+	traceGet    traceKind = "Get"
+	traceCreate traceKind = "Create"
+	traceDelete traceKind = "Delete"
+	// traceOther waits on etcd only in its storage spans. Up to 1.25 it has none: they are traces of their own.
+	traceOther traceKind = "Other"
+	// traceStorage has no request around it.
+	traceStorage traceKind = "Storage"
+	// traceOldUpdate is 1.24's GuaranteedUpdate, which has no step for encoding or for a failed call.
+	traceOldUpdate traceKind = "OldUpdate"
+)
+
+// overlaps are the latest stretches that had a trace of their own, though they were part of a request whose trace
+// comes next. Conversion webhooks are always traced so; admission webhooks and storage are up to 1.25.
+type overlaps struct {
+	Admission  period `json:"admission,omitzero"`
+	Conversion period `json:"conversion,omitzero"`
+	Update     period `json:"update,omitzero"`
+}
+
+type period struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}
+
+// sameRequest is the most that lies between two parts of one request.
+const sameRequest = 50 * time.Millisecond
+
+// extend adds a period that has just ended. It replaces one that was over by then.
+func (p *period) extend(next period) {
+	if next.Start.Sub(p.End) > sameRequest || next.Start.Before(p.Start) {
+		p.Start = next.Start
+	}
+	p.End = next.End
+}
+
+func (p period) within(start, end time.Time) time.Duration {
+	if !p.End.After(start) {
+		return 0
+	}
+	return max(0, min(p.End.Sub(start), end.Sub(start))-max(0, p.Start.Sub(start)))
+}
+
+// traceHeader reads the first line of a trace. In the JSON format that is all of it.
+func (p *Parser) traceHeader(e *logfmt.Entry) {
+	first, rest, _ := cut(e.Message(), "\n")
+	id, text, ok := cutTraceID(first)
+	if !ok {
+		return
+	}
+	header, ok := parseTraceHeader(text)
+	if !ok || !isAPIServerTrace(header) {
+		return
+	}
+	p.tracing()
+
+	// The header's clock is exact but has no zone. The line's time has one, and is a little later than the trace's end.
+	began := p.now.Add(-header.took)
+	late := began.Sub(began.Truncate(24*time.Hour)) - header.clock
+	start := began.Add(late.Round(logfmt.ZoneStep) - late).Truncate(time.Microsecond)
+
+	switch overlaps, whole := &p.state.Process.Overlaps, (period{start, p.now}); {
+	case string(header.name) == "Call conversion webhook":
+		overlaps.Conversion.extend(whole)
+	case hasSuffix(header.name, " webhook"):
+		overlaps.Admission.extend(whole)
+	case !hasSuffix(header.fields, ",verb:WATCH"):
+		p.await(traceRecord)
+		p.state.Record.Trace = trace{ID: id, Start: start, Clock: header.clock}
+		p.state.Record.Trace.open(header)
+	}
+	for len(rest) > 0 {
+		var line []byte
+		line, rest, _ = cut(rest, "\n")
+		p.Continue(line)
+	}
+}
+
+// isAPIServerTrace tells requests and storage from what other components trace: reflectors, queues, iptables.
+func isAPIServerTrace(header traceItem) bool {
+	switch string(header.name) {
+	case "Get", "List", "Create", "Update", "Patch", "Delete", "DeleteCollection":
+		return contains(header.fields, "url:/")
+	case "Call mutating webhook", "Call validating webhook", "Call conversion webhook", "SerializeObject", "cacher list":
+		return true
+	}
+	return hasSuffix(header.name, " etcd3") || hasPrefix(header.name, "cacher.")
+}
+
+func isListSpan(name []byte) bool { return hasPrefix(name, "List") && hasSuffix(name, " etcd3") }
+
+func (t *trace) open(header traceItem) {
+	whole := stretch{To: header.took}
+	if hasSuffix(header.name, " etcd3") {
+		t.Kind, t.Lease = traceStorage, leaseOfStorage(header.fields)
+		if isListSpan(header.name) {
+			t.Read = whole
+		} else if string(header.name) == "GuaranteedUpdate etcd3" && !contains(header.fields, "key:") {
+			t.Kind, t.Read = traceOldUpdate, whole
+		}
+		return
+	}
+	t.Kind = traceOther
+	request, ok := parseRequest(header.fields)
+	if !ok || !request.stored() {
+		return
+	}
+	t.Lease = request.lease()
+	switch kind := traceKind(header.name); kind {
+	case traceGet:
+		t.Kind, t.Read = traceGet, whole
+	case traceCreate, traceDelete:
+		t.Kind = kind
+	}
+}
+
+func (p *Parser) traceLine(line []byte) {
+	t := &p.state.Record.Trace
+	id, text, ok := cutTraceID(line)
+	if !ok || id != t.ID {
+		return
+	}
+	if isTraceEnd(text) {
+		p.traceEnd(t)
+		p.state.Record = record{}
+		return
+	}
+	item, ok := parseTraceItem(text)
+	if !ok {
+		return
+	}
+	at := item.clock - t.Clock
+	if at < -time.Hour {
+		at += 24 * time.Hour
+	}
+	if item.span {
+		t.span(item, stretch{at, at + item.took})
+	} else {
+		t.step(item.name, stretch{at - item.took, at})
+	}
+}
+
+func (t *trace) span(item traceItem, s stretch) {
+	switch {
+	case string(item.name) == "cacher.Get" && !hasSuffix(item.fields, "resource-version:"):
+		// With a resourceVersion it waits for the cache, not for etcd.
+		t.Read = stretch{}
+	case string(item.name) == "cacher.Get", string(item.name) == "Get etcd3":
+	default:
+		t.endRead(s.From)
+		if isListSpan(item.name) {
+			t.Read = s
+		}
+	}
+}
+
+func (t *trace) step(name []byte, s stretch) {
+	switch {
+	case t.Kind == traceGet && hasPrefix(name, "About to Get"):
+		t.Read.From = max(t.Read.From, s.To)
+	case t.Kind == traceGet && string(name) == "About to write a response":
+		t.endRead(s.To)
+	case t.Kind == traceOldUpdate && string(name) == "Transaction prepared":
+		t.Read.From = s.To
+	case t.Kind == traceOldUpdate && string(name) == "initial value restored":
+		t.wait(s)
+	default:
+		t.endRead(s.From)
+		if call := isEtcdCall(name); call || t.isStorageStep(name) {
+			t.wait(s)
+			t.Called = t.Called || (call && s.To-s.From >= MinEtcdWait)
+		}
+	}
+}
+
+// isEtcdCall reports whether the time up to a step was a call to etcd and nothing else.
+func isEtcdCall(name []byte) bool {
+	return hasPrefix(name, "Txn call ") || hasPrefix(name, "Get call ") || string(name) == "Transaction committed"
+}
+
+// isStorageStep reports whether the time up to a step was etcd's, but for any webhook that has a trace of its own.
+func (t *trace) isStorageStep(name []byte) bool {
+	switch string(name) {
+	case "initial value restored":
+		return true
+	case "Transaction prepared":
+		// All that is left to prepare after encoding is the grant of an etcd lease.
+		return true
+	case "Object stored in database":
+		// Only up to 1.24 does a Create have this step, and then it has no storage trace.
+		return t.Kind == traceCreate
+	case "Object deleted from database":
+		return t.Kind == traceDelete
+	}
+	return false
+}
+
+func (t *trace) endRead(at time.Duration) {
+	t.wait(stretch{t.Read.From, min(t.Read.To, at)})
+	t.Read = stretch{}
+}
+
+// wait counts the part of s that has not been counted yet.
+func (t *trace) wait(s stretch) {
+	if s.From = max(s.From, t.Span.To); s.To <= s.From {
+		return
+	}
+	if t.Waited == 0 {
+		t.Span.From = s.From
+	}
+	t.Span.To = s.To
+	t.Waited += s.To - s.From
+}
+
+func (p *Parser) traceEnd(t *trace) {
+	t.endRead(t.Read.To)
+	if t.Waited < MinEtcdWait {
+		return
+	}
+	start, end := t.Start.Add(t.Span.From).Truncate(time.Microsecond), t.Start.Add(t.Span.To).Truncate(time.Microsecond)
+	overlaps := &p.state.Process.Overlaps
+	latency := t.Waited
+	if !t.Called {
+		latency -= overlaps.Conversion.within(start, end)
+		if t.Kind == traceCreate || t.Kind == traceDelete || t.Kind == traceOldUpdate {
+			latency -= overlaps.Admission.within(start, end)
+		}
+	}
+	// A graceful deletion is an update in storage.
+	if t.Kind == traceDelete && overlaps.Update.Start.Sub(t.Start).Abs() < sameRequest {
+		latency -= overlaps.Update.within(start, end)
+	}
+	if latency < MinEtcdWait {
+		return
+	}
+	if t.Kind == traceStorage || t.Kind == traceOldUpdate {
+		overlaps.Update = period{t.Start, p.now}
+	}
+	p.emit(EtcdWait{At: p.at(), Start: start, End: end, Latency: latency.Truncate(time.Microsecond), Lease: t.Lease})
+}
