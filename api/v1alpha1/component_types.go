@@ -26,7 +26,7 @@ type Component struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	FirstSeen metav1.MicroTime `json:"firstSeen"`
 
-	// lastSeen is when the newest of its API groups, Services and webhook configurations appeared.
+	// lastSeen is when the newest of its API groups, Services and webhook configurations was being installed.
 	// +required
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`

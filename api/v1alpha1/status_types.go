@@ -276,7 +276,7 @@ type Omitted struct {
 	// +optional
 	Components int64 `json:"components,omitempty"`
 
-	// evidence is the number of entries left out of the evidence lists of the listed components.
+	// evidence is the number of entries left out of the evidence lists of components.
 	// +optional
 	Evidence int64 `json:"evidence,omitempty"`
 

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// Episode is one stall or outage, however many sources saw it.
+type Episode struct {
+	Kind         v1alpha1.EpisodeKind
+	Start, End   time.Time
+	Slow, Errors int64
+	Worst        time.Duration
+	Sources      []v1alpha1.LatencySource
+	Approximate  bool
+	Servers      []string
+	Leases       []string
+	Spans        []Span
+}
+
+func (l *Ledger) episodes() []Episode {
+	var outages, stalls, samples []Episode
+	for _, span := range l.Spans {
+		e := Episode{Start: span.Start, End: span.End, Spans: []Span{span}, Approximate: span.approximate()}
+		switch {
+		case span.Kind == v1alpha1.EpisodeOutage:
+			outages = append(outages, e)
+		case e.Approximate:
+			samples = append(samples, e)
+		default:
+			stalls = append(stalls, e)
+		}
+	}
+	// The requests that waited through an outage are part of it.
+	exact := merge(append(merge(outages, outageSilence), stalls...), stallSilence)
+	samples = slices.DeleteFunc(samples, func(sample Episode) bool { return explain(exact, &sample) })
+
+	all := slices.Concat(exact, merge(samples, stallSilence))
+	slices.SortStableFunc(all, compareEpisodes)
+	for i := range all {
+		all[i].total()
+	}
+	return all
+}
+
+func compareEpisodes(a, b Episode) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
+
+// merge joins episodes that are less than silence apart.
+func merge(episodes []Episode, silence time.Duration) []Episode {
+	slices.SortFunc(episodes, compareEpisodes)
+	merged := episodes[:0]
+	for _, e := range episodes {
+		if n := len(merged); n > 0 && e.Start.Sub(merged[n-1].End) < silence {
+			last := &merged[n-1]
+			last.End, last.Spans = latest(last.End, e.End), append(last.Spans, e.Spans...)
+		} else {
+			merged = append(merged, e)
+		}
+	}
+	return merged
+}
+
+// explain gives a sample to the longest episode that a log shows in its interval, if there is one. The sample's wide
+// interval must not stretch that episode, or join it to another.
+func explain(exact []Episode, sample *Episode) bool {
+	var best *Episode
+	for i := range exact {
+		e := &exact[i]
+		skew := e.Spans[0].Skew
+		overlaps := e.Start.Add(skew).Before(sample.End) && sample.Start.Sub(e.End.Add(skew)) < stallSilence
+		if overlaps && (best == nil || e.End.Sub(e.Start) > best.End.Sub(best.Start)) {
+			best = e
+		}
+	}
+	if best != nil {
+		best.Spans = append(best.Spans, sample.Spans...)
+	}
+	return best != nil
+}
+
+func (e *Episode) total() {
+	e.Kind = v1alpha1.EpisodeStall
+	for i := range e.Spans {
+		span := &e.Spans[i]
+		if span.Kind == v1alpha1.EpisodeOutage {
+			e.Kind = span.Kind
+		}
+		e.Errors += span.Errors
+		e.Worst = max(e.Worst, span.Worst)
+		e.Sources = union(e.Sources, span.Source)
+		e.Leases = union(e.Leases, span.Leases...)
+		if span.Source == v1alpha1.SourceTraces || span.Source == v1alpha1.SourceClientErrors {
+			e.Servers = union(e.Servers, span.Server)
+		}
+	}
+	slow := make(map[string]int64, 4)
+	for i := range e.Spans {
+		counter := e.Spans[i].counter()
+		slow[counter] += e.Spans[i].Slow
+		e.Slow = max(e.Slow, slow[counter])
+	}
+}
+
+// compactSpans makes room. It keeps one span for each witness of an episode, and then drops whole episodes, which stay
+// in the totals.
+func (l *Ledger) compactSpans() {
+	episodes := l.episodes()
+	spans := 0
+	for i := range episodes {
+		episodes[i].Spans = byWitness(episodes[i].Spans)
+		spans += len(episodes[i].Spans)
+	}
+	keep := len(episodes) * (maxSpans / 2) / spans
+	from, to := middle(episodes, keep, func(e Episode) time.Time { return e.Start })
+	for _, e := range episodes[from:to] {
+		l.Evicted.cover(e.Start, e.End)
+		l.Evicted.Episodes++
+		l.Evicted.WorstLatency = max(l.Evicted.WorstLatency, e.Worst)
+	}
+	l.Spans = l.Spans[:0]
+	for _, e := range slices.Delete(episodes, from, to) {
+		l.Spans = append(l.Spans, e.Spans...)
+	}
+}
+
+func byWitness(spans []Span) []Span {
+	merged := spans[:0]
+	for _, span := range spans {
+		if i := slices.IndexFunc(merged, func(s Span) bool { return s.sameWitness(&span) }); i >= 0 {
+			merged[i].absorb(&span)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,192 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/component"
+	"github.com/bootreport/bootreport/internal/signal"
+)
+
+// Install is all that is known of one API group, Service or webhook configuration.
+type Install struct {
+	Kind component.Kind `json:"kind"`
+	Name string         `json:"name"`
+
+	// Logged is its first sighting in a log, and LastLogged the end of that burst.
+	Logged     time.Time `json:"logged,omitzero"`
+	LastLogged time.Time `json:"lastLogged,omitzero"`
+	// Replayed is the first time that a starting apiserver listed it.
+	Replayed time.Time `json:"replayed,omitzero"`
+	// Used is the first write of an object in the group.
+	Used time.Time `json:"used,omitzero"`
+
+	// The rest comes from live objects.
+	Created time.Time       `json:"created,omitzero"`
+	Removed time.Time       `json:"removed,omitzero"`
+	Hints   component.Hints `json:"hints,omitzero"`
+	Backend string          `json:"backend,omitempty"`
+}
+
+// Installs is an immutable list by kind and name. A ledger returns the same pointer until an install changes, so that
+// work done on it can be kept.
+type Installs struct {
+	All []Install
+	// Live is true once objects have been taken in. From then on only they show what is installed.
+	Live bool
+}
+
+// burst bounds how long after its first line a group's lines still mean that it is being installed. Later ones follow
+// updates, and an aggregated API repeats its line for as long as it lives.
+const burst = time.Minute
+
+// First returns the best evidence of when it appeared. The source is empty if only its use is known.
+func (i *Install) First() (time.Time, v1alpha1.EvidenceSource) {
+	replayedFirst := !i.Replayed.IsZero() && (i.Logged.IsZero() || i.Replayed.Before(i.Logged))
+	// A creationTimestamp is cut to whole seconds, and the line follows the object within moments.
+	loggedLate := !i.Created.IsZero() && i.Logged.Sub(i.Created) > 3*time.Second
+	switch {
+	case !i.Logged.IsZero() && !replayedFirst && !loggedLate:
+		return i.Logged, v1alpha1.FromLog
+	case !i.Created.IsZero():
+		return i.Created, v1alpha1.FromObject
+	case replayedFirst:
+		return i.Replayed, v1alpha1.FromReplay
+	}
+	return i.Used, ""
+}
+
+func (i *Install) firstSeen() time.Time {
+	at, _ := i.First()
+	return at
+}
+
+func (i *Install) present() bool { return !i.Created.IsZero() && i.Removed.IsZero() }
+
+func installKey(kind component.Kind, name string) string { return string(kind) + ":" + name }
+
+// update applies change to an install, and notes whether that changed anything.
+func (l *Ledger) update(kind component.Kind, name string, change func(*Install)) {
+	install := l.Installs[string(kind)+":"+name] // Spelled out, the key needs no allocation.
+	if install == nil {
+		if len(l.Installs) >= maxInstalls {
+			return
+		}
+		if l.Installs == nil {
+			l.Installs = map[string]*Install{}
+		}
+		install = &Install{Kind: kind, Name: name}
+		l.Installs[installKey(kind, name)] = install
+	}
+	before := *install
+	if change(install); *install != before {
+		l.installs = nil
+		l.revision++
+	}
+}
+
+func (l *Ledger) updateFromLog(kind component.Kind, name string, change func(*Install)) {
+	l.update(kind, name, change)
+	if len(l.Installs) >= maxInstalls {
+		l.evictInstalls(maxRemoved, func(i *Install) bool { return !i.present() })
+	}
+}
+
+func (l *Ledger) addGroup(f signal.GroupAdded) {
+	l.updateFromLog(component.APIGroup, f.Group, func(i *Install) {
+		if f.Replay {
+			i.Replayed = earliest(i.Replayed, f.Time())
+		} else {
+			i.sight(f.Time())
+		}
+	})
+}
+
+func (l *Ledger) useGroup(f signal.GroupUsed) {
+	l.updateFromLog(component.APIGroup, f.Group, func(i *Install) { i.Used = earliest(i.Used, f.Time()) })
+}
+
+func (l *Ledger) addService(f signal.ServiceCreated) {
+	l.updateFromLog(component.Service, f.Service, func(i *Install) { i.sight(f.Time()) })
+}
+
+func (i *Install) sight(at time.Time) {
+	i.Logged = earliest(i.Logged, at)
+	if i.LastLogged.Sub(i.Logged) > burst {
+		i.LastLogged = i.Logged
+	}
+	if at.Sub(i.Logged) <= burst {
+		i.LastLogged = latest(i.LastLogged, at)
+	}
+}
+
+// watchLag is how long the log may be ahead of the objects.
+const watchLag = 30 * time.Second
+
+// SyncObjects takes in all the objects that exist now, with their creation times, and notes which are gone.
+func (l *Ledger) SyncObjects(objects []component.Item, now time.Time) {
+	if !l.live {
+		l.live, l.installs = true, nil
+	}
+	exists := make(map[string]bool, len(objects))
+	for _, o := range objects {
+		exists[installKey(o.Kind, o.Name)] = true
+		l.update(o.Kind, o.Name, func(i *Install) {
+			i.Created, i.Removed = earliest(i.Created, o.At), time.Time{}
+			i.Hints, i.Backend = o.Hints, o.Backend
+		})
+	}
+	removed := 0
+	for key, install := range l.Installs {
+		if !exists[key] && install.Removed.IsZero() && (install.present() || now.Sub(install.firstSeen()) > watchLag) {
+			l.update(install.Kind, install.Name, func(i *Install) { i.Removed = now })
+		}
+		if !install.Removed.IsZero() {
+			removed++
+		}
+	}
+	if removed > maxRemoved {
+		l.evictInstalls(maxRemoved*3/4, func(i *Install) bool { return !i.Removed.IsZero() })
+	}
+}
+
+// Shed halves the installs, for a checkpoint that would not fit. Those that still exist come back from their objects.
+func (l *Ledger) Shed() {
+	l.evictInstalls(len(l.Installs)/2, func(*Install) bool { return true })
+}
+
+func (l *Ledger) evictInstalls(keep int, eligible func(*Install) bool) {
+	var list []*Install
+	for _, install := range l.Installs {
+		if eligible(install) {
+			list = append(list, install)
+		}
+	}
+	slices.SortFunc(list, func(a, b *Install) int {
+		return cmp.Or(a.firstSeen().Compare(b.firstSeen()), compareInstalls(a, b))
+	})
+	from, to := middle(list, keep, (*Install).firstSeen)
+	for _, install := range list[from:to] {
+		delete(l.Installs, installKey(install.Kind, install.Name))
+		l.Evicted.Installs++
+		l.installs = nil
+	}
+}
+
+func compareInstalls(a, b *Install) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+}
+
+func (l *Ledger) sortedInstalls() *Installs {
+	if l.installs == nil {
+		all := make([]Install, 0, len(l.Installs))
+		for _, install := range l.Installs {
+			all = append(all, *install)
+		}
+		slices.SortFunc(all, func(a, b Install) int { return compareInstalls(&a, &b) })
+		l.installs = &Installs{All: all, Live: l.live}
+	}
+	return l.installs
+}

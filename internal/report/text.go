@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// plain makes a message safe to print and short enough for an Event. Messages quote errors from other programs.
+func plain(message string) string {
+	message = strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, message)
+	if limit := v1alpha1.MaxMessageLength - len("..."); len(message) > limit {
+		return strings.ToValidUTF8(message[:limit], "") + "..."
+	}
+	return message
+}
+
+// some names the first few of a list.
+func some(names []string) string {
+	const shown = 4
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// clock gives a fixed time. An age would change the message, and cause a write, every second.
+func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// span writes a duration as a person would in a spec: 1m, not 1m0s.
+func span(d time.Duration) string {
+	s := d.String()
+	for _, zero := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(s, zero) {
+			s = s[:len(s)-2]
+		}
+	}
+	return s
+}
