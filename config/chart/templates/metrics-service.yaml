@@ -1,0 +1,17 @@
+# Generated from config/manager/metrics-service.yaml by "make generate". DO NOT EDIT.
+apiVersion: v1
+kind: Service
+metadata:
+  name: bootreport-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+spec:
+  selector:
+    app.kubernetes.io/name: bootreport
+    app.kubernetes.io/component: manager
+  ports:
+    - name: metrics
+      port: 443
+      targetPort: metrics
+      appProtocol: https

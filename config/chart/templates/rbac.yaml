@@ -1,0 +1,191 @@
+# Generated from config/rbac/*.yaml by "make generate". DO NOT EDIT.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bootreport
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  # It creates the default report, and never changes a spec.
+  - apiGroups: [bootreport.dev]
+    resources: [clusterbootstrapreports]
+    verbs: [get, list, watch, create]
+  - apiGroups: [bootreport.dev]
+    resources: [clusterbootstrapreports/status]
+    verbs: [update]
+  # What is installed, and whether its webhooks can answer.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  # The apiserver's own count of webhook calls and etcd latency.
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+  # To check whoever asks for the operator's metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: bootreport
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: bootreport
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
+---
+# RBAC cannot select pods by label, so this namespace is the narrowest grant that covers kube-apiserver and etcd.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: bootreport-logs
+  namespace: {{ .Values.controlPlane.namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: bootreport-logs
+  namespace: {{ .Values.controlPlane.namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bootreport-logs
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
+---
+# Kubernetes keeps the Events of cluster-scoped objects, such as reports, in this namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: bootreport-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: bootreport-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bootreport-events
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
+---
+# For people and tools that read reports. It is not aggregated into view: a report names Services of all namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bootreport-viewer
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  - apiGroups: [bootreport.dev]
+    resources: [clusterbootstrapreports]
+    verbs: [get, list, watch]
+---
+# For whatever scrapes the operator.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bootreport-metrics-reader
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: bootreport
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+---
+# The checkpoint, and the lease of --leader-elect. RBAC cannot limit create to a name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: bootreport-state
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [bootreport-checkpoint]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [bootreport]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: bootreport-state
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bootreport-state
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
