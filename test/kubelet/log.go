@@ -139,6 +139,19 @@ func (l *Log) Streams() int {
 	return len(l.streams)
 }
 
+// Followed reports whether some stream follows the running container, is alive, and has been sent every line.
+func (l *Log) Followed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.drain()
+	for s := range l.streams {
+		if s.follow && !s.silent && !s.ended && s.file == l.current.file && s.next == len(s.file.records) {
+			return true
+		}
+	}
+	return false
+}
+
 // Requests is the number of requests so far.
 func (l *Log) Requests() int {
 	l.mu.Lock()

@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -96,6 +98,25 @@ func (s *APIServer) WaitReady(ctx context.Context) error {
 	return s.process.await(ctx, func(ctx context.Context) error {
 		return clientset.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
+}
+
+// WaitFollowed waits until something follows the apiserver's log and has been sent all of it.
+func (s *APIServer) WaitFollowed(ctx context.Context) error {
+	return Eventually(ctx, func(context.Context) error {
+		if !s.Pod.Log.Followed() {
+			return fmt.Errorf("nothing follows the log of %s", s.Pod.Name)
+		}
+		return nil
+	})
+}
+
+// LoggedFailures counts a webhook's failed calls in everything that this apiserver has printed, by plain text search.
+func (s *APIServer) LoggedFailures(webhook string) (int64, error) {
+	output, err := os.ReadFile(s.LogPath)
+	count := func(policy string) int64 {
+		return int64(bytes.Count(output, []byte("Failed calling webhook, failing "+policy+" "+webhook+":")))
+	}
+	return count("open") + count("closed"), err
 }
 
 func (s *APIServer) run(ctx context.Context) error {

@@ -2,8 +2,13 @@ package rig
 
 import (
 	"context"
+	"errors"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,7 +41,30 @@ func Service(namespace, name string, labels map[string]string) *corev1.Service {
 	}
 }
 
-// Write stores a new ConfigMap, which is one write to etcd.
-func (s *APIServer) Write(ctx context.Context) error {
-	return s.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "write-"}})
+// UnderWrites runs fault while several clients write to etcd through the first apiserver, since a stall that no request
+// waits on leaves no evidence.
+func (c *Cluster) UnderWrites(ctx context.Context, fault func() error) error {
+	const writers = 8
+	var (
+		group   errgroup.Group
+		writing sync.WaitGroup
+		done    atomic.Bool
+	)
+	for range writers {
+		writing.Add(1)
+		group.Go(func() error {
+			object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "load-"}}
+			err := c.Client.Create(ctx, object)
+			writing.Done()
+			for i := 0; err == nil && !done.Load(); i++ {
+				object.Data = map[string]string{"write": strconv.Itoa(i)}
+				err = c.Client.Update(ctx, object)
+			}
+			return err
+		})
+	}
+	writing.Wait()
+	err := fault()
+	done.Store(true)
+	return errors.Join(err, group.Wait())
 }

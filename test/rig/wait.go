@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -78,6 +79,27 @@ func (c *Cluster) WaitReport(ctx context.Context, name string, checks ...ReportC
 		return last, fmt.Errorf("report %s: %w", name, err)
 	}
 	return last, nil
+}
+
+// FreshReport creates a report, waits until it passes the checks with LogsAvailable True, and deletes it. A new report
+// is judged on reads made after it, so this is how a test learns that something has not been counted.
+func (c *Cluster) FreshReport(ctx context.Context, spec v1alpha1.ClusterBootstrapReportSpec, checks ...ReportCheck) (*v1alpha1.ClusterBootstrapReport, error) {
+	created := &v1alpha1.ClusterBootstrapReport{ObjectMeta: metav1.ObjectMeta{GenerateName: "fresh-"}, Spec: spec}
+	if err := c.Client.Create(ctx, created); err != nil {
+		return created, err
+	}
+	report, err := c.WaitReport(ctx, created.Name, append(checks, Condition(v1alpha1.ConditionLogsAvailable, metav1.ConditionTrue, ""))...)
+	return report, errors.Join(err, c.Client.Delete(ctx, created))
+}
+
+// FailedCalls sums a webhook's gaps.
+func FailedCalls(report *v1alpha1.ClusterBootstrapReport, webhook string) (closed, open int64) {
+	for _, gap := range report.Status.WebhookGaps {
+		if gap.Webhook == webhook {
+			closed, open = closed+gap.FailedClosed, open+gap.FailedOpen
+		}
+	}
+	return closed, open
 }
 
 // Condition checks a condition's status, and its reason unless that is empty.

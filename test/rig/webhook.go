@@ -103,6 +103,28 @@ func (w *Webhook) Up(ctx context.Context) error {
 	})
 }
 
+// DeadWebhooks registers n validating webhooks whose Services do not exist, every second one failing open. It returns
+// once the first apiserver knows of them all, and none has been called.
+func (c *Cluster) DeadWebhooks(ctx context.Context, n int) ([]*Webhook, error) {
+	hooks := make([]*Webhook, n)
+	for i := range hooks {
+		hook, err := c.NewWebhook(ctx, WebhookOptions{Name: fmt.Sprintf("dead-%d.example.com", i), FailOpen: i%2 == 1})
+		if err != nil {
+			return nil, err
+		}
+		if err := hook.SetRegistered(ctx, true); err != nil {
+			return nil, err
+		}
+		hooks[i] = hook
+	}
+	// The apiserver learns of configurations in order, so a later one that it calls vouches for the rest.
+	last, err := c.NewWebhook(ctx, WebhookOptions{Name: "last.example.com", URL: true})
+	if err != nil {
+		return nil, err
+	}
+	return hooks, errors.Join(last.Up(ctx), last.Down(ctx))
+}
+
 // Down switches every part off, with the configuration first.
 func (w *Webhook) Down(ctx context.Context) error {
 	return errors.Join(w.SetRegistered(ctx, false), w.SetCABundle(ctx, false), w.SetListening(false), w.SetEndpoints(ctx, false), w.SetService(ctx, false))
