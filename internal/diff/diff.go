@@ -1,0 +1,137 @@
+// Package diff compares bootstraps by the time since each one's apiserver started. The last run is the one under
+// test, and the runs before it are its baseline.
+package diff
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/finding"
+)
+
+// Input is one bootstrap.
+type Input struct {
+	Name   string
+	Report *v1alpha1.ClusterBootstrapReport
+}
+
+// Comparison is what differs between runs. A list that has an entry for each run is in the order of Runs.
+type Comparison struct {
+	Runs []Run `json:"runs"`
+	// Regressions are the ways in which the last run is worse than every run before it.
+	Regressions []string    `json:"regressions"`
+	WebhookGaps []Gap       `json:"webhookGaps"`
+	Episodes    []Episode   `json:"etcdEpisodes"`
+	Components  []Component `json:"components"`
+	// Steps are those whose length varies by more than the tolerance, the widest spread first.
+	Steps []Step `json:"varyingSteps"`
+	// Caveats say where the evidence of the runs is not alike.
+	Caveats []string `json:"caveats"`
+}
+
+// Run sums up one bootstrap.
+type Run struct {
+	Name    string           `json:"name"`
+	Start   time.Time        `json:"start,omitzero"`
+	Verdict finding.Verdict  `json:"verdict"`
+	Summary v1alpha1.Summary `json:"summary"`
+	// LastInstall is when its last component appeared.
+	LastInstall Seconds `json:"lastInstallSeconds"`
+	// EtcdLatencyVisible is false if the run could not have shown a stall.
+	EtcdLatencyVisible bool `json:"etcdLatencyVisible"`
+}
+
+// Seconds is a duration that JSON gives as a number of seconds.
+type Seconds time.Duration
+
+// MarshalJSON implements json.Marshaler.
+func (s Seconds) MarshalJSON() ([]byte, error) {
+	return json.Marshal(float64(time.Duration(s).Milliseconds()) / 1000)
+}
+
+// Change is how the last run differs from those before it.
+type Change string
+
+// The values of Change. New, Gone, Added and Missing hold against every earlier run.
+const (
+	New       Change = "New"
+	Gone      Change = "Gone"
+	Added     Change = "Added"
+	Missing   Change = "Missing"
+	Reordered Change = "Reordered"
+	Slower    Change = "Slower"
+	Faster    Change = "Faster"
+)
+
+// run is an input with its clock.
+type run struct {
+	name string
+	*v1alpha1.ClusterBootstrapReport
+	clock finding.Clock
+}
+
+func (r run) offset(t time.Time) Seconds { return Seconds(t.Sub(r.clock.Zero)) }
+
+// timed reports whether the run's offsets count from the beginning of its bootstrap.
+func (r run) timed() bool { return r.clock.AtStart && r.Status.Coverage.FirstBoot }
+
+func (r run) seesStalls() bool { return len(r.Status.Coverage.EtcdLatencySources) > 0 }
+
+// Compare takes two or more runs. Differences in time of up to tolerance count as noise.
+func Compare(inputs []Input, tolerance time.Duration) *Comparison {
+	c := &Comparison{Caveats: []string{}}
+	var runs []run
+	for _, in := range inputs {
+		r := run{in.Name, in.Report, finding.ClockOf(&in.Report.Status)}
+		runs = append(runs, r)
+		summary := Run{
+			Name: r.name, Start: r.clock.Zero.UTC(), Verdict: finding.VerdictOf(in.Report), Summary: r.Status.Summary,
+			EtcdLatencyVisible: r.seesStalls(),
+		}
+		for _, component := range r.Status.Components {
+			if !component.Preexisting {
+				summary.LastInstall = max(summary.LastInstall, r.offset(component.FirstSeen.Time))
+			}
+		}
+		c.Runs = append(c.Runs, summary)
+		c.Caveats = append(c.Caveats, caveats(r)...)
+	}
+	c.Components = matchComponents(runs)
+	c.Steps = compareOrderAndPace(c.Components, Seconds(tolerance))
+	c.WebhookGaps = compareGaps(runs, c.Components)
+	c.Episodes = compareEpisodes(runs)
+	c.Regressions = regressions(c, runs, Seconds(tolerance))
+	return c
+}
+
+func caveats(r run) []string {
+	var out []string
+	add := func(applies bool, text string) {
+		if applies {
+			out = append(out, fmt.Sprintf("%s %s.", r.name, text))
+		}
+	}
+	blindTo := func(reason v1alpha1.BlindSpotReason) bool {
+		return slices.ContainsFunc(r.Status.Coverage.BlindSpots, func(b v1alpha1.BlindSpot) bool { return b.Reason == reason })
+	}
+	add(!r.timed(), "lacks the cluster's first start, so its times count from its earliest evidence")
+	add(!r.seesStalls(), "cannot show etcd stalls")
+	add(blindTo(v1alpha1.BlindAPIGroupsNotLogged), "does not show when API groups were added")
+	add(blindTo(v1alpha1.BlindNoAPIServerLog), "has no apiserver log, so it cannot show webhook gaps")
+	add(len(r.Status.Coverage.Holes) > 0, "has holes in its log")
+	add(r.Status.Omitted != v1alpha1.Omitted{}, "has lists that were cut short")
+	return out
+}
+
+// presence splits a list with an entry for each run into how many earlier runs have one, and whether the last does.
+func presence[T any](perRun []*T) (earlier int, last bool) {
+	for _, entry := range perRun[:len(perRun)-1] {
+		if entry != nil {
+			earlier++
+		}
+	}
+	return earlier, perRun[len(perRun)-1] != nil
+}

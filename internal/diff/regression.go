@@ -1,0 +1,86 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// regressions lists only what no earlier run had, so that a known flake does not fail a build.
+func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
+	out := []string{}
+	add := func(format string, args ...any) { out = append(out, fmt.Sprintf(format, args...)) }
+	before, last := runs[:len(runs)-1], runs[len(runs)-1]
+	onlyLast := func(has func(run) bool) bool { return has(last) && !slices.ContainsFunc(before, has) }
+
+	if onlyLast(run.failed) {
+		add("It ended not ready.")
+	} else if onlyLast(run.unproven) {
+		add("It cannot be shown to be ready.")
+	}
+	var missing []string
+	for _, component := range c.Components {
+		if slices.Contains(component.Changes, Missing) {
+			missing = append(missing, component.Name)
+		}
+	}
+	if len(missing) > 0 {
+		add("It lacks %s: %s.", phrase.Count(len(missing), "component"), phrase.List(missing, 5))
+	}
+	for _, gap := range c.WebhookGaps {
+		if gap.Change == New {
+			add("The gap of %s is new.", gap.Webhook)
+		}
+	}
+	if onlyLast(run.hadOutage) {
+		add("etcd had an outage.")
+	} else if onlyLast(run.stalledBadly) && slices.ContainsFunc(before, run.seesStalls) {
+		add("etcd stalled for %s.", phrase.Millis(last.Status.Summary.WorstEtcdLatencyMillis))
+	}
+	if delay := delay(c.Components, runs); delay > tolerance {
+		add("It took %s longer to install the same components.", phrase.Duration(time.Duration(delay)))
+	}
+	return out
+}
+
+func (r run) failed() bool {
+	verdict := finding.VerdictOf(r.ClusterBootstrapReport)
+	return verdict == finding.NotReady || verdict == finding.Stalled
+}
+
+func (r run) unproven() bool { return finding.VerdictOf(r.ClusterBootstrapReport) != finding.Ready }
+
+func (r run) hadOutage() bool {
+	return slices.ContainsFunc(r.Status.Etcd.Episodes, func(e v1alpha1.EtcdEpisode) bool { return e.Kind == v1alpha1.EpisodeOutage })
+}
+
+func (r run) stalledBadly() bool {
+	spec := r.Spec.DeepCopy()
+	spec.Default()
+	return r.Status.Summary.WorstEtcdLatencyMillis >= spec.Etcd.MaxLatency.Milliseconds()
+}
+
+// delay is how much later than the slowest earlier run the last one had the components that they share.
+func delay(components []Component, runs []run) Seconds {
+	last := len(runs) - 1
+	var delays []Seconds
+	for r, run := range runs[:last] {
+		shared := sharedBy(components, r, last)
+		if len(shared) == 0 || !run.timed() || !runs[last].timed() {
+			continue
+		}
+		var was, is Seconds
+		for _, c := range shared {
+			was, is = max(was, c.Runs[r].At), max(is, c.Runs[last].At)
+		}
+		delays = append(delays, is-was)
+	}
+	if len(delays) == 0 {
+		return 0
+	}
+	return slices.Min(delays)
+}

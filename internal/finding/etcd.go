@@ -1,0 +1,170 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// lead is how long before an episode an install counts as its possible cause. EtcdEpisode.Installing uses the same.
+const lead = 10 * time.Second
+
+func (h history) outages() []Finding {
+	var findings []Finding
+	for _, e := range h.Etcd.Episodes {
+		if e.Kind != v1alpha1.EpisodeOutage {
+			continue
+		}
+		span := e.End.Sub(e.Start.Time)
+		f := Finding{
+			Topic: Etcd, Severity: Critical, From: e.Start.Time, To: e.End.Time, weight: span.Seconds(),
+			Title:    "etcd was unavailable",
+			Evidence: fmt.Sprintf("At %s: %s", h.clock.When(e.Start.Time, e.End.Time), phrase.Count(e.Errors, "error")),
+			Remedy:   "Read etcd's own log at that time for a restart, a lost leader or a full database, and check the network to it.",
+		}
+		if h.othersSpared(e) {
+			f.Severity = Warning
+			f.Title += " to " + phrase.List(e.APIServers, 2)
+		}
+		if span >= time.Second && !e.Approximate {
+			f.Title += " for about " + phrase.Duration(span)
+		}
+		if len(e.Installing) > 0 {
+			f.Title += " during the install of " + phrase.List(e.Installing, 2)
+		}
+		if e.SlowRequests > 0 {
+			f.Evidence += fmt.Sprintf(" and %s, the worst %s", phrase.Count(e.SlowRequests, "slow request"), Latency(e))
+		}
+		f.Evidence += "." + leases(e.DelayedLeases)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// othersSpared reports whether an apiserver was running that did not see the episode. One whose end is not in the
+// evidence may have been killed, so the finding names those that saw it and claims nothing for the rest.
+func (h history) othersSpared(e v1alpha1.EtcdEpisode) bool {
+	return len(e.APIServers) > 0 && slices.ContainsFunc(h.APIServers, func(s v1alpha1.APIServer) bool {
+		running := (s.StartedAt == nil || s.StartedAt.Before(&e.Start)) && (s.StoppedAt == nil || e.End.Before(s.StoppedAt))
+		return running && !slices.Contains(e.APIServers, s.Name)
+	})
+}
+
+// Latency words the longest wait of an episode. Metrics give only the lower edge of a bucket.
+func Latency(e v1alpha1.EtcdEpisode) string {
+	if e.Approximate {
+		return "at least " + phrase.Millis(e.MaxLatencyMillis)
+	}
+	return phrase.Millis(e.MaxLatencyMillis)
+}
+
+// backdrop is what was going on around a stall.
+type backdrop int
+
+const (
+	newCRDs backdrop = iota
+	otherInstall
+	starting
+	nothing
+	backdrops
+)
+
+func (h history) backdropOf(e v1alpha1.EtcdEpisode) backdrop {
+	around := func(t time.Time) bool { return !t.Before(e.Start.Add(-lead)) && !t.After(e.End.Time) }
+	switch {
+	case slices.ContainsFunc(h.arrivals, func(a Arrival) bool { return a.Kind == APIGroup && around(a.At) }):
+		return newCRDs
+	case len(e.Installing) > 0:
+		return otherInstall
+	case slices.ContainsFunc(h.APIServers, func(s v1alpha1.APIServer) bool { return s.ServingAt != nil && around(s.ServingAt.Time) }):
+		return starting
+	default:
+		return nothing
+	}
+}
+
+// stalls gives one finding for each backdrop, since stalls with the same backdrop have the same remedy.
+func (h history) stalls() []Finding {
+	var groups [backdrops][]v1alpha1.EtcdEpisode
+	for _, e := range h.Etcd.Episodes {
+		if e.Kind != v1alpha1.EpisodeOutage {
+			b := h.backdropOf(e)
+			groups[b] = append(groups[b], e)
+		}
+	}
+	var findings []Finding
+	for b, episodes := range groups {
+		if len(episodes) > 0 {
+			findings = append(findings, h.stall(backdrop(b), episodes))
+		}
+	}
+	return findings
+}
+
+func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
+	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
+	worst := episodes[0]
+	var requests int64
+	var installing, delayed []string
+	for _, e := range episodes {
+		requests += e.SlowRequests
+		installing, delayed = union(installing, e.Installing), union(delayed, e.DelayedLeases)
+	}
+	when := "at"
+	if worst.Approximate {
+		when = "some time after"
+	}
+	f := Finding{
+		Topic: Etcd, Severity: Notice, From: worst.Start.Time, To: worst.End.Time, weight: float64(worst.MaxLatencyMillis),
+		Title: "etcd stalled " + phrase.Count(len(episodes), "time"),
+		Evidence: fmt.Sprintf("%s waited, the worst for %s %s %s.%s", phrase.Count(requests, "request"), Latency(worst),
+			when, h.clock.When(worst.Start.Time, worst.End.Time), leases(delayed)),
+	}
+	if len(episodes) == 1 {
+		f.Title = "etcd stalled"
+	}
+	if worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
+		f.Severity = Warning
+	}
+	switch b {
+	case newCRDs:
+		f.Title += " as new APIs were registered"
+		if len(installing) > 0 {
+			f.Title += ", during the install of " + phrase.List(installing, 3)
+		}
+		f.Remedy = "A burst of CRDs is a likely cause: install large sets one after another, or give etcd a faster disk."
+	case otherInstall:
+		f.Title += " during the install of " + phrase.List(installing, 3)
+		f.Remedy = "Install less at once, and keep image pulls off etcd's disk."
+	case starting:
+		f.Title += " as the apiserver started"
+		f.Remedy = "A starting apiserver reads and writes a lot. If that stalls etcd, give etcd a faster disk."
+	default:
+		f.Title += " with no install in sight"
+		f.Remedy = "Suspect the disk: check etcd_disk_wal_fsync_duration_seconds and what else writes there, such as image pulls."
+		if h.blindTo(v1alpha1.BlindAPIGroupsNotLogged) || h.holeIn(worst.Start.Add(-lead), worst.End.Time) {
+			f.Evidence += " This evidence does not show every install."
+		}
+	}
+	return f
+}
+
+func leases(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Leases delayed: %s.", phrase.List(names, 3))
+}
+
+func union(have, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(have, name) {
+			have = append(have, name)
+		}
+	}
+	return have
+}

@@ -1,0 +1,101 @@
+// Package finding reads a report the way an experienced engineer would: what went wrong, what shows it, and what to
+// change. It needs nothing but the report, so a stored one gives the same findings as the log that it came from.
+package finding
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// Finding is one thing worth knowing about a bootstrap.
+type Finding struct {
+	Topic    Topic
+	Severity Severity
+	// Title says what happened, Evidence what shows it and how far that goes, and Remedy what to change.
+	Title, Evidence, Remedy string
+	// From and To bound the evidence. They are zero if it has no place in time.
+	From, To time.Time
+
+	// weight ranks the findings of one severity and topic.
+	weight float64
+}
+
+// Topic is what a finding is about. Among findings of one severity, the earlier topic ranks first.
+type Topic int
+
+// The topics.
+const (
+	Webhooks Topic = iota
+	APIServer
+	Pace
+	Etcd
+	Coverage
+)
+
+func (t Topic) String() string {
+	return [...]string{"webhooks", "apiserver", "pace", "etcd", "coverage"}[t]
+}
+
+// Severity is how much a finding matters, most first.
+type Severity int
+
+// The severities.
+const (
+	// Critical is broken at the end of the evidence, or took etcd away.
+	Critical Severity = iota
+	// Warning did harm: requests were rejected or went unchecked, or much time was lost.
+	Warning
+	// Notice did no harm that the evidence shows.
+	Notice
+	// Unseen is something that the evidence cannot show.
+	Unseen
+)
+
+func (s Severity) String() string {
+	return [...]string{"critical", "warning", "notice", "unseen"}[s]
+}
+
+// Of returns the findings of a report, the most important first.
+func Of(report *v1alpha1.ClusterBootstrapReport) []Finding {
+	h := historyOf(report)
+	findings := slices.Concat(h.gaps(), h.brokenWebhooks(), h.restarts(), h.lulls(), h.outages(), h.stalls(), h.unseen())
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Topic, b.Topic), cmp.Compare(b.weight, a.weight))
+	})
+	return findings
+}
+
+// history is a report with what several kinds of finding need to know about it.
+type history struct {
+	*v1alpha1.ClusterBootstrapReportStatus
+	spec     *v1alpha1.ClusterBootstrapReportSpec
+	clock    Clock
+	arrivals []Arrival
+}
+
+func historyOf(report *v1alpha1.ClusterBootstrapReport) history {
+	h := history{ClusterBootstrapReportStatus: &report.Status, spec: report.Spec.DeepCopy(), clock: ClockOf(&report.Status)}
+	h.spec.Default()
+	for _, component := range h.Components {
+		h.arrivals = append(h.arrivals, Arrivals(component)...)
+	}
+	slices.SortStableFunc(h.arrivals, func(a, b Arrival) int { return a.At.Compare(b.At) })
+	return h
+}
+
+// saved reports whether the evidence is a saved log, whose present is its last line.
+func (h history) saved() bool { return h.Coverage.To != nil }
+
+func (h history) blindTo(reason v1alpha1.BlindSpotReason) bool {
+	return slices.ContainsFunc(h.Coverage.BlindSpots, func(b v1alpha1.BlindSpot) bool { return b.Reason == reason })
+}
+
+// holeIn reports whether evidence may be lost between two times.
+func (h history) holeIn(from, to time.Time) bool {
+	return slices.ContainsFunc(h.Coverage.Holes, func(hole v1alpha1.Hole) bool {
+		return hole.From.Time.Before(to) && hole.To.After(from)
+	})
+}

@@ -1,0 +1,93 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+var blindSpotTitles = map[v1alpha1.BlindSpotReason]string{
+	v1alpha1.BlindEtcdLatencyInvisible: "Slow etcd requests",
+	v1alpha1.BlindAPIGroupsNotLogged:   "When API groups were added",
+	v1alpha1.BlindFirstBootMissing:     "The cluster's first start",
+	v1alpha1.BlindNoAPIServerLog:       "Failed webhook calls",
+	v1alpha1.BlindWebhooksNotProbed:    "Whether uncalled webhooks work",
+	v1alpha1.BlindHistoryFull:          "Part of the history",
+	v1alpha1.BlindCheckpointUnusable:   "The history before the operator's last start",
+}
+
+var holeRemedies = map[v1alpha1.HoleReason]string{
+	v1alpha1.HoleRotated:      "Raise the kubelet's containerLogMaxSize, or install the operator earlier.",
+	v1alpha1.HoleClockStepped: "Synchronise the node's clock before the control plane starts.",
+	v1alpha1.HoleEvicted:      "Save the report while the stretch that matters is still in it.",
+}
+
+// unseen is what the evidence cannot show. A blind spot's message holds its remedy.
+func (h history) unseen() []Finding {
+	var findings []Finding
+	for _, spot := range h.Coverage.BlindSpots {
+		findings = append(findings, Finding{Title: cmp.Or(blindSpotTitles[spot.Reason], string(spot.Reason)), Remedy: spot.Message})
+	}
+	if holes := h.Coverage.Holes; len(holes) > 0 {
+		longest, total := holes[0], time.Duration(0)
+		for _, hole := range holes {
+			total += hole.To.Sub(hole.From.Time)
+			if hole.To.Sub(hole.From.Time) > longest.To.Sub(longest.From.Time) {
+				longest = hole
+			}
+		}
+		findings = append(findings, Finding{
+			From: longest.From.Time, To: longest.To.Time,
+			Title: fmt.Sprintf("%s of log, in %s", phrase.Duration(total), phrase.Count(len(holes), "hole")),
+			Evidence: fmt.Sprintf("The longest is at %s, reason %s. Counts may be too low.",
+				h.clock.When(longest.From.Time, longest.To.Time), longest.Reason),
+			Remedy: cmp.Or(holeRemedies[longest.Reason], "Analyze the node's /var/log/pods, which may still have the lines."),
+		})
+	}
+	if cut := omissions(h.Omitted); len(cut) > 0 {
+		findings = append(findings, Finding{
+			Title:    "Entries cut to keep the report small",
+			Evidence: fmt.Sprintf("Left out: %s.", phrase.List(cut, len(cut))),
+			Remedy:   "Narrow the report with since and until.",
+		})
+	}
+	for i := range findings {
+		findings[i].Topic, findings[i].Severity = Coverage, Unseen
+	}
+	return findings
+}
+
+func omissions(o v1alpha1.Omitted) []string {
+	var cut []string
+	add := func(n int64, noun string) {
+		if n > 0 {
+			cut = append(cut, phrase.Count(n, noun))
+		}
+	}
+	add(o.Components, "component")
+	add(o.Evidence, "component part")
+	add(o.Webhooks, "webhook")
+	add(o.WebhookGaps, "webhook gap")
+	add(o.EtcdEpisodes, "etcd episode")
+	add(o.APIServers, "apiserver start")
+	add(o.Holes, "hole")
+	return cut
+}
+
+// Sees reports whether the evidence could show trouble of a topic, so that having no finding is good news.
+func Sees(status *v1alpha1.ClusterBootstrapReportStatus, topic Topic) bool {
+	h := history{ClusterBootstrapReportStatus: status}
+	switch topic {
+	case Etcd:
+		return len(h.Coverage.EtcdLatencySources) > 0
+	case Coverage:
+		return len(h.unseen()) == 0
+	case Pace:
+		return len(h.Components) > 0
+	default:
+		return !h.blindTo(v1alpha1.BlindNoAPIServerLog)
+	}
+}

@@ -1,0 +1,194 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// startUp is how long after its Service a webhook's pod may take to be pulled and started. A failure within it is a
+// race, which waiting mends. A later one is a fault, which waiting only hides.
+const startUp = 2 * time.Minute
+
+func (h history) gaps() []Finding {
+	var findings []Finding
+	for _, gap := range h.WebhookGaps {
+		findings = append(findings, h.gap(gap))
+	}
+	return findings
+}
+
+func (h history) gap(gap v1alpha1.WebhookGap) Finding {
+	first, last := gap.FirstFailure.Time, gap.LastFailure.Time
+	f := Finding{
+		Topic: Webhooks, Severity: Warning, From: first, To: last,
+		Title:    harm(gap),
+		Evidence: fmt.Sprintf("At %s%s: %s.%s %s", h.clock.When(first, last), lasting(gap), Causes(gap), unchecked(gap), h.ending(gap)),
+		Remedy:   mend(lastCause(gap), gap.Service),
+		weight:   float64(gap.FailedOpen + gap.FailedClosed),
+	}
+	if gap.Type != v1alpha1.GapAdmission {
+		// These counts include the apiserver's own retries, so they say little about harm.
+		f.weight = min(f.weight, 1) / 2
+	}
+
+	appeared, known := h.serviceAppeared(gap.Service)
+	switch {
+	case !known:
+	case first.Sub(appeared) > startUp:
+		f.Title += fmt.Sprintf(", starting %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
+	case last.Sub(appeared) > startUp:
+		f.Title += fmt.Sprintf("; it was still failing %s after its Service appeared", phrase.Duration(last.Sub(appeared)))
+		f.Remedy = "That is long for a start-up race. " + f.Remedy
+	case first.Before(appeared):
+		f.Title += fmt.Sprintf(", starting %s before its Service appeared", phrase.Duration(appeared.Sub(first)))
+		f.Remedy = "Register it after its Service and pods. " + order(gap)
+	default:
+		f.Title += fmt.Sprintf(" %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
+		f.Remedy = order(gap)
+	}
+
+	if gap.State == v1alpha1.GapOpen {
+		f.Severity, f.Remedy = Critical, mend(lastCause(gap), gap.Service)
+		f.Title = "Not recovered: " + f.Title
+	}
+	return f
+}
+
+func (h history) serviceAppeared(service string) (time.Time, bool) {
+	for _, arrival := range h.arrivals {
+		if arrival.Kind == Service && arrival.Name == service {
+			return arrival.At, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func harm(gap v1alpha1.WebhookGap) string {
+	switch {
+	case gap.Type == v1alpha1.GapConversion:
+		return fmt.Sprintf("Conversion of %s failed %s", gap.Webhook, phrase.Count(gap.FailedClosed, "time"))
+	case gap.Type == v1alpha1.GapAPIService:
+		return fmt.Sprintf("APIService %s failed %s", gap.Webhook, phrase.Count(gap.FailedClosed, "time"))
+	case gap.FailedClosed == 0:
+		return fmt.Sprintf("%s skipped webhook %s", phrase.Count(gap.FailedOpen, "request"), gap.Webhook)
+	case gap.FailedOpen == 0:
+		return fmt.Sprintf("%s failed on webhook %s", phrase.Count(gap.FailedClosed, "request"), gap.Webhook)
+	default:
+		return fmt.Sprintf("%s failed on and %d skipped webhook %s", phrase.Count(gap.FailedClosed, "request"), gap.FailedOpen, gap.Webhook)
+	}
+}
+
+// lasting is a lower bound, because nothing is logged while nobody calls.
+func lasting(gap v1alpha1.WebhookGap) string {
+	if span := gap.LastFailure.Sub(gap.FirstFailure.Time); span >= time.Millisecond {
+		return ", for at least " + phrase.Duration(span)
+	}
+	return ""
+}
+
+func unchecked(gap v1alpha1.WebhookGap) string {
+	switch {
+	case gap.FailedOpen == 0:
+		return ""
+	case len(gap.Resources) > 0:
+		return fmt.Sprintf(" It did not check the objects written then (%s).", phrase.List(gap.Resources, 3))
+	default:
+		return " It did not check the objects written then."
+	}
+}
+
+func (h history) ending(gap v1alpha1.WebhookGap) string {
+	switch {
+	case gap.State == v1alpha1.GapOpen && h.saved():
+		return fmt.Sprintf("The log ends %s after the last failure.", phrase.Duration(h.Coverage.To.Sub(gap.LastFailure.Time)))
+	case gap.State == v1alpha1.GapOpen:
+		return "Nothing shows that it works now."
+	case gap.State == v1alpha1.GapRemoved:
+		return "It is no longer registered."
+	case gap.State == v1alpha1.GapRecovered && gap.RecoveredAt != nil:
+		return fmt.Sprintf("It worked by %s: %s.", h.clock.Offset(gap.RecoveredAt.Time), cmp.Or(proofs[gap.RecoveryEvidence], string(gap.RecoveryEvidence)))
+	case gap.State == v1alpha1.GapRecovered:
+		return "It has recovered."
+	default:
+		return "The failures stopped, but nothing proves that it recovered."
+	}
+}
+
+var proofs = map[v1alpha1.RecoveryEvidence]string{
+	v1alpha1.ProofDenial:    "it answered a call",
+	v1alpha1.ProofMetrics:   "the apiserver counted a success",
+	v1alpha1.ProofHandshake: "a TLS handshake was verified",
+	v1alpha1.ProofAdmitted:  "an object that it must check got through",
+	v1alpha1.ProofAvailable: "it became available",
+}
+
+// order is the remedy for a race.
+func order(gap v1alpha1.WebhookGap) string {
+	flag := "--print-gate"
+	if gap.Component != "" {
+		flag += "=" + gap.Component
+	}
+	users := "what it checks"
+	if gap.Type != v1alpha1.GapAdmission {
+		users = "what uses that API"
+	}
+	remedy := fmt.Sprintf("Install %s, wait until it answers (%s), and only then apply %s.", cmp.Or(gap.Component, "it"), flag, users)
+	if gap.FailedOpen > 0 {
+		remedy += " Apply or recreate the skipped objects."
+	}
+	return remedy
+}
+
+// brokenWebhooks are those that would fail although no open gap says so, because nobody has called them.
+func (h history) brokenWebhooks() []Finding {
+	var findings []Finding
+	for _, hook := range h.Webhooks {
+		called := slices.ContainsFunc(h.WebhookGaps, func(gap v1alpha1.WebhookGap) bool {
+			return gap.State == v1alpha1.GapOpen && gap.Webhook == hook.Name && (gap.Service == hook.Service || gap.Service == "")
+		})
+		if hook.State != v1alpha1.WebhookNotReady || called {
+			continue
+		}
+		noun, effect := "Webhook", "fail"
+		if hook.Kind == v1alpha1.KindAPIService {
+			noun = "APIService"
+		}
+		if hook.FailurePolicy == v1alpha1.PolicyIgnore {
+			effect = "pass unchecked"
+		}
+		findings = append(findings, Finding{
+			Topic: Webhooks, Severity: Critical,
+			Title:    fmt.Sprintf("%s %s is not ready: %s", noun, hook.Name, describe(hook.Reason)),
+			Evidence: fmt.Sprintf("It is registered by %s, so a request that needs it would %s.", cmp.Or(hook.Configuration, "its configuration"), effect),
+			Remedy:   mend(hook.Reason, hook.Service),
+		})
+	}
+	return findings
+}
+
+// Causes words why the calls of a gap failed, in the order in which the reasons first occurred.
+func Causes(gap v1alpha1.WebhookGap) string {
+	var parts []string
+	for _, cause := range gap.Causes {
+		part := describe(v1alpha1.WebhookReason(cause.Reason))
+		if len(gap.Causes) > 1 {
+			part += fmt.Sprintf(" (%d)", cause.Count)
+		}
+		parts = append(parts, part)
+	}
+	return cmp.Or(strings.Join(parts, ", then "), "cause unknown")
+}
+
+// lastCause is the cause that appeared last: the earlier ones were probably overcome.
+func lastCause(gap v1alpha1.WebhookGap) v1alpha1.WebhookReason {
+	if len(gap.Causes) == 0 {
+		return ""
+	}
+	return v1alpha1.WebhookReason(gap.Causes[len(gap.Causes)-1].Reason)
+}

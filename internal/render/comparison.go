@@ -1,0 +1,224 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/diff"
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// comparisonView is what the text and the page both say about a comparison. They call the runs A, B and so on.
+type comparisonView struct {
+	*diff.Comparison
+	// all keeps the components that did not change.
+	all bool
+}
+
+func letter(run int) string {
+	if run < 26 {
+		return string(rune('A' + run))
+	}
+	return letter(run/26-1) + letter(run%26)
+}
+
+func (c comparisonView) letters() []string {
+	var letters []string
+	for run := range c.Runs {
+		letters = append(letters, letter(run))
+	}
+	return letters
+}
+
+func (c comparisonView) Tone() tone {
+	if len(c.Regressions) > 0 {
+		return bad
+	}
+	return good
+}
+
+func (c comparisonView) Headline() string {
+	letters := c.letters()
+	last, baseline := letters[len(letters)-1], phrase.List(letters[:len(letters)-1], 6)
+	if len(c.Regressions) == 0 {
+		return fmt.Sprintf("No regression seen in %s against %s", last, baseline)
+	}
+	return fmt.Sprintf("%s in %s against %s", phrase.Count(len(c.Regressions), "regression"), last, baseline)
+}
+
+// LeadingTables hold the answers, and are never cut short.
+func (c comparisonView) LeadingTables() []table {
+	return withRows(c.runTable(), c.gapTable(), c.stepTable())
+}
+
+// Tables hold the detail.
+func (c comparisonView) Tables() []table { return withRows(c.componentTable(), c.episodeTable()) }
+
+var absent = value{Text: "-", Tone: muted}
+
+func (c comparisonView) runTable() table {
+	t := table{ID: "runs", Title: "Runs", Columns: []string{"Run", "Components", "Last install", "Gaps", "etcd", "Verdict"}}
+	tones := map[finding.Verdict]tone{finding.Ready: good, finding.NotReady: bad, finding.Stalled: bad}
+	for i, run := range c.Runs {
+		t.Rows = append(t.Rows, []value{
+			words(letter(i) + " " + run.Name), count(run.Summary.Components), offset(time.Duration(run.LastInstall)),
+			count(run.Summary.WebhookGaps), count(run.Summary.EtcdEpisodes), words(run.Verdict).in(tones[run.Verdict]),
+		})
+	}
+	return t
+}
+
+func (c comparisonView) gapTable() table {
+	t := table{
+		ID: "gaps", Title: "Webhook gaps", Remark: "failed or skipped calls; n/a: not installed",
+		Columns: slices.Concat([]string{"Webhook"}, c.letters(), []string{"Happens"}),
+	}
+	for _, gap := range c.WebhookGaps {
+		name := gap.Webhook
+		if gap.Component != "" {
+			name = gap.Component + ": " + name
+		}
+		row := []value{words(name)}
+		for run, failures := range gap.Runs {
+			switch {
+			case failures != nil:
+				row = append(row, count(failures.FailedClosed+failures.FailedOpen))
+			case gap.NotInstalled[run]:
+				row = append(row, words("n/a").in(muted))
+			default:
+				row = append(row, absent)
+			}
+		}
+		t.Rows = append(t.Rows, append(row, c.happens(gap)))
+	}
+	return t
+}
+
+func (c comparisonView) happens(gap diff.Gap) value {
+	share := fmt.Sprintf("%d of %d", gap.Seen, gap.Possible)
+	switch {
+	case gap.Change != "":
+		return changes(gap.Change)
+	case gap.Frequency == diff.EveryTime:
+		return words("every time, " + share).in(warn)
+	case gap.Frequency == diff.Occasional:
+		return words("occasional, " + share)
+	default:
+		return words("installed only once")
+	}
+}
+
+func changes(list ...diff.Change) value {
+	tones := map[diff.Change]tone{diff.New: bad, diff.Missing: bad, diff.Slower: warn, diff.Gone: good, diff.Faster: good}
+	var v value
+	for _, change := range list {
+		v.Text, v.Tone = strings.TrimPrefix(v.Text+", "+strings.ToLower(string(change)), ", "), cmp.Or(tones[change], info)
+	}
+	return v
+}
+
+func (c comparisonView) stepTable() table {
+	t := table{
+		ID: "steps", Title: "Where the time varies", Remark: "from one component to the next",
+		Columns: slices.Concat([]string{"Step"}, c.letters(), []string{"Spread"}),
+	}
+	for _, step := range c.Steps {
+		row := []value{words(cmp.Or(step.From, "start") + " → " + step.To)}
+		for _, took := range step.Took {
+			if took == nil {
+				row = append(row, absent)
+			} else {
+				row = append(row, duration(time.Duration(*took)))
+			}
+		}
+		t.Rows = append(t.Rows, append(row, duration(time.Duration(step.Spread)).in(warn)))
+	}
+	return t
+}
+
+func (c comparisonView) componentTable() table {
+	t := table{
+		ID: "components", Title: "Components", Remark: "time since the apiserver started",
+		Columns: slices.Concat([]string{"Component"}, c.letters(), []string{"Change"}),
+	}
+	for _, component := range c.Components {
+		if len(component.Changes) == 0 && !c.all {
+			t.Title = "Components that changed"
+			continue
+		}
+		row := []value{words(component.Name)}
+		for _, install := range component.Runs {
+			switch {
+			case install == nil:
+				row = append(row, absent)
+			case install.Preexisting:
+				row = append(row, number(-1, "earlier").in(muted))
+			default:
+				row = append(row, offset(time.Duration(install.At)))
+			}
+		}
+		t.Rows = append(t.Rows, append(row, changes(component.Changes...)))
+	}
+	return t
+}
+
+func (c comparisonView) episodeTable() table {
+	t := table{
+		ID: "episodes", Title: "etcd episodes", Remark: "a stall's worst wait, an outage's length; ?: cannot see",
+		Columns: slices.Concat([]string{"Episode"}, c.letters(), []string{"Change"}),
+	}
+	for _, e := range c.Episodes {
+		name := fmt.Sprintf("%s at %s", strings.ToLower(string(e.Kind)), phrase.Signed(time.Duration(cmp.Or(e.Runs...).At)))
+		if len(e.Installing) > 0 {
+			name += ", installing " + phrase.List(e.Installing, 2)
+		}
+		row, outage := []value{words(name)}, e.Kind == v1alpha1.EpisodeOutage
+		for run, wait := range e.Runs {
+			switch {
+			case wait != nil && outage:
+				row = append(row, duration(time.Duration(wait.Lasted)))
+			case wait != nil:
+				row = append(row, duration(time.Duration(wait.MaxLatencyMillis)*time.Millisecond))
+			case outage || c.Runs[run].EtcdLatencyVisible:
+				row = append(row, absent)
+			default:
+				row = append(row, words("?").in(muted))
+			}
+		}
+		t.Rows = append(t.Rows, append(row, changes(e.Change)))
+	}
+	return t
+}
+
+// markRun is a component's arrival in one run. The page draws it as the run's letter.
+const markRun markKind = "run"
+
+// Timeline has a row for each component, with a mark for each run and a line between the earliest and the latest.
+func (c comparisonView) Timeline() timeline {
+	t := timeline{To: time.Second}
+	for _, component := range c.Components {
+		r := row{Label: component.Name, Tone: changes(component.Changes...).Tone}
+		var times []time.Duration
+		for run := range c.Runs {
+			if seconds, ok := component.At(run); ok {
+				at := time.Duration(seconds)
+				times = append(times, at)
+				r.Marks = append(r.Marks, mark{
+					Kind: markRun, Run: run, From: at, To: at, Title: component.Name,
+					Details: []string{phrase.Signed(at) + " in " + c.Runs[run].Name},
+				})
+			}
+		}
+		if len(times) > 0 {
+			r.Marks = slices.Insert(r.Marks, 0, mark{Kind: markServing, From: slices.Min(times), To: slices.Max(times)})
+			t.Rows = append(t.Rows, r)
+		}
+	}
+	t.fit()
+	return t
+}

@@ -1,0 +1,94 @@
+package render
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bootreport/bootreport/internal/finding"
+)
+
+type junitSuites struct {
+	XMLName xml.Name     `xml:"testsuites"`
+	Suites  []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitOutcome `xml:"failure"`
+	Skipped *junitOutcome `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitOutcome struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// reportJUnit gives a case to the verdict, to each condition and to each topic of findings. Their names are the same in
+// every run, so that a CI system can keep their history. What is unknown is skipped, never passed.
+func reportJUnit(w io.Writer, v view) error {
+	suite := junitSuite{Name: "bootreport"}
+	add := func(class, name string, tone tone, message, text string) {
+		c := junitCase{Class: "bootreport." + class, Name: name}
+		switch tone {
+		case bad:
+			c.Failure = &junitOutcome{message, text}
+			suite.Failures++
+		case muted:
+			c.Skipped = &junitOutcome{message, text}
+			suite.Skipped++
+		default:
+			c.Output = strings.TrimSpace(message + "\n" + text)
+		}
+		suite.Tests++
+		suite.Cases = append(suite.Cases, c)
+	}
+
+	tones := map[finding.Verdict]tone{finding.Ready: good, finding.Unknown: muted, finding.Pending: muted, finding.NotReady: bad, finding.Stalled: bad}
+	add("conditions", "Ready", tones[v.Verdict], v.Headline, "")
+	for _, c := range v.Conditions {
+		add("conditions", c.Type, c.Tone, c.Message, "")
+	}
+	for _, topic := range []finding.Topic{finding.Webhooks, finding.APIServer, finding.Pace, finding.Etcd, finding.Coverage} {
+		tone, message, text := v.outcome(topic)
+		add("findings", topic.String(), tone, message, text)
+	}
+
+	out, err := xml.MarshalIndent(junitSuites{Suites: []junitSuite{suite}}, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
+	}
+	return err
+}
+
+func (v view) outcome(topic finding.Topic) (result tone, message, text string) {
+	result = good
+	if v.Verdict == finding.Pending || !finding.Sees(&v.report.Status, topic) {
+		result, message = muted, "This evidence cannot show it."
+	}
+	findings := v.Findings
+	if topic == finding.Coverage {
+		findings = v.Unseen
+	}
+	for _, f := range findings {
+		if f.Topic != topic {
+			continue
+		}
+		if text == "" && f.Severity <= finding.Warning {
+			result, message = bad, f.Title
+		}
+		text += fmt.Sprintf("%s: %s\n%s\n\n", f.Severity, f.Title, strings.TrimSpace(f.Evidence+"\n"+f.Remedy))
+	}
+	return result, message, strings.TrimSpace(text)
+}

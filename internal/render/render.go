@@ -1,0 +1,138 @@
+// Package render shows reports and comparisons: on a terminal, as a page, and in the formats that CI systems read.
+// Its input may come from a log or an edited file, so every view first makes all of its text printable.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/diff"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// Format is a kind of output.
+type Format string
+
+// The formats.
+const (
+	Text     Format = "text"
+	JSON     Format = "json"
+	YAML     Format = "yaml"
+	HTML     Format = "html"
+	Markdown Format = "markdown"
+	JUnit    Format = "junit"
+)
+
+// Options shape a view.
+type Options struct {
+	Format Format
+	// Source says where the report comes from, such as a file's name.
+	Source string
+	// Width, Color and All apply to Text. All shows every finding and every row in full.
+	Width int
+	Color bool
+	All   bool
+}
+
+// Report writes one view of a report.
+func Report(w io.Writer, report *v1alpha1.ClusterBootstrapReport, opts Options) error {
+	report = printable(report)
+	opts.Source = phrase.Printable(opts.Source)
+	switch opts.Format {
+	case Text:
+		return reportText(w, viewOf(report, opts.Source), opts)
+	case HTML:
+		return reportHTML(w, viewOf(report, opts.Source))
+	case Markdown:
+		return reportMarkdown(w, viewOf(report, opts.Source))
+	case JUnit:
+		return reportJUnit(w, viewOf(report, opts.Source))
+	default:
+		return encode(w, report, opts.Format)
+	}
+}
+
+// Comparison writes one view of a comparison, whose text it makes printable in place.
+func Comparison(w io.Writer, c *diff.Comparison, opts Options) error {
+	makePrintable(reflect.ValueOf(c))
+	switch opts.Format {
+	case Text:
+		return comparisonText(w, c, opts)
+	case HTML:
+		return comparisonHTML(w, c)
+	default:
+		return encode(w, c, opts.Format)
+	}
+}
+
+// Manifest writes a report as YAML that is ready to apply, under its notes as comments.
+func Manifest(w io.Writer, report *v1alpha1.ClusterBootstrapReport, notes []string) error {
+	for _, note := range notes {
+		if _, err := fmt.Fprintln(w, "#", phrase.Printable(note)); err != nil {
+			return err
+		}
+	}
+	return encode(w, report, YAML)
+}
+
+func encode(w io.Writer, value any, format Format) error {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	out := buf.Bytes()
+	var err error
+	switch format {
+	case JSON:
+	case YAML:
+		out, err = yaml.JSONToYAML(out)
+	default:
+		err = fmt.Errorf("there is no %q format for this", format)
+	}
+	if err == nil {
+		_, err = w.Write(out)
+	}
+	return err
+}
+
+func printable(report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {
+	report = report.DeepCopy()
+	makePrintable(reflect.ValueOf(report))
+	return report
+}
+
+// makePrintable rewrites every string under v. It goes by reflection so that a field added later cannot be missed.
+func makePrintable(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(phrase.Printable(v.String()))
+	case reflect.Pointer:
+		makePrintable(v.Elem())
+	case reflect.Slice:
+		for i := range v.Len() {
+			makePrintable(v.Index(i))
+		}
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.CanSet() {
+				makePrintable(field)
+			}
+		}
+	case reflect.Map:
+		if labels, ok := v.Interface().(map[string]string); ok && labels != nil {
+			safe := make(map[string]string, len(labels))
+			for key, value := range labels {
+				safe[phrase.Printable(key)] = phrase.Printable(value)
+			}
+			v.Set(reflect.ValueOf(safe))
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// table is a list of a report, laid out once for every format that has tables.
+type table struct {
+	ID, Title, Remark string
+	Columns           []string
+	Rows              [][]value
+}
+
+// value is a table's cell. One with a Number sorts by it, and is aligned to the right.
+type value struct {
+	Text, Number string
+	Tone         tone
+}
+
+func words[S ~string](text S) value { return value{Text: string(text)} }
+
+func number[N ~int | ~int64](n N, text string) value {
+	return value{Text: text, Number: strconv.FormatInt(int64(n), 10)}
+}
+
+func count(n int64) value { return number(n, fmt.Sprint(n)) }
+
+func duration(d time.Duration) value { return number(d, phrase.Duration(d)) }
+
+func offset(d time.Duration) value { return number(d, phrase.Signed(d)) }
+
+func (v value) in(tone tone) value {
+	v.Tone = tone
+	return v
+}
+
+// Numeric reports whether a column holds numbers.
+func (t table) Numeric(column int) bool {
+	for _, row := range t.Rows {
+		if row[column].Number != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func withRows(tables ...table) []table {
+	var kept []table
+	for _, t := range tables {
+		if len(t.Rows) > 0 {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}
+
+// Tables are the report's lists that have entries.
+func (v view) Tables() []table {
+	return withRows(v.gapTable(), v.episodeTable(), v.webhookTable(), v.componentTable())
+}
+
+func (v view) gapTable() table {
+	t := table{
+		ID: "gaps", Title: "Webhook gaps", Remark: "nothing is logged while nobody calls, so a gap's length is a lower bound",
+		Columns: []string{"Webhook", "Component", "First failure", "At least", "Failed", "Skipped", "Cause", "State"},
+	}
+	tones := map[v1alpha1.GapState]tone{v1alpha1.GapOpen: bad, v1alpha1.GapRecovered: good}
+	for _, g := range v.report.Status.WebhookGaps {
+		t.Rows = append(t.Rows, []value{
+			words(g.Webhook), words(g.Component), offset(g.FirstFailure.Sub(v.clock.Zero)), duration(g.LastFailure.Sub(g.FirstFailure.Time)),
+			count(g.FailedClosed), count(g.FailedOpen), words(finding.Causes(g)), words(g.State).in(tones[g.State]),
+		})
+	}
+	return t
+}
+
+func (v view) episodeTable() table {
+	t := table{
+		ID: "episodes", Title: "etcd episodes",
+		Columns: []string{"Kind", "Start", "Length", "Slow requests", "Worst wait", "Errors", "Installing", "Leases delayed"},
+	}
+	for _, e := range v.report.Status.Etcd.Episodes {
+		length, worst := duration(e.End.Sub(e.Start.Time)), value{}
+		if e.Approximate {
+			length.Text = "within " + length.Text
+		}
+		if e.SlowRequests > 0 {
+			worst = number(e.MaxLatencyMillis, finding.Latency(e))
+		}
+		t.Rows = append(t.Rows, []value{
+			words(e.Kind), offset(e.Start.Sub(v.clock.Zero)), length, count(e.SlowRequests), worst, count(e.Errors),
+			words(strings.Join(e.Installing, ", ")), words(strings.Join(e.DelayedLeases, ", ")),
+		})
+	}
+	return t
+}
+
+func (v view) webhookTable() table {
+	t := table{ID: "webhooks", Title: "Webhooks now", Columns: []string{"Webhook", "Kind", "Failure policy", "Service", "State", "Reason"}}
+	tones := map[v1alpha1.WebhookState]tone{v1alpha1.WebhookNotReady: bad, v1alpha1.WebhookReady: good}
+	for _, w := range v.report.Status.Webhooks {
+		t.Rows = append(t.Rows, []value{
+			words(w.Name), words(w.Kind), words(w.FailurePolicy), words(w.Service), words(w.State).in(tones[w.State]), words(w.Reason),
+		})
+	}
+	return t
+}
+
+func (v view) componentTable() table {
+	t := table{ID: "components", Title: "Components", Columns: []string{"Component", "First seen", "Spread over", "API groups", "Services"}}
+	for _, c := range v.report.Status.Components {
+		first, took := offset(c.FirstSeen.Sub(v.clock.Zero)), duration(c.LastSeen.Sub(c.FirstSeen.Time))
+		if c.Preexisting {
+			first, took = number(-1, "earlier"), value{}
+		}
+		t.Rows = append(t.Rows, []value{words(c.Name), first, took, names(c.APIGroups, c.UsedAPIGroups), names(c.Services)})
+	}
+	return t
+}
+
+func names(lists ...[]v1alpha1.Evidence) value {
+	var names []string
+	for _, list := range lists {
+		for _, e := range list {
+			names = append(names, e.Name)
+		}
+	}
+	return words(strings.Join(names, ", "))
+}

@@ -1,0 +1,193 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// Without --all, the first findings are shown in full and the next by their titles.
+const (
+	findingsInFull = 3
+	findingsListed = 8
+)
+
+func reportText(w io.Writer, v view, opts Options) error {
+	t := newTerminal(opts)
+	t.verdict(v)
+	t.findings(v.Findings, opts.All)
+	if len(v.Unseen) > 0 {
+		t.section("Not in this evidence", "")
+		for _, f := range v.Unseen {
+			t.item(muted, "? ", plain, strings.TrimSpace(f.Title+". "+f.Evidence)+" "+f.Remedy)
+		}
+	}
+	if timeline := v.Timeline(); len(timeline.Rows) > 0 {
+		t.section("Timeline", v.AxisTitle())
+		t.timeline(timeline)
+	}
+	return t.flush(w)
+}
+
+func (t *terminal) verdict(v view) {
+	t.item(v.Tone, v.Symbol()+" ", heading, v.Headline)
+	t.item(plain, "  ", muted, strings.Join(v.Facts, " · "))
+
+	var holding []entry
+	for _, c := range v.Conditions {
+		if c.Tone == good {
+			holding = append(holding, entry{good, good.Symbol(), c.Type})
+		}
+	}
+	t.entries("  ", holding, plain)
+	for _, c := range v.Conditions {
+		if c.Tone != good {
+			t.item(c.Tone, "  "+c.Tone.Symbol()+" ", plain, c.Type+": "+c.Message)
+		}
+	}
+}
+
+func (t *terminal) findings(findings []finding.Finding, all bool) {
+	if len(findings) == 0 {
+		return
+	}
+	remark := ""
+	if !all && len(findings) > findingsInFull {
+		remark = fmt.Sprintf("--all explains all %d", len(findings))
+	}
+	t.section("Findings", remark)
+	for i, f := range findings {
+		tone := toneOf(f.Severity)
+		if i > 0 && (all || i <= findingsInFull) {
+			t.line()
+		}
+		switch {
+		case all || i < findingsInFull:
+			t.item(tone, tone.Symbol()+" ", heading, f.Title)
+			t.item(plain, "  ", muted, f.Evidence)
+			t.item(good, "  → ", plain, f.Remedy)
+		case i < findingsListed:
+			t.item(tone, tone.Symbol()+" ", plain, f.Title)
+		default:
+			t.item(plain, "  ", muted, "and "+phrase.Count(len(findings)-i, "more finding"))
+			return
+		}
+	}
+}
+
+// entry is a symbol with its words.
+type entry struct {
+	tone          tone
+	symbol, words string
+}
+
+// entries writes as many entries on a line as fit.
+func (t *terminal) entries(indent string, entries []entry, wordsTone tone) {
+	line, used := "", 0
+	for _, e := range entries {
+		words := clip(e.words, t.width-len(indent)-2)
+		if used > 0 && len(indent)+used+2+columns(words) > t.width {
+			t.line(indent, line)
+			line, used = "", 0
+		}
+		line += t.paint(e.tone, e.symbol) + " " + t.paint(wordsTone, words) + "  "
+		used += columns(words) + 4
+	}
+	if used > 0 {
+		t.line(indent, line)
+	}
+}
+
+// cell is one column of a row. Every kind of mark has a shape of its own, so that nothing depends on colour.
+type cell struct {
+	shape string
+	tone  tone
+}
+
+var cells = map[markKind]cell{
+	markServing: {"─", muted}, markStart: {"▶", good}, markStop: {"■", muted}, markHole: {"░", muted},
+	markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
+	markUnproven: {"╌", muted}, markSkipped: {"▒", warn}, markRejected: {"█", bad},
+	markStall: {"▲", etcd}, markOutage: {"▼", bad},
+}
+
+const (
+	atColumns   = 8
+	noteColumns = 30
+	// From this width on, rows have their notes.
+	notesFrom = 120
+)
+
+func (t *terminal) timeline(tl timeline) {
+	label := func(r row) string {
+		if r.Nested {
+			return "└ " + r.Label
+		}
+		return r.Label
+	}
+	labels := 0
+	for _, r := range tl.Rows {
+		labels = max(labels, columns(label(r)))
+	}
+	labels = min(labels, t.width*3/10)
+	track, notes := t.width-labels-atColumns-2, 0
+	if t.width >= notesFrom {
+		track, notes = track-noteColumns-2, noteColumns
+	}
+
+	axis := axisOf(tl, track)
+	scale, blank := "", slices.Repeat([]cell{{" ", plain}}, track)
+	for _, tick := range axis.ticks() {
+		blank[tick.column] = cell{"·", muted}
+		if room := tick.column - len(scale); (room > 0 || scale == "") && tick.column+len(tick.label) <= track+notes {
+			scale += strings.Repeat(" ", room) + tick.label
+		}
+	}
+	for _, p := range axis[1:] {
+		blank[p.first-2] = cell{"≈", muted}
+	}
+
+	t.line(strings.Repeat(" ", labels+atColumns+2), t.paint(muted, scale))
+	for _, r := range tl.Rows {
+		drawn := slices.Clone(blank)
+		for _, m := range r.Marks {
+			if m.To < tl.From || m.From > tl.To {
+				continue
+			}
+			for i := axis.column(m.From); i <= axis.column(m.To); i++ {
+				drawn[i] = cells[m.Kind]
+			}
+		}
+		t.line(t.paint(r.Tone, padRight(label(r), labels)), " ", t.paint(muted, padLeft(r.At, atColumns)), " ",
+			t.cells(drawn), "  ", t.paint(muted, clip(r.Note, notes)))
+	}
+
+	var legend []entry
+	for _, k := range tl.Legend() {
+		legend = append(legend, entry{cells[k.Kind].tone, cells[k.Kind].shape, k.Words})
+	}
+	if len(axis) > 1 {
+		legend = append(legend, entry{muted, "≈", "idle time cut out"})
+	}
+	if len(legend) > 0 {
+		t.line()
+		t.entries("", legend, muted)
+	}
+}
+
+// cells paints each run of one tone at once.
+func (t *terminal) cells(cells []cell) string {
+	var out, run strings.Builder
+	for i, c := range cells {
+		run.WriteString(c.shape)
+		if i == len(cells)-1 || cells[i+1].tone != c.tone {
+			out.WriteString(t.paint(c.tone, run.String()))
+			run.Reset()
+		}
+	}
+	return out.String()
+}
