@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +13,20 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// lines gives a far shorter diff than nested maps do.
+func lines(t *testing.T, all objects) []string {
+	t.Helper()
+	var text []byte
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		document, err := yaml.Marshal(all[key].Object)
+		must(t, err)
+		text = append(text, document...)
+	}
+	return strings.Split(string(text), "\n")
+}
+
 func TestInstallYAMLIsKustomizeOutput(t *testing.T) {
-	if diff := cmp.Diff(kustomize(t, config+"default"), installYAML(t)); diff != "" {
+	if diff := cmp.Diff(lines(t, kustomize(t, config+"default")), lines(t, installYAML(t))); diff != "" {
 		t.Errorf("run make generate (-config/default +install.yaml):\n%s", diff)
 	}
 }
@@ -34,8 +47,8 @@ func TestChartMatchesKustomize(t *testing.T) {
 				}
 				delete(got, key)
 			}
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("-kustomize +chart:\n%s", diff)
+			if diff := cmp.Diff(lines(t, want), lines(t, got)); diff != "" {
+				t.Errorf("run make generate, or mend the chart (-kustomize +chart):\n%s", diff)
 			}
 		})
 	}

@@ -4,6 +4,7 @@ package manifests
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -50,7 +50,9 @@ func parse(t *testing.T, text []byte) objects {
 
 func decode[T any](t *testing.T, object unstructured.Unstructured) (typed T) {
 	t.Helper()
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed))
+	text, err := json.Marshal(object.Object)
+	must(t, err)
+	must(t, json.Unmarshal(text, &typed))
 	return typed
 }
 

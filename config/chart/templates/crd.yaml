@@ -409,7 +409,7 @@ spec:
                       type: string
                     lastSeen:
                       description: lastSeen is when the newest of its API groups,
-                        Services and webhook configurations appeared.
+                        Services and webhook configurations was being installed.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
@@ -800,7 +800,7 @@ spec:
                     type: integer
                   evidence:
                     description: evidence is the number of entries left out of the
-                      evidence lists of the listed components.
+                      evidence lists of components.
                     format: int64
                     type: integer
                   holes:
