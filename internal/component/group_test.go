@@ -225,6 +225,17 @@ func TestNothingPassesForAProjectThatIsMissing(t *testing.T) {
 	}
 }
 
+func TestNamesLeft(t *testing.T) {
+	items := []Item{at(0, "ceph.rook.io"), at(1, "data/rook-ceph-mon-a")}
+	c := Group(items, nil)[0]
+	if got := c.NamesLeft(items[:1]); !slices.Equal(got, []string{"rook", "rook-ceph"}) {
+		t.Errorf("with its API group, it answers to %q", got)
+	}
+	if got := c.NamesLeft(items[1:]); len(got) != 0 {
+		t.Errorf("without its API group, it answers to %q", got)
+	}
+}
+
 func BenchmarkGroup(b *testing.B) {
 	var items []Item
 	for i := range 1000 {

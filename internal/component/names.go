@@ -136,3 +136,16 @@ func (c *Component) makeUnique(d *draft, taken map[string]*Component) {
 		c.Name = long + "." + strconv.Itoa(n)
 	}
 }
+
+// NamesLeft returns the names that a component still answers to when only some of its items are left. What an uninstall
+// leaves behind must not stand in for a well-known project.
+func (c *Component) NamesLeft(left []Item) []string {
+	var earned []string
+	for _, rest := range Group(left, nil) {
+		earned = append(append(earned, rest.Name), rest.Aliases...)
+	}
+	return slices.DeleteFunc(append([]string{c.Name}, c.Aliases...), func(name string) bool {
+		byRule := c.NamedBy == v1alpha1.NamedByRule && name == c.Name
+		return !byRule && builtInCatalogue().projects[name] != nil && !slices.Contains(earned, name)
+	})
+}

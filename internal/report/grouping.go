@@ -79,7 +79,7 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 			FirstSeen: micro(items[found.Items[0]].At),
 		}}
 		var removed time.Time
-		present := false
+		var left []component.Item
 		for _, i := range found.Items {
 			install := &installs[i]
 			c.add(install, items[i].Preexisting)
@@ -88,16 +88,19 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 				removed = install.Removed
 			}
 			if install.Removed.IsZero() && (!history.Installs.Live || !install.Created.IsZero()) {
-				present = true
+				left = append(left, items[i])
 				if install.Kind != component.WebhookConfiguration {
 					g.present = append(g.present, install.Name)
 				}
 			}
 		}
-		if present {
-			g.present = append(append(g.present, found.Name), found.Aliases...)
-		} else {
+		switch len(left) {
+		case 0:
 			c.RemovedAt = optional(removed)
+		case len(found.Items):
+			g.present = append(append(g.present, found.Name), found.Aliases...)
+		default:
+			g.present = append(g.present, found.NamesLeft(left)...)
 		}
 		g.components = append(g.components, c)
 	}
