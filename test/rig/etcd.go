@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,6 +18,7 @@ type Etcd struct {
 	// LogPath is the file with all of its output.
 	LogPath string
 
+	url     string
 	proxy   *proxy
 	process *process
 }
@@ -31,6 +33,7 @@ func (c *Cluster) startEtcd(ctx context.Context, node *kubelet.Kubelet) (*Etcd, 
 		return nil, err
 	}
 	clients, peers := "http://"+addresses[0].String(), "http://"+addresses[1].String()
+	e.url = clients
 	e.process, err = startProcess(e.LogPath, filepath.Join(c.options.Assets, "etcd"),
 		"--data-dir="+c.path("etcd"), "--logger=zap",
 		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
@@ -60,8 +63,37 @@ func (e *Etcd) Stall(d time.Duration) {
 	time.Sleep(d)
 }
 
-// Freeze stops the etcd process for d, as a stuck disk would. etcd too notices, if it was serving a request.
-func (e *Etcd) Freeze(d time.Duration) error {
+// Freeze stops the etcd process for d in the middle of a request, as a stuck disk would, so that etcd notices too.
+func (e *Etcd) Freeze(ctx context.Context, d time.Duration) error {
+	// etcd reports only the requests that it was working on. These readers keep it at work on reads of every key,
+	// whose filter leaves nothing to send back.
+	const readers = 16
+	read := `{"key":"AA==","range_end":"AA==","min_mod_revision":"9000000000"}`
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer cancel()
+	answered := make(chan error)
+	for range readers {
+		group.Go(func() {
+			for ctx.Err() == nil {
+				select {
+				case answered <- post(ctx, e.url+"/v3/kv/range", read):
+				default:
+				}
+			}
+		})
+	}
+	for range readers {
+		select {
+		case err := <-answered:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	if err := e.process.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}

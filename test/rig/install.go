@@ -2,12 +2,10 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -31,15 +29,27 @@ func (c *Cluster) Install(ctx context.Context) error {
 	if _, err := envtest.InstallCRDs(c.Config, crds); err != nil {
 		return fmt.Errorf("installing the CRD: %w", err)
 	}
-	return errors.Join(
-		c.EnsureNamespace(ctx, OperatorNamespace),
-		c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: "bootreport"},
-			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: operatorUser}},
-		}),
-		Eventually(ctx, func(ctx context.Context) error { return c.Client.List(ctx, &v1alpha1.ClusterBootstrapReportList{}) }),
-	)
+	if err := c.EnsureNamespace(ctx, OperatorNamespace); err != nil {
+		return err
+	}
+	if err := c.Authorize(ctx); err != nil {
+		return err
+	}
+	return Eventually(ctx, func(ctx context.Context) error { return c.Client.List(ctx, &v1alpha1.ClusterBootstrapReportList{}) })
+}
+
+// Authorize applies the RBAC that the project ships, so that every test also shows it to be enough.
+func (c *Cluster) Authorize(ctx context.Context) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	// On a first boot the namespace default, which holds one of the Roles, may not exist yet.
+	if err := c.EnsureNamespace(ctx, metav1.NamespaceDefault); err != nil {
+		return err
+	}
+	_, err = c.Kubectl(ctx, "apply", "--server-side", "--validate=false", "--kustomize", filepath.Join(root, "config", "rbac"))
+	return err
 }
 
 // EnsureNamespace creates a namespace if it is not there.

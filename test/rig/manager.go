@@ -1,8 +1,10 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"net/http"
 	"net/netip"
 
 	"github.com/prometheus/common/expfmt"
@@ -66,13 +68,12 @@ func (m *Manager) PID() int {
 
 // Metrics scrapes the manager. It returns each counter and gauge by name, summed over its labels.
 func (m *Manager) Metrics(ctx context.Context) (map[string]float64, error) {
-	response, err := get(ctx, "http://"+m.metrics.String()+"/metrics")
+	text, err := fetch(ctx, http.MethodGet, "http://"+m.metrics.String()+"/metrics", "")
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
 	if err != nil {
 		return nil, fmt.Errorf("reading the manager's metrics: %w", err)
 	}

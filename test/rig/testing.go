@@ -1,12 +1,17 @@
 package rig
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 )
 
+var crash = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE)|Observed a panic`)
+
 // ForTest starts a cluster that lasts as long as the test. Missing binaries fail the test, since a skip would pass
-// unseen; only -short skips it. A failed test prints the end of each process's output.
+// unseen; only -short skips it. A manager that crashes fails it too. A failed test prints the end of each process's
+// output.
 func ForTest(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	if testing.Short() {
@@ -18,6 +23,13 @@ func ForTest(t testing.TB, options Options) *Cluster {
 	}
 	t.Cleanup(func() {
 		defer c.Stop()
+		managers, _ := filepath.Glob(c.path("manager-*.log"))
+		for _, path := range managers {
+			output, _ := os.ReadFile(path)
+			if at := crash.FindIndex(output); at != nil {
+				t.Errorf("%s crashed:\n%s", filepath.Base(path), output[at[0]:min(len(output), at[0]+8<<10)])
+			}
+		}
 		if !t.Failed() {
 			return
 		}

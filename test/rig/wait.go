@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -114,27 +113,4 @@ func Condition(conditionType string, status metav1.ConditionStatus, reason strin
 		}
 		return nil
 	}
-}
-
-// get fetches a plain HTTP URL. The caller closes the body.
-func get(ctx context.Context, url string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err == nil && response.StatusCode != http.StatusOK {
-		_ = response.Body.Close()
-		return nil, fmt.Errorf("GET %s: %s", url, response.Status)
-	}
-	return response, err
-}
-
-func probe(ctx context.Context, url string) error {
-	response, err := get(ctx, url)
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
 }

@@ -43,6 +43,8 @@ type WebhookOptions struct {
 	TimeoutSeconds int32
 	// Rules say what it guards. The default is the requests that Call makes, and no others.
 	Rules []admissionregistrationv1.RuleWithOperations
+	// Namespaces limits it to these namespaces, and to cluster-scoped objects. The default is all.
+	Namespaces []string
 }
 
 // Webhook is an admission webhook whose parts are switched on and off separately, in any order. All begin off. As
@@ -101,28 +103,6 @@ func (w *Webhook) Up(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// DeadWebhooks registers n validating webhooks whose Services do not exist, every second one failing open. It returns
-// once the first apiserver knows of them all, and none has been called.
-func (c *Cluster) DeadWebhooks(ctx context.Context, n int) ([]*Webhook, error) {
-	hooks := make([]*Webhook, n)
-	for i := range hooks {
-		hook, err := c.NewWebhook(ctx, WebhookOptions{Name: fmt.Sprintf("dead-%d.example.com", i), FailOpen: i%2 == 1})
-		if err != nil {
-			return nil, err
-		}
-		if err := hook.SetRegistered(ctx, true); err != nil {
-			return nil, err
-		}
-		hooks[i] = hook
-	}
-	// The apiserver learns of configurations in order, so a later one that it calls vouches for the rest.
-	last, err := c.NewWebhook(ctx, WebhookOptions{Name: "last.example.com", URL: true})
-	if err != nil {
-		return nil, err
-	}
-	return hooks, errors.Join(last.Up(ctx), last.Down(ctx))
 }
 
 // Down switches every part off, with the configuration first.

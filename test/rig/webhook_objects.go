@@ -107,12 +107,18 @@ func (w *Webhook) configuration() client.Object {
 		hook.Rules = Guard("", "configmaps")
 		hook.ObjectSelector = &metav1.LabelSelector{MatchLabels: w.CallLabels()}
 	}
+	if w.Namespaces != nil {
+		hook.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: w.Namespaces},
+		}}
+	}
 	meta := metav1.ObjectMeta{Name: w.Configuration, Labels: w.Labels}
 	if !w.Mutating {
 		return &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.ValidatingWebhook{hook}}
 	}
 	return &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.MutatingWebhook{{
-		Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules, ObjectSelector: hook.ObjectSelector,
+		Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
+		ObjectSelector: hook.ObjectSelector, NamespaceSelector: hook.NamespaceSelector,
 		FailurePolicy: hook.FailurePolicy, SideEffects: hook.SideEffects, TimeoutSeconds: hook.TimeoutSeconds,
 		AdmissionReviewVersions: hook.AdmissionReviewVersions,
 	}}}
