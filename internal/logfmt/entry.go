@@ -109,3 +109,8 @@ func (e *Entry) unescape(text []byte) []byte {
 	e.decoded = appendUnescaped(e.decoded, text)
 	return e.decoded[start:]
 }
+
+// Damaged reports whether a line that Parse refused was meant to be a record, or holds the zeros that a crash leaves.
+func Damaged(line []byte) bool {
+	return (beginsPayload(line) && line[0] != 'T') || hasPrefix(line, `{"log":`) || bytes.IndexByte(line, 0) >= 0
+}

@@ -78,10 +78,11 @@ func (p *Parser) Line(stamp time.Time, text []byte) {
 }
 
 // Entry reads the first line of a record, for a caller that has parsed it and knows its Unix time in microseconds.
-func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) {
+// It reports whether the record Matters.
+func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) bool {
 	read := readerOf(e, p.origin.Etcd)
 	if read == nil {
-		return
+		return false
 	}
 	// klog writes a record whole, so one that is still open has lost its end. etcd's client has a logger of its own.
 	if e.Format != logfmt.Zap && p.state.Record.Kind != "" {
@@ -89,6 +90,7 @@ func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) {
 	}
 	p.now = time.UnixMicro(unixMicro).UTC()
 	read(p, e)
+	return true
 }
 
 // Continue reads a line that does not begin a record.

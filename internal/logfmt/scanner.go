@@ -1,0 +1,187 @@
+package logfmt
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxLine is the longest line that is read whole. The longest seen in real logs have 23 KB.
+	MaxLine = 1 << 20
+
+	// sampleSize is how much of an input decides what kind it is.
+	sampleSize = 64 << 10
+	// readSize fits a core's cache, so that lines are scanned where the kernel has just put them.
+	readSize = 128 << 10
+)
+
+// Scanner splits text into lines, in constant memory. It takes UTF-8 and, after a byte order mark, UTF-16; any line
+// ending; and text whose newlines have become spaces. A Scanner can be reused.
+type Scanner struct {
+	source io.Reader
+	err    error
+	buffer []byte
+	// buffer[start:end] has been read but not returned.
+	start, end int
+
+	line     []byte
+	newlines int
+	number   int
+	cut      bool
+
+	binary, blank bool
+	// flattened is true while records must be looked for within lines.
+	flattened bool
+}
+
+// Reset starts on a new input, and reads its beginning.
+func (s *Scanner) Reset(source io.Reader) {
+	if s.buffer == nil {
+		s.buffer = make([]byte, MaxLine+readSize)
+	}
+	*s = Scanner{source: source, buffer: s.buffer}
+	sample := s.sample()
+	switch {
+	case hasPrefix(sample, "\ufeff"):
+		s.start = len("\ufeff")
+	case hasPrefix(sample, "\xff\xfe"), hasPrefix(sample, "\xfe\xff"):
+		encoded := io.MultiReader(bytes.NewReader(bytes.Clone(sample)), s.unread())
+		s.source, s.end, s.err = transform.NewReader(encoded, unicode.BOMOverride(transform.Nop)), 0, nil
+		s.sample()
+	}
+	sample = s.buffer[s.start:min(s.end, sampleSize)]
+	census := takeCensus(sample)
+	s.flattened = census.flattened()
+	s.binary = census.starts == 0 && bytes.IndexByte(sample, 0) >= 0
+	s.blank = s.err != nil && len(bytes.TrimSpace(s.buffer[s.start:s.end])) == 0
+}
+
+func (s *Scanner) sample() []byte {
+	for s.end < sampleSize && s.err == nil {
+		s.fill()
+	}
+	return s.buffer[:s.end]
+}
+
+// unread returns what the source has not given yet, which may be only its error.
+func (s *Scanner) unread() io.Reader {
+	if s.err != nil {
+		return failedReader{s.err}
+	}
+	return s.source
+}
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
+
+// Binary reports whether the input's beginning is not text.
+func (s *Scanner) Binary() bool { return s.binary }
+
+// Blank reports whether the input is empty, or only white space.
+func (s *Scanner) Blank() bool { return s.blank }
+
+// Line returns the line that Scan found, without its ending.
+func (s *Scanner) Line() []byte { return s.line }
+
+// Number returns the line's number in the input, from 1. Records that share a line share its number.
+func (s *Scanner) Number() int { return s.number }
+
+// Cut reports whether the line was longer than MaxLine and has lost the rest.
+func (s *Scanner) Cut() bool { return s.cut }
+
+// Err returns the error that ended the input, unless it simply ran out.
+func (s *Scanner) Err() error {
+	if errors.Is(s.err, io.EOF) {
+		return nil
+	}
+	return s.err
+}
+
+// Scan moves to the next line, and reports whether there is one.
+func (s *Scanner) Scan() bool {
+	s.number, s.cut = s.newlines+1, false
+	for {
+		pending := s.buffer[s.start:s.end]
+		if n := s.lineLength(pending); n >= 0 {
+			s.take(pending[:n])
+			s.pass(n)
+			return true
+		}
+		switch {
+		case len(pending) > MaxLine:
+			s.skipLongLine()
+			return true
+		case s.err == nil:
+			s.fill()
+		case len(pending) == 0 || s.Err() != nil:
+			// What comes just before an error is no whole line.
+			return false
+		default:
+			s.take(pending)
+			s.start = s.end
+			return true
+		}
+	}
+}
+
+// lineLength returns the length of the first line in text, or -1 if its end is not there.
+func (s *Scanner) lineLength(text []byte) int {
+	if s.flattened {
+		return nextBreak(text)
+	}
+	n := bytes.IndexByte(text, '\n')
+	// A flattened log may also follow something else.
+	if (n >= sampleSize || (n < 0 && len(text) >= sampleSize)) && takeCensus(text[:sampleSize]).collapsed() {
+		s.flattened = true
+		return nextBreak(text)
+	}
+	return n
+}
+
+func (s *Scanner) take(line []byte) {
+	for len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	s.line, s.cut = line[:min(len(line), MaxLine)], len(line) > MaxLine
+}
+
+// pass moves past n bytes and the separator after them.
+func (s *Scanner) pass(n int) {
+	if s.buffer[s.start+n] != ' ' {
+		s.newlines++
+	}
+	s.start += n + 1
+}
+
+func (s *Scanner) fill() {
+	if s.start > 0 {
+		s.start, s.end = 0, copy(s.buffer, s.buffer[s.start:s.end])
+	}
+	var n int
+	n, s.err = s.source.Read(s.buffer[s.end:min(s.end+readSize, len(s.buffer))])
+	s.end += n
+}
+
+// skipLongLine keeps the beginning of the pending line, and discards the rest as it comes.
+func (s *Scanner) skipLongLine() {
+	s.line, s.cut = bytes.Clone(s.buffer[s.start:s.start+MaxLine]), true
+	for s.err == nil {
+		s.start = max(s.start, s.end-maxStartLength)
+		s.fill()
+		pending := s.buffer[s.start:s.end]
+		n := bytes.IndexByte(pending, '\n')
+		if s.flattened {
+			n = nextBreak(pending)
+		}
+		if n >= 0 {
+			s.pass(n)
+			return
+		}
+	}
+	s.start = s.end
+}

@@ -1,0 +1,146 @@
+package saved
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+const (
+	apiServerContainer = "kube-apiserver"
+	etcdContainer      = "etcd"
+)
+
+// identity is what a path, a section's heading or a wrapper says about who wrote a log.
+type identity struct {
+	// name is the origin's name.
+	name string
+	// pod is true if name is a pod's. Two pods are never the same apiserver, whereas two files may be.
+	pod  bool
+	role role
+}
+
+type role int
+
+const (
+	// roleUnknown leaves it to the lines. They may be both an apiserver's and an etcd's, as in k3s.
+	roleUnknown role = iota
+	roleAPIServer
+	roleEtcd
+	// roleOther is not read. An aggregated apiserver, or an application's etcd, would pass for the cluster's.
+	roleOther
+)
+
+func containerIdentity(namespace, pod, container string) identity {
+	id := identity{name: cleanName(pod), pod: pod != "", role: roleOther}
+	if pod == "" {
+		id.name = container
+	}
+	controlPlane := namespace == "" || namespace == "kube-system" || namespace == "openshift-etcd"
+	switch {
+	case container == apiServerContainer, container == "apiserver" && strings.HasPrefix(pod, apiServerContainer):
+		id.role = roleAPIServer
+	case container == etcdContainer && controlPlane:
+		id.role = roleEtcd
+	case container == "":
+		id.role = roleUnknown
+	}
+	return id
+}
+
+// programIdentity is for a syslog identifier or the name of a log stream. kubeadm would name the pod program-host.
+func programIdentity(host, program string) identity {
+	id := identity{name: cleanName(program)}
+	if host != "" {
+		id.name = cleanName(program + "-" + host)
+	}
+	switch program {
+	case apiServerContainer:
+		id.role = roleAPIServer
+	case etcdContainer:
+		id.role = roleEtcd
+	}
+	return id
+}
+
+var (
+	// containerPaths are the layouts of a node's /var/log, and so of kind export logs, and of must-gather.
+	containerPaths = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|/)(?P<namespace>[^/_]+)_(?P<pod>[^/_]+)_[0-9a-f-]{8,}/(?P<container>[^/]+)/\d+\.log[^/]*$`),
+		regexp.MustCompile(`(?:^|/)(?P<pod>[^/_]+)_(?P<namespace>[^/_]+)_(?P<container>[^/_]+)-[0-9a-f]{12,64}\.log[^/]*$`),
+		regexp.MustCompile(`(?:^|/)namespaces/(?P<namespace>[^/]+)/pods/(?P<pod>[^/]+)/(?P<container>[^/]+)/[^/]+/logs/`),
+	}
+	// fileEnding is what tells apart the files of one log: extensions, rotation, and kubectl logs --previous.
+	fileEnding = regexp.MustCompile(`(?i)([._-]previous)?(\.(log|txt|jsonl?|out)([.-].*)?|\.gz|\.bz2)?$`)
+
+	dumpHeading     = regexp.MustCompile(`^==== START logs for container (\S+) of pod ([^/ ]+)/(\S+) ====`)
+	minikubeHeading = regexp.MustCompile(`^(?:\* )?==> (\S+) \[[0-9a-f]+\] <==`)
+	// tailHeading is the heading of minikube's other sections, and what tail and head put between files.
+	tailHeading = regexp.MustCompile(`^(?:\* )?==> (.+) <==`)
+)
+
+// pathIdentity goes by a known layout, or else names the log after its file.
+func (r *reader) pathIdentity(file string) identity {
+	file = filepath.ToSlash(file)
+	for _, layout := range containerPaths {
+		if match := layout.FindStringSubmatch(file); match != nil {
+			part := func(name string) string { return match[layout.SubexpIndex(name)] }
+			return containerIdentity(part("namespace"), part("pod"), part("container"))
+		}
+	}
+	folder, name := path.Split(file)
+	name = name[:fileEnding.FindStringIndex(name)[0]]
+	// Standard input and a shell's <(...) have no name worth showing.
+	if file == stdin || strings.HasPrefix(file, "/dev/") {
+		name = ""
+	}
+	// cp1/kube-apiserver.log and cp2/kube-apiserver.log are two servers.
+	if first, taken := r.folders[name]; taken && first != folder {
+		name = strings.ReplaceAll(strings.Trim(folder[sharedFolder(first, folder):], "/"), "/", "-") + "-" + name
+	} else if len(r.folders) < maxStreams {
+		r.folders[name] = folder
+	}
+	return identity{name: cleanName(name)}
+}
+
+// sharedFolder returns the length of the folders with which both paths begin.
+func sharedFolder(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return strings.LastIndexByte(b[:n], '/') + 1
+}
+
+// headingIdentity reads a line that begins or ends a section of kubectl cluster-info dump or minikube logs.
+func (r *reader) headingIdentity(line []byte) (identity, bool) {
+	const longest = 1024
+	if len(line) == 0 || len(line) > longest || (line[0] != '=' && line[0] != '*') {
+		return identity{}, false
+	}
+	text := string(line)
+	if match := dumpHeading.FindStringSubmatch(text); match != nil {
+		return containerIdentity(match[2], match[3], match[1]), true
+	}
+	if match := minikubeHeading.FindStringSubmatch(text); match != nil {
+		return containerIdentity("", "", match[1]), true
+	}
+	if match := tailHeading.FindStringSubmatch(text); match != nil {
+		return r.pathIdentity(match[1]), true
+	}
+	return identity{}, strings.HasPrefix(text, "==== END logs for container ")
+}
+
+// cleanName makes a name that is safe anywhere out of one that a file or a wrapper chose.
+func cleanName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' {
+			return r
+		}
+		return '-'
+	}, name)
+	return strings.Trim(name[:min(len(name), v1alpha1.MaxNameLength)], "-")
+}

@@ -1,0 +1,242 @@
+// Package saved reads the logs that people keep: files, folders and archives, in whatever form they were saved. It
+// works out whose log each line is and in which year it was written, and passes on each fact once.
+package saved
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/signal"
+)
+
+// Options say how to read. The zero value will do for files.
+type Options struct {
+	// Year is the year in which a log begins, if neither it nor its wrapper says. 0 means the latest that is not in the
+	// future.
+	Year int
+	// Now is the present, for that guess. The default is the system's time.
+	Now time.Time
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+	// Warn is told of each part of the input that could not be used.
+	Warn func(Warning)
+	// Progress is told how many bytes have been read. The total is 0 if it is not known.
+	Progress func(done, total int64)
+}
+
+// The reasons for which an input gives no report.
+var (
+	ErrEmpty       = errors.New("it is empty")
+	ErrBinary      = errors.New("it is binary data, not a text log")
+	ErrNoAPIServer = errors.New("no line from kube-apiserver or etcd")
+	ErrLimit       = errors.New("over the limit")
+)
+
+// Read gives fold the facts in the logs at paths. The facts of one origin and file come in the log's order, and what
+// several files hold comes once. A path that gives nothing is a warning if another gives something, else an error.
+func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Origin, signal.Fact)) error {
+	if len(paths) == 0 {
+		return errors.New("no log to read")
+	}
+	r := newReader(ctx, opts, fold)
+	inputs := make([]input, len(paths))
+	for i, path := range paths {
+		var err error
+		if inputs[i], err = r.list(path); err != nil {
+			return err
+		}
+	}
+
+	var barren []error
+	for _, in := range inputs {
+		r.outcome = outcome{}
+		for _, path := range in.files {
+			if err := r.readPath(path, in.folder); err != nil {
+				return fmt.Errorf("%s: %w", printable(displayName(path)), err)
+			}
+		}
+		if r.outcome.logs == 0 {
+			barren = append(barren, fmt.Errorf("%s: %w", printable(displayName(in.path)), r.outcome.cause(in.folder)))
+		}
+	}
+	r.settleParked()
+	if r.err == nil && len(barren) < len(inputs) {
+		for _, err := range barren {
+			r.warn(Warning{Text: err.Error()})
+		}
+		barren = nil
+	}
+	r.closeWarnings()
+	return errors.Join(append(barren, r.err)...)
+}
+
+// reader is the state of one Read.
+type reader struct {
+	ctx  context.Context
+	opts Options
+	fold func(signal.Origin, signal.Fact)
+	// err ends the Read. It is set where returning it would cost every line a check.
+	err error
+
+	scanner   logfmt.Scanner
+	unwrapper logfmt.Unwrapper
+	entry     logfmt.Entry
+
+	done, total int64
+	expanded    [MaxNesting + 1]int64
+	outcome     outcome
+	warnings    int
+
+	calendar calendar
+	seen     seen
+	origins  map[signal.Origin]bool
+	// folders maps a name that was taken from a file's to the folder of the first file to have it.
+	folders map[string]string
+}
+
+func newReader(ctx context.Context, opts Options, fold func(signal.Origin, signal.Fact)) *reader {
+	if opts.Now.IsZero() {
+		opts.Now = time.Now()
+	}
+	return &reader{ctx: ctx, opts: opts, fold: fold, seen: newSeen(), origins: map[signal.Origin]bool{}, folders: map[string]string{}}
+}
+
+// input is one path that the user named.
+type input struct {
+	path   string
+	folder bool
+	files  []string
+}
+
+const stdin = "-"
+
+func displayName(path string) string {
+	if path == stdin {
+		return "standard input"
+	}
+	return path
+}
+
+// list finds the files at a path and adds up their sizes.
+func (r *reader) list(path string) (input, error) {
+	in := input{path: path, files: []string{path}}
+	if path == stdin {
+		return in, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return in, fmt.Errorf("%s: %w", printable(path), withoutPath(err))
+	}
+	if !info.IsDir() {
+		r.total += info.Size()
+		return in, nil
+	}
+	in.folder, in.files = true, nil
+	// The separator makes WalkDir enter a link to a folder. It follows no other, so it cannot loop.
+	err = filepath.WalkDir(path+string(filepath.Separator), func(file string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			info, err = os.Stat(file)
+		}
+		if err != nil {
+			r.warn(Warning{Path: file, Text: withoutPath(err).Error()})
+		} else if info.Mode().IsRegular() {
+			in.files, r.total = append(in.files, file), r.total+info.Size()
+		}
+		return r.ctx.Err()
+	})
+	return in, err
+}
+
+func (r *reader) readPath(path string, inFolder bool) error {
+	source := r.opts.Stdin
+	if path != stdin {
+		file, err := os.Open(path)
+		if err != nil && inFolder {
+			r.warn(Warning{Path: path, Text: withoutPath(err).Error()})
+			return nil
+		} else if err != nil {
+			return withoutPath(err)
+		}
+		defer file.Close()
+		source = file
+	}
+	if source == nil {
+		return errors.New("it is not open")
+	}
+	r.readAny(place{path: path}, &counter{reader: r, source: source})
+	return r.err
+}
+
+func withoutPath(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
+
+// counter reports progress through an input, and ends it when the Read is to end.
+type counter struct {
+	reader *reader
+	source io.Reader
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	if err := c.reader.stopped(); err != nil {
+		return 0, err
+	}
+	n, err := c.source.Read(p)
+	c.reader.advance(int64(n))
+	return n, err
+}
+
+func (r *reader) advance(n int64) {
+	if r.done += n; r.opts.Progress == nil {
+		return
+	}
+	if r.done > r.total {
+		r.opts.Progress(r.done, 0)
+	} else {
+		r.opts.Progress(r.done, r.total)
+	}
+}
+
+func (r *reader) stopped() error {
+	if r.err == nil {
+		r.err = r.ctx.Err()
+	}
+	return r.err
+}
+
+// outcome is what one input turned out to hold.
+type outcome struct {
+	// logs counts the logs of apiservers and etcds.
+	logs                 int
+	text, binary, others int
+	// records is true if some program's log records were seen.
+	records bool
+	// damage is the first reason for which a file could not be read to its end.
+	damage error
+}
+
+// cause says why the input gave no log.
+func (o outcome) cause(folder bool) error {
+	const remedy = "save the log with: kubectl logs -n kube-system kube-apiserver-NODE"
+	switch {
+	case o.damage != nil && !folder && !o.records:
+		return o.damage
+	case o.records || o.others > 0:
+		return fmt.Errorf("%w, only from other programs; %s", ErrNoAPIServer, remedy)
+	case o.text > 0 || (folder && o.binary > 0):
+		return fmt.Errorf("%w; %s", ErrNoAPIServer, remedy)
+	case o.binary > 0:
+		return ErrBinary
+	}
+	return ErrEmpty
+}

@@ -1,0 +1,139 @@
+package saved
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/signal"
+)
+
+const (
+	// maxHeld is how many bytes of evidence may wait for something to name the year.
+	maxHeld = 8 << 20
+	// zoneSlack is how far in the future a line may seem to be, because its zone is not known.
+	zoneSlack = 24 * time.Hour
+)
+
+// calendar is what the inputs together know about the year.
+type calendar struct {
+	// anchor is a time that one of them named in full.
+	anchor time.Time
+	// parked are logs that ended without naming a year. Another may yet do so.
+	parked []*log
+	// held is the size of all lines that are waiting.
+	held int
+}
+
+// dating is what one log knows about its year and its zone.
+type dating struct {
+	clock logfmt.Clock
+	// known is true once the log or its wrapper has named a time, which is then near.
+	known bool
+	near  time.Time
+	// guessed is true if the log is being read without.
+	guessed bool
+	// zoned is true if a wrapper has told the zone.
+	zoned bool
+	// text is true once a klog text line has been seen.
+	text bool
+	// minute is that of the last wrapper looked at.
+	minute logfmt.Stamp
+}
+
+// fromWrapper follows a wrapper's stamps, once a minute: that is often enough for a change to summer time.
+func (d *dating) fromWrapper(e *logfmt.Entry, wrapper *logfmt.Line) {
+	minute := logfmt.Stamp{Date: wrapper.Stamp.Date, Clock: wrapper.Stamp.Clock.Truncate(time.Minute)}
+	if minute == d.minute || e.Stamp.Zoned {
+		return
+	}
+	d.minute, d.known, d.near = minute, true, wrapper.Stamp.In(wrapper.Stamp.Year)
+	d.clock.Near(d.near)
+	if wrapper.Prompt && d.clock.Sync(e.Stamp, d.near) {
+		d.zoned = true
+	}
+}
+
+// fromRecord looks for the year in a record: a JSON line has it, and so has a trace.
+func (d *dating) fromRecord(e *logfmt.Entry) {
+	if d.known {
+		return
+	}
+	if d.near, d.known = dateOf(e); d.known && e.Format == logfmt.Zap && !d.zoned {
+		d.clock.Zone = e.Stamp.Zone
+	}
+}
+
+func dateOf(e *logfmt.Entry) (time.Time, bool) {
+	if e.Stamp.Year != 0 {
+		return e.Stamp.In(e.Stamp.Year), true
+	}
+	return signal.DateIn(e)
+}
+
+// time returns a record's Unix time in microseconds.
+func (d *dating) time(e *logfmt.Entry) int64 {
+	switch {
+	case e.Format == logfmt.Klog:
+		d.text = true
+	case e.Format == logfmt.Zap && d.text && !d.zoned:
+		// The etcd client's lines are on the same wall clock as the klog lines around them, and must stay among them even
+		// if those are being read in the wrong zone or year.
+		stamp := e.Stamp
+		stamp.Year, stamp.Zoned = 0, false
+		return d.clock.UnixMicro(stamp)
+	}
+	return d.clock.UnixMicro(e.Stamp)
+}
+
+// settleYear sets the clock for the log's first line.
+func (l *log) settleYear() {
+	d, first, last := &l.dating, l.held.first, l.held.last
+	switch {
+	case d.known:
+		l.calendar.anchor = d.near
+	case l.opts.Year != 0:
+		d.near = first.In(l.opts.Year)
+	case !l.calendar.anchor.IsZero():
+		d.near = l.calendar.anchor
+	default:
+		year := latestYear(last, l.opts.Now)
+		if first.Month > last.Month+1 {
+			year--
+		}
+		d.near = first.In(year)
+	}
+	d.guessed = !d.known
+	d.clock.Near(d.near)
+}
+
+// latestYear returns the last year in which the stamp has been. For 29 February that is a leap year.
+func latestYear(stamp logfmt.Stamp, now time.Time) int {
+	year := now.Year() + 1
+	for stamp.In(year).After(now.Add(zoneSlack)) || (stamp.Month == 2 && stamp.Day == 29 && year%4 != 0) {
+		year--
+	}
+	return year
+}
+
+// checkGuess warns if a log names its year only after a guess had to be made, and the guess was wrong.
+func (l *log) checkGuess(e *logfmt.Entry, number int) {
+	named, ok := dateOf(e)
+	if !ok {
+		return
+	}
+	l.dating.guessed = false
+	if assumed := time.UnixMicro(l.last).UTC(); assumed.Sub(named).Abs() > 180*24*time.Hour {
+		l.warn(Warning{Path: l.path, Line: number, Text: fmt.Sprintf(
+			"this line is from %d, but the log had been taken to be from %d; give its first year with --year", named.Year(), assumed.Year())})
+	}
+}
+
+func (r *reader) settleParked() {
+	parked := r.calendar.parked
+	r.calendar.parked = nil
+	for _, l := range parked {
+		l.release()
+		l.finish()
+	}
+}
