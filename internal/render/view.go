@@ -111,13 +111,20 @@ func (v view) headline() (tone, string) {
 	case finding.Unknown:
 		return warn, "Readiness unknown" + when + after
 	}
-	if slices.ContainsFunc(v.Conditions, func(c condition) bool { return c.Tone == bad }) {
+	if v.hasCondition(bad) {
 		return warn, "Ready by its spec, but a condition is failing" + when
+	}
+	if v.hasCondition(muted) {
+		return muted, "Ready by its spec, but a condition is unknown" + when + after
 	}
 	if troubles != "" {
 		return warn, "Ready" + when + after
 	}
 	return good, "Ready" + when + ": no webhook gap or etcd trouble seen"
+}
+
+func (v view) hasCondition(tone tone) bool {
+	return slices.ContainsFunc(v.Conditions, func(c condition) bool { return c.Tone == tone })
 }
 
 func (v view) troubles() string {

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+type analyze struct {
+	output       reportOutput
+	logs         logReader
+	specFile     string
+	since, until moment
+}
+
+func newAnalyze(cluster cluster) *cobra.Command {
+	var a analyze
+	cmd := &cobra.Command{
+		Use:   "analyze [FILE|DIR|-]...",
+		Short: "Report on saved logs, or on the current cluster",
+		Long: `Make one report from saved kube-apiserver and etcd logs, judged as of their last line.
+Files, folders, archives and standard input are recognised by their content.
+
+With no argument, read the current cluster. Nothing needs to be installed in it.`,
+		Example: `  # What happened, and what to change
+  kubectl bootreport analyze kube-apiserver.log
+
+  # A page to attach to a CI run
+  kind export logs ./logs
+  kubectl bootreport analyze ./logs -o html > bootstrap.html
+
+  # Fail a build if any object skipped a webhook
+  kubectl bootreport analyze ./logs --fail-on fail-open
+
+  # The gate that would have prevented the gaps
+  kubectl bootreport analyze ./logs --print-gate > gate.yaml
+
+  # The last hour of the current cluster
+  kubectl bootreport analyze --since 1h`,
+		RunE: a.run,
+	}
+	a.output.addFlags(cmd)
+	a.logs.addFlags(cmd)
+	cmd.Flags().StringVarP(&a.specFile, "filename", "f", "", "Judge by this ClusterBootstrapReport manifest, or bare spec")
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	cmd.Flags().Var(&a.since, "since", "Leave out history before this: an RFC 3339 time, or an age such as 1h")
+	cmd.Flags().Var(&a.until, "until", "Leave out history after this, given like --since")
+	return cmd
+}
+
+func (a *analyze) run(cmd *cobra.Command, paths []string) error {
+	if a.specFile == stdinPath && slices.Contains(paths, stdinPath) {
+		return errors.New("standard input can give the spec or a log, but not both")
+	}
+	report, err := a.emptyReport(cmd)
+	if err != nil {
+		return err
+	}
+	if len(paths) == 0 {
+		return errors.New("name a log to analyze")
+	}
+	if report.Status, err = a.logs.judge(cmd.Context(), paths, cmd.InOrStdin(), cmd.ErrOrStderr(), report.Spec); err != nil {
+		return err
+	}
+	var names []string
+	for _, path := range paths {
+		names = append(names, displayName(path))
+	}
+	return a.output.write(cmd, report, phrase.List(names, 3))
+}
+
+// emptyReport has the spec that the flags ask for.
+func (a *analyze) emptyReport(cmd *cobra.Command) (report *v1alpha1.ClusterBootstrapReport, err error) {
+	report = newReport("")
+	if cmd.Flags().Changed("filename") {
+		if report, err = decodeFile(a.specFile, cmd.InOrStdin(), decodeSpec); err != nil {
+			return nil, err
+		}
+	}
+	report.Name = cmp.Or(report.Name, v1alpha1.DefaultReportName)
+	report.Spec.Since, report.Spec.Until = cmp.Or(a.since.time, report.Spec.Since), cmp.Or(a.until.time, report.Spec.Until)
+	report.Spec.Default()
+	return report, report.Spec.Validate()
+}
+
+// moment is a flag that takes a time or an age.
+type moment struct{ time *metav1.Time }
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) String() string {
+	if m.time == nil {
+		return ""
+	}
+	return m.time.Format(time.RFC3339)
+}
+
+func (m *moment) Set(value string) error {
+	t, err := time.Parse(time.RFC3339, value)
+	if err != nil {
+		// A sign is refused because "+5m" would be taken for an offset on the timeline.
+		age, err := time.ParseDuration(value)
+		if err != nil || strings.ContainsAny(value, "+-") {
+			return errors.New("must be a time such as 2026-01-31T08:00:00Z, or an age such as 90m")
+		}
+		t = time.Now().Add(-age).Truncate(time.Second)
+	}
+	m.time = new(metav1.NewTime(t))
+	return nil
+}

@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/version"
+)
+
+const (
+	readTimeout = 15 * time.Second
+	// A watch is renewed this often, since a connection can die without a word.
+	watchTimeout = time.Minute
+	retryPause   = time.Second
+	// A starting apiserver refuses everyone until it has loaded RBAC, and a hook Job may start before its binding
+	// counts. A refusal that lasts longer than refusalGrace is final.
+	refusalGrace = 20 * time.Second
+)
+
+var errNoCRD = errors.New(`the ClusterBootstrapReport resource is not installed; "analyze" works without it`)
+
+// cluster is the one that kubectl's flags select, or the one that this pod runs in.
+type cluster struct {
+	flags *genericclioptions.ConfigFlags
+}
+
+func (c cluster) config() (*rest.Config, error) {
+	cfg, err := c.flags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	// With no configuration at all, client-go falls back on localhost:8080, where no apiserver has listened for years.
+	raw, err := c.flags.ToRawKubeConfigLoader().RawConfig()
+	if err == nil && cfg.Host == clientcmd.ClusterDefaults.Server && raw.CurrentContext+*c.flags.Context+*c.flags.APIServer == "" {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG, --kubeconfig or --context, or name a file to read")
+	}
+	cfg.UserAgent = "kubectl-bootreport/" + version.String()
+	return cfg, nil
+}
+
+// reports reads reports without discovery, so it needs no other right and no cache folder.
+type reports struct {
+	client *rest.RESTClient
+	params runtime.ParameterCodec
+}
+
+func (c cluster) reports() (reports, error) {
+	cfg, err := c.config()
+	if err != nil {
+		return reports{}, err
+	}
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return reports{}, err
+	}
+	cfg.GroupVersion, cfg.APIPath = &v1alpha1.GroupVersion, "/apis"
+	cfg.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(cfg)
+	return reports{client, runtime.NewParameterCodec(scheme)}, err
+}
+
+func (r reports) request(opts metav1.ListOptions) *rest.Request {
+	return r.client.Get().Resource(v1alpha1.Resource).VersionedParams(&opts, r.params).MaxRetries(0)
+}
+
+// list reads from etcd's present, never from a cache that may lag behind a spec that was just applied.
+func (r reports) list(ctx context.Context, selector fields.Selector) (*v1alpha1.ClusterBootstrapReportList, error) {
+	var list v1alpha1.ClusterBootstrapReportList
+	err := r.request(metav1.ListOptions{FieldSelector: selector.String()}).Timeout(readTimeout).Do(ctx).Into(&list)
+	if apierrors.IsNotFound(err) {
+		return nil, errNoCRD
+	}
+	return &list, err
+}
+
+func named(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
+
+// only is the report in a list by name, or nil.
+func only(list *v1alpha1.ClusterBootstrapReportList) *v1alpha1.ClusterBootstrapReport {
+	if len(list.Items) == 0 {
+		return nil
+	}
+	return tidy(&list.Items[0])
+}
+
+// tidy gives a report as one would save it: with its kind, and without the server's and kubectl's bookkeeping.
+func tidy(report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {
+	report.TypeMeta, report.ManagedFields = reportType(), nil
+	delete(report.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	return report
+}
+
+// sighting is a report's state at one moment. With neither field set, it does not exist.
+type sighting struct {
+	report *v1alpha1.ClusterBootstrapReport
+	err    error
+}
+
+// follow yields each state of a report until ctx ends. It yields an error and tries again, unless the error is a
+// lasting refusal: then that is the last sighting.
+func (r reports) follow(ctx context.Context, name string) iter.Seq[sighting] {
+	return func(yield func(sighting) bool) {
+		lastAllowed := time.Now()
+		for {
+			more, err := r.followOnce(ctx, name, yield)
+			if !more || ctx.Err() != nil || err != nil && !yield(sighting{err: err}) {
+				return
+			}
+			if !refused(err) {
+				lastAllowed = time.Now()
+			} else if time.Since(lastAllowed) > refusalGrace {
+				return
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(retryPause):
+			}
+		}
+	}
+}
+
+func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
+
+// followOnce lists, then watches until the watch ends. A broken watch is no error: the next list tells if there is one.
+func (r reports) followOnce(ctx context.Context, name string, yield func(sighting) bool) (more bool, err error) {
+	list, err := r.list(ctx, named(name))
+	if err != nil {
+		return true, err
+	}
+	if !yield(sighting{report: only(list)}) {
+		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
+	defer cancel()
+	watcher, err := r.request(metav1.ListOptions{FieldSelector: named(name).String(), Watch: true, ResourceVersion: list.ResourceVersion}).Watch(ctx)
+	if err != nil {
+		return true, nil
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		report, ok := event.Object.(*v1alpha1.ClusterBootstrapReport)
+		if !ok {
+			break
+		}
+		seen := sighting{report: tidy(report)}
+		if event.Type == watch.Deleted {
+			seen.report = nil
+		}
+		if !yield(seen) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// reportName is the optional argument of show and wait.
+func reportName(args []string) (string, error) {
+	if len(args) == 0 {
+		return v1alpha1.DefaultReportName, nil
+	}
+	if len(validation.IsDNS1123Subdomain(args[0])) > 0 {
+		return "", fmt.Errorf("%q cannot be the name of a report", args[0])
+	}
+	return args[0], nil
+}
+
+// names lists the reports that exist, or none if they cannot be read.
+func (r reports) names(ctx context.Context) []string {
+	list, err := r.list(ctx, fields.Everything())
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for _, report := range list.Items {
+		names = append(names, report.Name)
+	}
+	return names
+}
+
+func (c cluster) completeName(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	reports, err := c.reports()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
+	defer cancel()
+	return reports.names(ctx), cobra.ShellCompDirectiveNoFileComp
+}

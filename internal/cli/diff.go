@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/diff"
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/render"
+)
+
+type compare struct {
+	layout           layout
+	logs             logReader
+	tolerance        time.Duration
+	failOnRegression bool
+}
+
+func newDiff() *cobra.Command {
+	var c compare
+	cmd := &cobra.Command{
+		Use:   "diff A B...",
+		Short: "Compare bootstraps",
+		Long: `Compare bootstraps by the time since the apiserver started. Each is a log, a folder or
+archive of logs, or a saved report. The last one is judged against those before it.
+
+A regression is something that no earlier run had: a webhook gap, an etcd outage, a
+stall over the latency limit, a missing component, a worse verdict, or a longer time
+to install the same components.`,
+		Example: `  # What changed since the last good run
+  kubectl bootreport diff good.log bad.log
+
+  # Which races happen every time, and where the time varies
+  kubectl bootreport diff run-*.log -o html > runs.html
+
+  # Fail a build that is worse than its baseline
+  kubectl bootreport diff baseline.json ./logs --fail-on-regression`,
+		RunE: c.run,
+	}
+	c.layout.addFlags(cmd, "text", "json", "html")
+	c.logs.addFlags(cmd)
+	cmd.Flags().DurationVar(&c.tolerance, "tolerance", 30*time.Second, "Differences in time up to this are noise")
+	cmd.Flags().BoolVar(&c.failOnRegression, "fail-on-regression", false, "Exit 1 if the last run has a regression")
+	return cmd
+}
+
+func (c *compare) run(cmd *cobra.Command, paths []string) error {
+	if len(paths) < 2 {
+		return errors.New("diff needs at least two runs, each a log or a saved report")
+	}
+	if c.tolerance < 0 {
+		return errors.New("--tolerance must not be negative")
+	}
+	var inputs []diff.Input
+	for _, path := range paths {
+		report, err := c.load(cmd, path)
+		if err != nil {
+			return err
+		}
+		if finding.VerdictOf(report) == finding.Pending {
+			return fmt.Errorf("%s: the operator had not judged this report when it was saved", displayName(path))
+		}
+		inputs = append(inputs, diff.Input{Name: displayName(path), Report: report})
+	}
+	comparison := diff.Compare(inputs, c.tolerance)
+	if err := render.Comparison(cmd.OutOrStdout(), comparison, c.layout.options(cmd.OutOrStdout())); err != nil {
+		return err
+	}
+	if n := len(comparison.Regressions); n > 0 && c.failOnRegression {
+		return negative{fmt.Errorf("%s has %s", inputs[len(inputs)-1].Name, phrase.Count(n, "regression"))}
+	}
+	return nil
+}
+
+// load reads one run, telling a saved report from logs by its content.
+func (c *compare) load(cmd *cobra.Command, path string) (*v1alpha1.ClusterBootstrapReport, error) {
+	judge := func(path string, stdin io.Reader) (report *v1alpha1.ClusterBootstrapReport, err error) {
+		report = newReport(v1alpha1.DefaultReportName)
+		report.Status, err = c.logs.judge(cmd.Context(), []string{path}, stdin, cmd.ErrOrStderr(), report.Spec)
+		return report, err
+	}
+	stream, reopenable := cmd.InOrStdin(), false
+	if path != stdinPath {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		stream, reopenable = file, err == nil && (info.IsDir() || info.Mode().IsRegular())
+	}
+	const headSize = 16 << 10
+	buffered := bufio.NewReaderSize(stream, headSize)
+	// An error here comes again, with its context, from whatever reads the path next.
+	switch head, _ := buffered.Peek(headSize); {
+	case looksLikeReport(head):
+		report, err := decodeReport(buffered)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", displayName(path), err)
+		}
+		return report, nil
+	case reopenable:
+		return judge(path, nil)
+	default:
+		return judge(stdinPath, buffered)
+	}
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+const (
+	onWebhookGap  = "webhook-gap"
+	onFailOpen    = "fail-open"
+	onEtcdEpisode = "etcd-episode"
+	onNotReady    = "not-ready"
+)
+
+var failOnWords = []string{onWebhookGap, onFailOpen, onEtcdEpisode, onNotReady}
+
+// failOn is the flag that turns findings into an exit status.
+type failOn []string
+
+func (f *failOn) String() string { return strings.Join(*f, ",") }
+func (f *failOn) Type() string   { return "list" }
+
+func (f *failOn) Set(list string) error {
+	for word := range strings.SplitSeq(list, ",") {
+		c := choice{allowed: failOnWords}
+		if err := c.Set(strings.TrimSpace(word)); err != nil {
+			return err
+		}
+		*f = append(*f, c.value)
+	}
+	return nil
+}
+
+func (f *failOn) addFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "fail-on", "Exit 1 on any of: "+strings.Join(failOnWords, ", "))
+	complete(cmd, "fail-on", failOnWords...)
+}
+
+// check warns where it passes only because the evidence could not show the trouble.
+func (f *failOn) check(report *v1alpha1.ClusterBootstrapReport, warnings io.Writer) error {
+	summary, verdict := report.Status.Summary, finding.VerdictOf(report)
+	var found []string
+	for _, word := range *f {
+		n, noun, topic := summary.WebhookGaps, "webhook gap", finding.Webhooks
+		switch word {
+		case onNotReady:
+			if verdict != finding.Ready {
+				found = append(found, "the verdict is "+string(verdict))
+			}
+			continue
+		case onFailOpen:
+			n, noun = summary.FailedOpenWebhookCalls, "skipped webhook call"
+		case onEtcdEpisode:
+			n, noun, topic = summary.EtcdEpisodes, "etcd episode", finding.Etcd
+		}
+		if n > 0 {
+			found = append(found, phrase.Count(n, noun))
+		} else if verdict == finding.Pending || !finding.Sees(&report.Status, topic) {
+			say(warnings, "warning: --fail-on %s found none, but this evidence cannot show every %s", word, noun)
+		}
+	}
+	if len(found) > 0 {
+		return negative{fmt.Errorf("--fail-on: %s", strings.Join(found, "; "))}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/render"
+)
+
+type show struct {
+	cluster cluster
+	output  reportOutput
+	watch   bool
+}
+
+func newShow(cluster cluster) *cobra.Command {
+	s := show{cluster: cluster}
+	cmd := &cobra.Command{
+		Use:   "show [NAME|FILE|-]",
+		Short: "Show a report that the operator keeps, or a saved one",
+		Long: `Show a report that the operator keeps (by default "cluster"), or a saved one.
+An argument that has a slash, or ends in .json, .yaml or .yml, is a file.`,
+		Example: `  # Follow a bootstrap as it runs
+  kubectl bootreport show --watch
+
+  # Save the report, and look at it when the cluster is gone
+  kubectl bootreport show -o json > report.json
+  kubectl bootreport show report.json -o markdown >> "$GITHUB_STEP_SUMMARY"`,
+		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if strings.ContainsAny(typed, `/\`) {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return cluster.completeName(cmd, args, typed)
+		},
+		RunE: s.run,
+	}
+	s.output.addFlags(cmd)
+	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "Go on to print each change (text, json or yaml)")
+	cmd.MarkFlagsMutuallyExclusive("watch", "print-gate")
+	cmd.MarkFlagsMutuallyExclusive("watch", "fail-on")
+	return cmd
+}
+
+// isFile goes by spelling alone: a repository often has a folder named like a report, such as "cluster".
+func isFile(arg string) bool {
+	return arg == stdinPath || strings.ContainsAny(arg, `/\`) || slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(arg))
+}
+
+func (s *show) run(cmd *cobra.Command, args []string) error {
+	if s.watch && !slices.Contains([]render.Format{render.Text, render.JSON, render.YAML}, render.Format(s.output.format.value)) {
+		return errors.New("--watch prints text, json or yaml")
+	}
+	if len(args) > 0 && isFile(args[0]) {
+		if s.watch {
+			return errors.New("--watch follows a report in a cluster, not a file")
+		}
+		report, err := decodeFile(args[0], cmd.InOrStdin(), decodeReport)
+		if err != nil {
+			return err
+		}
+		return s.output.write(cmd, report, displayName(args[0]))
+	}
+	if len(args) > 0 && filepath.Ext(args[0]) == ".log" {
+		return fmt.Errorf(`%s looks like a log: use "analyze" for those`, args[0])
+	}
+
+	name, err := reportName(args)
+	if err != nil {
+		return err
+	}
+	reports, err := s.cluster.reports()
+	if err != nil {
+		return err
+	}
+	if s.watch {
+		return s.follow(cmd, reports, name)
+	}
+	list, err := reports.list(cmd.Context(), named(name))
+	if err != nil {
+		return err
+	}
+	if report := only(list); report != nil {
+		return s.output.write(cmd, report, "report "+name)
+	}
+	if others := reports.names(cmd.Context()); len(others) > 0 {
+		return fmt.Errorf("there is no report %q, only %s", name, phrase.List(others, 8))
+	}
+	return fmt.Errorf("there is no report %q", name)
+}
+
+// follow prints the whole view once and then a line for each change, which reads the same on a terminal and in a CI
+// log. JSON and YAML give each version of the object.
+func (s *show) follow(cmd *cobra.Command, reports reports, name string) error {
+	out, notices := cmd.OutOrStdout(), narrator{out: cmd.ErrOrStderr()}
+	var shown *v1alpha1.ClusterBootstrapReport
+	var last sighting
+	for last = range reports.follow(cmd.Context(), name) {
+		if last.report == nil {
+			notices.tell(last.absence(name))
+			continue
+		}
+		notices.forget()
+		var err error
+		switch opts := s.output.options(out); {
+		case shown != nil && shown.ResourceVersion == last.report.ResourceVersion:
+		case shown != nil && opts.Format == render.Text:
+			err = render.Changes(out, shown, last.report, opts)
+		default:
+			err = render.Report(out, last.report, opts)
+			fmt.Fprint(out, map[render.Format]string{render.Text: "\n", render.YAML: "---\n"}[opts.Format])
+		}
+		if err != nil {
+			return err
+		}
+		shown = last.report
+	}
+	return last.err
+}
