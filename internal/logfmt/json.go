@@ -172,6 +172,10 @@ func appendUnescaped(out, text []byte) []byte {
 			out = append(out, '\r')
 		case 't':
 			out = append(out, '\t')
+		case 'b':
+			out = append(out, '\b')
+		case 'f':
+			out = append(out, '\f')
 		case 'u':
 			var r rune
 			r, text = cutCodePoint(text)

@@ -101,7 +101,7 @@ func (u *Unwrapper) prefixes(text []byte) {
 		if !ok {
 			break
 		}
-		if timed && len(words) > 0 && word[len(word)-1] == ':' {
+		if timed && len(words) > 0 && isSyslogTag(words[len(words)-1], word) {
 			u.syslog(words[len(words)-1], word, text[min(len(word)+1, len(text)):])
 			return
 		}
@@ -143,11 +143,16 @@ func (u *Unwrapper) knownPrefix(text []byte) (rest []byte, ok bool) {
 // runtimeTag takes the "stderr F " of a CRI log file. P in place of F marks a fragment.
 func (u *Unwrapper) runtimeTag(text []byte) bool {
 	const length = len("stderr F")
-	if len(text) < length || !(hasPrefix(text, "stderr ") || hasPrefix(text, "stdout ")) || (text[length-1] != 'F' && text[length-1] != 'P') {
+	if len(text) < length || (!hasPrefix(text, "stderr ") && !hasPrefix(text, "stdout ")) || (text[length-1] != 'F' && text[length-1] != 'P') {
 		return false
 	}
 	u.line.Text, u.line.Partial, u.line.Prompt = skipByte(text[length:], ' '), text[length-1] == 'P', u.line.Stamp.Zoned
 	return true
+}
+
+func isSyslogTag(host, tag []byte) bool {
+	isLetter := func(c byte) bool { return (c|0x20)-'a' < 26 }
+	return tag[len(tag)-1] == ':' && (isLetter(host[0]) || isDigit(host[0])) && (isLetter(tag[0]) || hasPrefix(tag, "("))
 }
 
 // syslog takes "host program[pid]: ".
@@ -188,11 +193,11 @@ func cutWord(text []byte) (word, rest []byte, ok bool) {
 		}
 	}
 	if end > 0 {
-		return text[:end], bytes.TrimLeft(text[end:], " \t"), true
+		return text[:end], bytes.TrimLeft(text[min(end+1, len(text)):], " "), true
 	}
 	// An indented line, as in a Markdown block.
 	rest = bytes.TrimLeft(text, " ")
-	return []byte(" "), rest, len(rest) < len(text)
+	return text[:len(text)-len(rest)], rest, len(rest) < len(text)
 }
 
 // labelled accepts the words before a record as its prefix.
