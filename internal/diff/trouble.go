@@ -108,7 +108,7 @@ type Wait struct {
 	MaxLatencyMillis int64   `json:"maxLatencyMillis"`
 }
 
-// samePoint is how close in time two episodes of different runs must be to match, if no install ties them.
+// samePoint is how close in time two episodes of different runs must be to match, if nothing was being installed.
 const samePoint = Seconds(15 * time.Second)
 
 func compareEpisodes(runs []run) []Episode {
@@ -140,7 +140,8 @@ func compareEpisodes(runs []run) []Episode {
 
 func (e Episode) matches(other v1alpha1.EtcdEpisode, at Seconds) bool {
 	sameInstall := slices.ContainsFunc(other.Installing, func(name string) bool { return slices.Contains(e.Installing, name) })
-	return e.Kind == other.Kind && (sameInstall || max(e.at()-at, at-e.at()) <= samePoint)
+	sameTime := len(e.Installing)+len(other.Installing) == 0 && max(e.at()-at, at-e.at()) <= samePoint
+	return e.Kind == other.Kind && (sameInstall || sameTime)
 }
 
 func (e Episode) at() Seconds { return cmp.Or(e.Runs...).At }

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -32,6 +33,14 @@ var adviceByReason = map[v1alpha1.WebhookReason]advice{
 	v1alpha1.WebhookUnavailable:         {words: "unavailable"},
 }
 
+// passesByItself reports whether a webhook that is merely starting would fail in this way.
+func passesByItself(reason v1alpha1.WebhookReason) bool {
+	return slices.Contains([]v1alpha1.Cause{
+		v1alpha1.CauseServiceNotFound, v1alpha1.CauseNoEndpoints, v1alpha1.CauseConnectionRefused, v1alpha1.CauseUnreachable,
+		v1alpha1.CauseUntrustedCertificate, v1alpha1.CauseConnectionClosed,
+	}, v1alpha1.Cause(reason))
+}
+
 func adviceFor(reason v1alpha1.WebhookReason) advice {
 	return cmp.Or(adviceByReason[reason], adviceByCause[v1alpha1.Cause(reason)])
 }
@@ -44,7 +53,7 @@ func describe(reason v1alpha1.WebhookReason) string {
 }
 
 func mend(reason v1alpha1.WebhookReason, service string) string {
-	target := "its address"
+	target := "its Service or URL"
 	if service != "" {
 		target = "Service " + service
 	} else if v1alpha1.Cause(reason) == v1alpha1.CauseServiceNotFound {

@@ -120,12 +120,12 @@ func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
 	}
 	f := Finding{
 		Topic: Etcd, Severity: Notice, From: worst.Start.Time, To: worst.End.Time, weight: float64(worst.MaxLatencyMillis),
-		Title: "etcd stalled " + phrase.Count(len(episodes), "time"),
+		Title: fmt.Sprintf("etcd stalled %d times (worst %s)", len(episodes), Latency(worst)),
 		Evidence: fmt.Sprintf("%s waited, the worst for %s %s %s.%s", phrase.Count(requests, "request"), Latency(worst),
 			when, h.clock.When(worst.Start.Time, worst.End.Time), leases(delayed)),
 	}
 	if len(episodes) == 1 {
-		f.Title = "etcd stalled"
+		f.Title = "etcd stalled for " + Latency(worst)
 	}
 	if worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
 		f.Severity = Warning
@@ -134,7 +134,7 @@ func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
 	case newCRDs:
 		f.Title += " as new APIs were registered"
 		if len(installing) > 0 {
-			f.Title += ", during the install of " + phrase.List(installing, 3)
+			f.Title += ", during the install of " + phrase.List(installing, 2)
 		}
 		f.Remedy = "A burst of CRDs is a likely cause: install large sets one after another, or give etcd a faster disk."
 	case otherInstall:

@@ -19,11 +19,12 @@ type Finding struct {
 	// From and To bound the evidence. They are zero if it has no place in time.
 	From, To time.Time
 
-	// weight ranks the findings of one severity and topic.
+	// weight ranks the findings of one severity and topic, and turn is the resulting place among them.
 	weight float64
+	turn   int
 }
 
-// Topic is what a finding is about. Among findings of one severity, the earlier topic ranks first.
+// Topic is what a finding is about. Among findings of one severity, the earlier topic has the first turn.
 type Topic int
 
 // The topics.
@@ -64,6 +65,15 @@ func Of(report *v1alpha1.ClusterBootstrapReport) []Finding {
 	findings := slices.Concat(h.gaps(), h.brokenWebhooks(), h.restarts(), h.lulls(), h.outages(), h.stalls(), h.unseen())
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Topic, b.Topic), cmp.Compare(b.weight, a.weight))
+	})
+	// Topics take turns, so that a dozen webhook races cannot push the one long wait off the screen.
+	for i := 1; i < len(findings); i++ {
+		if previous := findings[i-1]; previous.Severity == findings[i].Severity && previous.Topic == findings[i].Topic {
+			findings[i].turn = previous.turn + 1
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.turn, b.turn))
 	})
 	return findings
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -69,23 +70,21 @@ func (h history) lull(before, after Arrival, total time.Duration) Finding {
 // restarts are the starts of an apiserver that had run before.
 func (h history) restarts() []Finding {
 	var findings []Finding
-	previous := map[string]v1alpha1.APIServer{}
-	for _, server := range h.APIServers {
-		old, ranBefore := previous[server.Name]
-		previous[server.Name] = server
-		if !ranBefore || server.StartedAt == nil {
+	for i, server := range h.APIServers {
+		old, ranBefore := predecessor(h.APIServers[:i], server)
+		if !ranBefore {
 			continue
 		}
 		start := server.StartedAt.Time
 		f := Finding{
 			Topic: APIServer, Severity: Warning, From: start, To: start,
-			Title:    server.Name + " restarted with no shutdown in the log",
+			Title:    ServerLabel(server.Name) + " restarted with no shutdown in the log",
 			Evidence: fmt.Sprintf("It started again at %s. It may have crashed or been killed, or the end of its log is lost.", h.clock.When(start, start)),
 			Remedy:   "Look at the container's last state for an OOM kill or a failed liveness probe.",
 		}
 		if old.StoppedAt != nil {
 			f.Severity, f.From = Notice, old.StoppedAt.Time
-			f.Title = server.Name + " was restarted"
+			f.Title = ServerLabel(old.Name) + " was restarted"
 			f.Evidence = fmt.Sprintf("It began to shut down at %s", h.clock.When(f.From, f.From))
 			f.Remedy = "If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe."
 			if server.ServingAt != nil {
@@ -97,4 +96,29 @@ func (h history) restarts() []Finding {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// predecessor is the process that a server took over from: the last of its name, or else the last to stop if all had
+// stopped. Saved logs of one apiserver can go by different names.
+func predecessor(earlier []v1alpha1.APIServer, server v1alpha1.APIServer) (last v1alpha1.APIServer, found bool) {
+	if server.StartedAt == nil || len(earlier) == 0 {
+		return last, false
+	}
+	for _, old := range slices.Backward(earlier) {
+		if old.Name == server.Name {
+			return old, true
+		}
+	}
+	if slices.ContainsFunc(earlier, func(old v1alpha1.APIServer) bool { return !old.StoppedAt.Before(server.StartedAt) }) {
+		return last, false
+	}
+	return slices.MaxFunc(earlier, func(a, b v1alpha1.APIServer) int { return a.StoppedAt.Compare(b.StoppedAt.Time) }), true
+}
+
+// ServerLabel says that a name is an apiserver's, which a name taken from a file may not.
+func ServerLabel(name string) string {
+	if strings.Contains(name, "apiserver") {
+		return name
+	}
+	return "apiserver " + name
 }

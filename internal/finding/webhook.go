@@ -50,12 +50,14 @@ func (h history) gap(gap v1alpha1.WebhookGap) Finding {
 		f.Remedy = "Register it after its Service and pods. " + order(gap)
 	default:
 		f.Title += fmt.Sprintf(" %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
-		f.Remedy = order(gap)
+		if passesByItself(lastCause(gap)) {
+			f.Remedy = order(gap)
+		}
 	}
 
 	if gap.State == v1alpha1.GapOpen {
 		f.Severity, f.Remedy = Critical, mend(lastCause(gap), gap.Service)
-		f.Title = "Not recovered: " + f.Title
+		f.Title = "No recovery seen: " + f.Title
 	}
 	return f
 }
@@ -86,7 +88,7 @@ func harm(gap v1alpha1.WebhookGap) string {
 
 // lasting is a lower bound, because nothing is logged while nobody calls.
 func lasting(gap v1alpha1.WebhookGap) string {
-	if span := gap.LastFailure.Sub(gap.FirstFailure.Time); span >= time.Millisecond {
+	if span := gap.LastFailure.Sub(gap.FirstFailure.Time); span >= 100*time.Millisecond {
 		return ", for at least " + phrase.Duration(span)
 	}
 	return ""
@@ -97,9 +99,9 @@ func unchecked(gap v1alpha1.WebhookGap) string {
 	case gap.FailedOpen == 0:
 		return ""
 	case len(gap.Resources) > 0:
-		return fmt.Sprintf(" It did not check the objects written then (%s).", phrase.List(gap.Resources, 3))
+		return fmt.Sprintf(" Objects written then (%s) were not checked.", phrase.List(gap.Resources, 3))
 	default:
-		return " It did not check the objects written then."
+		return " Objects written then were not checked."
 	}
 }
 
@@ -116,7 +118,7 @@ func (h history) ending(gap v1alpha1.WebhookGap) string {
 	case gap.State == v1alpha1.GapRecovered:
 		return "It has recovered."
 	default:
-		return "The failures stopped, but nothing proves that it recovered."
+		return "Nothing proves that it recovered."
 	}
 }
 
@@ -138,9 +140,9 @@ func order(gap v1alpha1.WebhookGap) string {
 	if gap.Type != v1alpha1.GapAdmission {
 		users = "what uses that API"
 	}
-	remedy := fmt.Sprintf("Install %s, wait until it answers (%s), and only then apply %s.", cmp.Or(gap.Component, "it"), flag, users)
+	remedy := fmt.Sprintf("Apply %s in a later step than %s, and wait in between until it answers (%s).", users, cmp.Or(gap.Component, "its server"), flag)
 	if gap.FailedOpen > 0 {
-		remedy += " Apply or recreate the skipped objects."
+		remedy += " Review the objects that skipped it."
 	}
 	return remedy
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,15 @@ func (c comparisonView) letters() []string {
 		letters = append(letters, letter(run))
 	}
 	return letters
+}
+
+// Name is a run's name without the folder that all runs share.
+func (c comparisonView) Name(run int) string {
+	folder, _ := path.Split(c.Runs[0].Name)
+	for slices.ContainsFunc(c.Runs, func(r diff.Run) bool { return !strings.HasPrefix(r.Name, folder) || r.Name == folder }) && folder != "" {
+		folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
+	}
+	return strings.TrimPrefix(c.Runs[run].Name, folder)
 }
 
 func (c comparisonView) Tone() tone {
@@ -66,7 +76,7 @@ func (c comparisonView) runTable() table {
 	tones := map[finding.Verdict]tone{finding.Ready: good, finding.NotReady: bad, finding.Stalled: bad}
 	for i, run := range c.Runs {
 		t.Rows = append(t.Rows, []value{
-			words(letter(i) + " " + run.Name), count(run.Summary.Components), offset(time.Duration(run.LastInstall)),
+			words(letter(i) + " " + c.Name(i)), count(run.Summary.Components), offset(time.Duration(run.LastInstall)),
 			count(run.Summary.WebhookGaps), count(run.Summary.EtcdEpisodes), words(run.Verdict).in(tones[run.Verdict]),
 		})
 	}
@@ -210,7 +220,7 @@ func (c comparisonView) Timeline() timeline {
 				times = append(times, at)
 				r.Marks = append(r.Marks, mark{
 					Kind: markRun, Run: run, From: at, To: at, Title: component.Name,
-					Details: []string{phrase.Signed(at) + " in " + c.Runs[run].Name},
+					Details: []string{phrase.Signed(at) + " in " + c.Name(run)},
 				})
 			}
 		}

@@ -110,7 +110,7 @@ type cell struct {
 
 var cells = map[markKind]cell{
 	markServing: {"─", muted}, markStart: {"▶", good}, markStop: {"■", muted}, markHole: {"░", muted},
-	markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
+	markLull: {"═", muted}, markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
 	markUnproven: {"╌", muted}, markSkipped: {"▒", warn}, markRejected: {"█", bad},
 	markStall: {"▲", etcd}, markOutage: {"▼", bad},
 }

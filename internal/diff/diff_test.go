@@ -1,0 +1,128 @@
+package diff
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+// bootstrap builds a run from words: "dns@10" is a component at 10 s, "gap:dns@12" a gap of its webhook, "stall@20"
+// and "outage@20" are episodes, "blind" hides stalls, and "failed" makes it not ready. Each run is on another day.
+func bootstrap(day int, story string) Input {
+	start := time.Date(2026, 3, 1+day, 8, 0, 0, 0, time.UTC)
+	s := v1alpha1.ClusterBootstrapReportStatus{
+		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}},
+		Coverage:   v1alpha1.Coverage{FirstBoot: true, EtcdLatencySources: []v1alpha1.LatencySource{v1alpha1.SourceTraces}},
+		APIServers: []v1alpha1.APIServer{{StartedAt: new(metav1.NewMicroTime(start))}},
+	}
+	for word := range strings.FieldsSeq(story) {
+		name, seconds, _ := strings.Cut(word, "@")
+		offset, _ := time.ParseDuration(seconds + "s")
+		at := metav1.NewMicroTime(start.Add(offset))
+		switch owner, isGap := strings.CutPrefix(name, "gap:"); {
+		case isGap:
+			s.WebhookGaps = append(s.WebhookGaps, v1alpha1.WebhookGap{Webhook: owner + "-hook", Component: owner, FirstFailure: at, FailedOpen: 1})
+		case name == "stall":
+			s.Etcd.Episodes = append(s.Etcd.Episodes, v1alpha1.EtcdEpisode{Kind: v1alpha1.EpisodeStall, Start: at, End: at})
+			s.Summary.WorstEtcdLatencyMillis = 1500
+		case name == "outage":
+			s.Etcd.Episodes = append(s.Etcd.Episodes, v1alpha1.EtcdEpisode{Kind: v1alpha1.EpisodeOutage, Start: at, End: at})
+		case name == "blind":
+			s.Coverage.EtcdLatencySources = nil
+		case name == "failed":
+			s.Conditions[0].Status = metav1.ConditionFalse
+		default:
+			service := v1alpha1.Evidence{Name: "ns/" + strings.TrimSuffix(name, "-operator")}
+			s.Components = append(s.Components, v1alpha1.Component{Name: name, FirstSeen: at, Services: []v1alpha1.Evidence{service}})
+		}
+	}
+	return Input{Name: fmt.Sprint("run", day), Report: &v1alpha1.ClusterBootstrapReport{Status: s}}
+}
+
+// differences words all that a comparison found.
+func differences(stories ...string) []string {
+	var inputs []Input
+	for day, story := range stories {
+		inputs = append(inputs, bootstrap(day, story))
+	}
+	c := Compare(inputs, 30*time.Second)
+	var out []string
+	for _, component := range c.Components {
+		for _, change := range component.Changes {
+			out = append(out, fmt.Sprint(component.Name, " ", change))
+		}
+	}
+	for _, step := range c.Steps {
+		out = append(out, fmt.Sprintf("%s to %s varies by %v", step.From, step.To, time.Duration(step.Spread)))
+	}
+	for _, gap := range c.WebhookGaps {
+		out = append(out, strings.Join(strings.Fields(fmt.Sprintf("%s %d/%d %s %s", gap.Webhook, gap.Seen, gap.Possible, gap.Frequency, gap.Change)), " "))
+	}
+	for _, e := range c.Episodes {
+		if e.Change != "" {
+			out = append(out, fmt.Sprint(e.Kind, " ", e.Change))
+		}
+	}
+	return append(out, c.Regressions...)
+}
+
+func TestCompare(t *testing.T) {
+	for name, test := range map[string]struct{ runs, want []string }{
+		"noise":                  {[]string{"a@10 b@11 c@60 stall@30", "b@12 a@13 c@80 stall@40"}, nil},
+		"renamed by its parts":   {[]string{"db@10", "db-operator@10"}, nil},
+		"added is no regression": {[]string{"a@10", "a@10 b@900"}, []string{"b Added"}},
+		"missing":                {[]string{"a@10 b@20", "a@10"}, []string{"b Missing", "It lacks 1 component: b."}},
+		"one moved":              {[]string{"a@10 b@20 c@30 d@40", "b@20 c@30 d@40 a@50"}, []string{"a Reordered"}},
+		"only the step that was waited for is slower": {
+			[]string{"a@10 b@20 c@30", "a@10 b@140 c@150"},
+			[]string{"b Slower", "a to b varies by 2m0s", "It took 2m longer to install the same components."},
+		},
+		"faster": {[]string{"a@10 b@140", "a@10 b@20"}, []string{"b Faster", "a to b varies by 2m0s"}},
+		"within the range of earlier runs": {
+			[]string{"a@10 b@20", "a@10 b@200", "a@10 b@150"}, []string{"a to b varies by 3m0s"},
+		},
+		"a new gap and a mended one": {
+			[]string{"a@10 b@20 gap:a@11", "a@10 b@20 gap:b@21"},
+			[]string{"a-hook 1/2 Occasional Gone", "b-hook 1/2 Occasional New", "The gap of b-hook is new."},
+		},
+		"every time, and by luck": {
+			[]string{"a@10 b@20 gap:a@11 gap:b@21", "a@10 b@20 gap:a@11", "a@10 b@20 gap:a@12 gap:b@22"},
+			[]string{"a-hook 3/3 EveryTime", "b-hook 2/3 Occasional"},
+		},
+		"a run that never got there mends nothing": {
+			[]string{"a@10 b@20 gap:b@21", "a@10 b@20 gap:b@21", "a@10 failed"},
+			[]string{"b Missing", "b-hook 2/2 EveryTime", "It ended not ready.", "It lacks 1 component: b."},
+		},
+		"a new outage":                     {[]string{"stall@5", "outage@90"}, []string{"Stall Gone", "Outage New", "etcd had an outage."}},
+		"a new stall":                      {[]string{"a@1", "a@1 stall@90"}, []string{"Stall New", "etcd stalled for 1.5s."}},
+		"a blind baseline shows none new":  {[]string{"blind", "stall@90"}, nil},
+		"a blind last run shows none gone": {[]string{"stall@90", "blind"}, nil},
+	} {
+		if diff := cmp.Diff(test.want, differences(test.runs...), cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestARepeatedRunIsNoRegression(t *testing.T) {
+	word := rapid.Custom(func(t *rapid.T) string {
+		return fmt.Sprintf("%s@%d", rapid.SampledFrom(strings.Fields("a b c d e gap:a gap:b stall outage blind failed")).Draw(t, "what"),
+			rapid.IntRange(0, 600).Draw(t, "when"))
+	})
+	story := rapid.SliceOfDistinct(word, func(w string) string { return strings.Split(w, "@")[0] })
+	for seed := range 200 {
+		first, second := strings.Join(story.Example(seed), " "), strings.Join(story.Example(seed+200), " ")
+		c := Compare([]Input{bootstrap(0, first), bootstrap(1, second), bootstrap(2, first)}, 0)
+		if len(c.Regressions) > 0 {
+			t.Errorf("%q, then %q, then the first again: %v", first, second, c.Regressions)
+		}
+	}
+}

@@ -1,0 +1,219 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"encoding/xml"
+	"flag"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/randfill"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/diff"
+)
+
+var update = flag.Bool("update", false, "write the golden files again")
+
+var formats = []Format{Text, JSON, YAML, HTML, Markdown, JUnit}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func sample(t *testing.T) *v1alpha1.ClusterBootstrapReport {
+	t.Helper()
+	var report v1alpha1.ClusterBootstrapReport
+	if err := yaml.UnmarshalStrict(must(os.ReadFile("testdata/report.yaml")), &report); err != nil {
+		t.Fatal(err)
+	}
+	return &report
+}
+
+// earlier is the sample's baseline: its last component came sooner and had no gap, and etcd had no outage.
+func earlier(t *testing.T) *v1alpha1.ClusterBootstrapReport {
+	report := sample(t)
+	s := &report.Status
+	s.Conditions[0].Status, s.WebhookGaps, s.Etcd.Episodes = metav1.ConditionTrue, s.WebhookGaps[:1], s.Etcd.Episodes[:1]
+	s.Summary.WebhookGaps, s.Summary.EtcdEpisodes, s.Coverage.Holes = 1, 1, nil
+	s.Components[3].FirstSeen.Time = s.Components[3].FirstSeen.Add(-7 * time.Minute)
+	return report
+}
+
+func shown(t *testing.T, report *v1alpha1.ClusterBootstrapReport, opts Options) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Report(&out, report, opts); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func compared(t *testing.T, a, b *v1alpha1.ClusterBootstrapReport, opts Options) string {
+	t.Helper()
+	var out strings.Builder
+	inputs := []diff.Input{{Name: a.Name + "-1", Report: a}, {Name: b.Name + "-2", Report: b}}
+	if err := Comparison(&out, diff.Compare(inputs, 30*time.Second), opts); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func changed(t *testing.T, before, after *v1alpha1.ClusterBootstrapReport) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Changes(&out, before, after, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestGolden(t *testing.T) {
+	aged := sample(t)
+	aged.Status.Coverage.To.Time = aged.Status.Coverage.To.Add(7 * 24 * time.Hour)
+	for name, got := range map[string]string{
+		"80.txt":      shown(t, sample(t), Options{Format: Text, Width: 80}),
+		"160.txt":     shown(t, sample(t), Options{Format: Text, Width: 160, All: true}),
+		"week.txt":    shown(t, aged, Options{Format: Text, Width: 80}),
+		"report.md":   shown(t, sample(t), Options{Format: Markdown, Source: "a.log"}),
+		"junit.xml":   shown(t, sample(t), Options{Format: JUnit}),
+		"diff.txt":    compared(t, earlier(t), sample(t), Options{Format: Text, Width: 80}),
+		"changes.txt": changed(t, earlier(t), sample(t)),
+	} {
+		path := "testdata/golden/" + name
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if diff := cmp.Diff(string(must(os.ReadFile(path))), got); diff != "" {
+			t.Errorf("%s (-want +got; -update accepts it):\n%s", name, diff)
+		}
+	}
+}
+
+func TestColourChangesNothingElse(t *testing.T) {
+	coloured := shown(t, sample(t), Options{Format: Text, Color: true})
+	stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured, "")
+	if stripped == coloured {
+		t.Fatal("there is no colour")
+	}
+	if diff := cmp.Diff(shown(t, sample(t), Options{Format: Text}), stripped); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOnlyAProvenCleanRunLooksClean(t *testing.T) {
+	for name, test := range map[string]struct {
+		ready, etcd metav1.ConditionStatus
+		generation  int64
+		want        string
+	}{
+		"clean":                      {"True", "True", 0, "✓ Ready"},
+		"unknown":                    {"Unknown", "Unknown", 0, "? Readiness unknown"},
+		"judged for an earlier spec": {"True", "True", 1, "? Not judged yet"},
+		"latched over a fault":       {"True", "False", 0, "! Ready by its spec, but a condition is failing"},
+		"not gated on the unknown":   {"True", "Unknown", 0, "? Ready by its spec, but a condition is unknown"},
+	} {
+		report := &v1alpha1.ClusterBootstrapReport{ObjectMeta: metav1.ObjectMeta{Generation: test.generation}}
+		report.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: test.ready}, {Type: "EtcdHealthy", Status: test.etcd}}
+		if got := shown(t, report, Options{Format: Text}); !strings.HasPrefix(got, test.want) {
+			t.Errorf("%s: want %q at the start of:\n%s", name, test.want, got)
+		}
+	}
+}
+
+// attack is text that a terminal, a browser or a Markdown renderer would act on.
+const attack = "\x1b[2J\u009b\u202e\r\n</script><img src=x onerror=\"window.attacked=1\">'[a](https://x.invalid)|`@all"
+
+// hostile is the sample with the attack in every string that is not a time or needed to reach the views' code.
+func hostile(t *testing.T) *v1alpha1.ClusterBootstrapReport {
+	t.Helper()
+	quoted := must(json.Marshal(attack))
+	kept := regexp.MustCompile(`^"(2026-.*|True|False|Ready|Open|Outage|Admission)"$`)
+	text := regexp.MustCompile(`"[^"]*":?`).ReplaceAllFunc(must(json.Marshal(sample(t))), func(s []byte) []byte {
+		if bytes.HasSuffix(s, []byte(":")) || kept.Match(s) {
+			return s
+		}
+		return append(bytes.Clone(s[:len(s)-1]), quoted[1:]...)
+	})
+	var report v1alpha1.ClusterBootstrapReport
+	if err := json.Unmarshal(text, &report); err != nil {
+		t.Fatal(err)
+	}
+	report.Labels = map[string]string{attack: attack}
+	return &report
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	outputs := map[string]string{"changes": changed(t, sample(t), hostile(t))}
+	for _, format := range formats {
+		outputs[string(format)] = shown(t, hostile(t), Options{Format: format, Source: attack, All: true})
+	}
+	for _, format := range []Format{Text, JSON, HTML} {
+		outputs["diff "+string(format)] = compared(t, sample(t), hostile(t), Options{Format: format})
+	}
+	for name, out := range outputs {
+		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }); i >= 0 {
+			t.Errorf("%s has an unprintable character: %.40q", name, out[i:])
+		}
+		if !strings.Contains(out, "x1b") {
+			t.Errorf("%s does not spell out the escape", name)
+		}
+	}
+	for _, name := range []string{"html", "diff html", "junit"} {
+		if strings.Contains(outputs[name], "<img") {
+			t.Errorf("%s has the markup", name)
+		}
+	}
+	if err := xml.Unmarshal([]byte(outputs["junit"]), new(junitSuites)); err != nil {
+		t.Errorf("junit is not well formed: %v", err)
+	}
+	active := regexp.MustCompile("<img|</script|[^\\\\](\\]\\(|`)|@all|https://|\\)\\|")
+	for line := range strings.Lines(outputs["markdown"]) {
+		if inCodeBlock := strings.HasPrefix(line, "    "); !inCodeBlock && active.MatchString(line) {
+			t.Errorf("markdown has markup in %q", line)
+		}
+	}
+}
+
+// An edited report can hold anything: times out of order or centuries apart, negative counts, wide characters.
+func TestAnyReportFitsItsWidth(t *testing.T) {
+	for seed := range int64(60) {
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		spread := []int64{60, 86400, 1 << 36}[seed%3]
+		filler := randfill.NewWithSeed(seed).NumElements(0, 4).Funcs(
+			func(at *metav1.MicroTime, c randfill.Continue) { at.Time = time.Unix(c.Int63n(spread), 0) },
+			func(at *metav1.Time, c randfill.Continue) { at.Time = time.Unix(c.Int63n(spread), 0) },
+		)
+		var a, b v1alpha1.ClusterBootstrapReport
+		filler.Fill(&a.Spec)
+		filler.Fill(&a.Status)
+		filler.Fill(&b.Status)
+		for _, format := range formats {
+			shown(t, &a, Options{Format: format})
+		}
+		compared(t, &a, &b, Options{Format: HTML})
+		opts := Options{Format: Text, Width: minWidth + random.IntN(160), All: true}
+		wide := Options{Format: Text, Width: max(80, opts.Width)}
+		for text, width := range map[string]int{shown(t, &a, opts) + shown(t, sample(t), opts): opts.Width, compared(t, earlier(t), hostile(t), wide): wide.Width} {
+			for line := range strings.SplitSeq(text, "\n") {
+				if columns(line) > width {
+					t.Fatalf("seed %d: this line is wider than %d:\n%s", seed, width, line)
+				}
+			}
+		}
+	}
+}
