@@ -78,7 +78,8 @@ func beginsPayload(text []byte) bool {
 // shape. Any other word is a prefix only if a record follows.
 func (u *Unwrapper) prefixes(text []byte) {
 	var buffer [maxPrefixWords][]byte
-	words, timed := buffer[:0], false
+	// host is where among the words syslog would name its host: just after the time.
+	words, host := buffer[:0], -1
 	for range maxPrefixWords {
 		if beginsPayload(text) {
 			u.labelled(words, text)
@@ -91,7 +92,7 @@ func (u *Unwrapper) prefixes(text []byte) {
 			if len(words) == 0 {
 				u.line.Text = rest
 			}
-			text, timed = rest, true
+			text, host = rest, len(words)
 			continue
 		}
 		if u.logrus(text) {
@@ -101,12 +102,12 @@ func (u *Unwrapper) prefixes(text []byte) {
 		if !ok {
 			break
 		}
-		if timed && len(words) > 0 && isSyslogTag(words[len(words)-1], word) {
+		if host >= 0 && len(words) > host && isSyslogTag(words[host:], word) {
 			u.syslog(words[len(words)-1], word, text[min(len(word)+1, len(text)):])
 			return
 		}
 		if _, after, isClock := CutClock(word); isClock && len(after) == 0 {
-			timed = true
+			host = len(words) + 1
 		}
 		words, text = append(words, word), rest
 	}
@@ -150,9 +151,14 @@ func (u *Unwrapper) runtimeTag(text []byte) bool {
 	return true
 }
 
-func isSyslogTag(host, tag []byte) bool {
-	isLetter := func(c byte) bool { return (c|0x20)-'a' < 26 }
-	return tag[len(tag)-1] == ':' && (isLetter(host[0]) || isDigit(host[0])) && (isLetter(tag[0]) || hasPrefix(tag, "("))
+// isSyslogTag reports whether a word is "program:" or "program[pid]:", given the words between it and the time. Only
+// the second form is sure enough to allow for the name of a zone among them.
+func isSyslogTag(before [][]byte, word []byte) bool {
+	if bytes.HasSuffix(word, []byte("]:")) {
+		return len(before) <= 2
+	}
+	first := before[0][0]
+	return len(before) == 1 && word[len(word)-1] == ':' && ((first|0x20)-'a' < 26 || isDigit(first))
 }
 
 // syslog takes "host program[pid]: ".
