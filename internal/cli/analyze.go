@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,6 +69,9 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 		return errors.New("name a log to analyze")
 	}
 	if report.Status, err = a.logs.judge(cmd.Context(), paths, cmd.InOrStdin(), cmd.ErrOrStderr(), report.Spec); err != nil {
+		if isSavedReport(paths[0]) {
+			return fmt.Errorf(`%s is a report, not a log: use "show" for those`, paths[0])
+		}
 		return err
 	}
 	var names []string

@@ -97,7 +97,6 @@ func (c *compare) load(cmd *cobra.Command, path string) (*v1alpha1.ClusterBootst
 		info, err := file.Stat()
 		stream, reopenable = file, err == nil && (info.IsDir() || info.Mode().IsRegular())
 	}
-	const headSize = 16 << 10
 	buffered := bufio.NewReaderSize(stream, headSize)
 	// An error here comes again, with its context, from whatever reads the path next.
 	switch head, _ := buffered.Peek(headSize); {

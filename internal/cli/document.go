@@ -24,6 +24,8 @@ const (
 	stdinPath = "-"
 	// maxDocument is many times the largest report, even indented.
 	maxDocument = 16 << 20
+	// A report names its kind within its first headSize bytes.
+	headSize = 16 << 10
 )
 
 func newReport(name string) *v1alpha1.ClusterBootstrapReport {
@@ -161,4 +163,18 @@ func withoutBOM(r io.Reader) io.Reader {
 func looksLikeReport(head []byte) bool {
 	head, _ = io.ReadAll(withoutBOM(bytes.NewReader(head)))
 	return regexp.MustCompile(`(?m)(\A\s*\{.*|^[\s-]*)"?\bkind"?:\s*["']?` + v1alpha1.Kind).Match(head)
+}
+
+func isSavedReport(path string) bool {
+	// Opening a pipe a second time would block.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, headSize))
+	return looksLikeReport(head)
 }

@@ -58,6 +58,9 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 	if s.watch && !slices.Contains([]render.Format{render.Text, render.JSON, render.YAML}, render.Format(s.output.format.value)) {
 		return errors.New("--watch prints text, json or yaml")
 	}
+	if len(args) > 0 && filepath.Ext(args[0]) == ".log" {
+		return fmt.Errorf(`%s looks like a log: use "analyze" for those`, args[0])
+	}
 	if len(args) > 0 && isFile(args[0]) {
 		if s.watch {
 			return errors.New("--watch follows a report in a cluster, not a file")
@@ -67,9 +70,6 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		return s.output.write(cmd, report, displayName(args[0]))
-	}
-	if len(args) > 0 && filepath.Ext(args[0]) == ".log" {
-		return fmt.Errorf(`%s looks like a log: use "analyze" for those`, args[0])
 	}
 
 	name, err := reportName(args)

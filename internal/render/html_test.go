@@ -41,9 +41,9 @@ func TestPageInChromium(t *testing.T) {
 		b.drag(".track", 0.24, 0.51)
 		b.expect(scale, "5m,10m")
 		b.click("#zoom-reset")
-		x, y := b.point(".track", 0.001)
+		x, y := b.point(".track", 0.5)
 		b.call("Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": -300, "modifiers": 2}, nil)
-		b.expect(scale, "1m,7m")
+		b.expect(scale, "7m,13m")
 	})
 	run("hover", page, func() {
 		b.expect(tip, "false")

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) {
+	main := func() { os.Exit(Main()) }
+	testscript.Main(m, map[string]func(){"kubectl-bootreport": main, "kubectl_complete-bootreport": main})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			// Scripts compare whole sentences, so nothing may wrap unless they ask for it.
+			env.Setenv("COLUMNS", "240")
+			logs, err := filepath.Abs("testdata")
+			env.Setenv("LOGS", logs)
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+	})
+}
+
+// exits is "exits STATUS ARG...": it runs kubectl-bootreport and checks its exit status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	if err := ts.Exec("kubectl-bootreport", args[1:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		status = exit.ExitCode()
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+func TestProgressIsRareInALog(t *testing.T) {
+	var out strings.Builder
+	now := time.Now()
+	p := newProgress(&out, func() time.Time { return now })
+	for second := range int64(12) {
+		p.update(second<<20, 20<<20)
+		now = now.Add(time.Second)
+	}
+	p.clear()
+	if want := "Read 5 MiB of 20 (25%)\nRead 10 MiB of 20 (50%)\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
