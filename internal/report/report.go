@@ -22,6 +22,8 @@ type Input struct {
 	Generation int64
 	Previous   v1alpha1.ClusterBootstrapReportStatus
 	Now        time.Time
+	// Unconfirmed keeps conditions from turning True, because the evidence may lag behind the cluster.
+	Unconfirmed bool
 	// MaxBytes bounds the status as JSON. Zero means DefaultMaxBytes.
 	MaxBytes int
 	// Groupings, if set, keeps the grouping of components between calls.
@@ -33,6 +35,8 @@ type Result struct {
 	Status v1alpha1.ClusterBootstrapReportStatus
 	// Expires is when the same evidence would give another status. It is zero if that never happens.
 	Expires time.Time
+	// Withheld is true if a condition would have turned True on confirmed evidence.
+	Withheld bool
 }
 
 // FromLogs judges saved logs as of their last line.
@@ -48,6 +52,7 @@ type evaluation struct {
 	gaps     []gap
 	webhooks []webhook
 	expires  time.Time
+	withheld bool
 }
 
 // Evaluate returns the status that the evidence supports.
@@ -70,14 +75,14 @@ func Evaluate(in Input) Result {
 	}
 	e.summarize(&status)
 
-	e.set(&status, v1alpha1.ConditionLogsAvailable, e.logsAvailable())
-	e.set(&status, v1alpha1.ConditionComponentsInstalled, e.componentsInstalled())
-	e.set(&status, v1alpha1.ConditionWebhooksReady, e.webhooksReady())
-	e.set(&status, v1alpha1.ConditionEtcdHealthy, e.etcdHealthy())
+	e.setGate(&status, v1alpha1.ConditionLogsAvailable, e.logsAvailable())
+	e.setGate(&status, v1alpha1.ConditionComponentsInstalled, e.componentsInstalled())
+	e.setGate(&status, v1alpha1.ConditionWebhooksReady, e.webhooksReady())
+	e.setGate(&status, v1alpha1.ConditionEtcdHealthy, e.etcdHealthy())
 	e.conclude(&status)
 
 	fit(&status, in.MaxBytes)
-	return Result{Status: status, Expires: e.expires}
+	return Result{Status: status, Expires: e.expires, Withheld: e.withheld}
 }
 
 // before reports whether a deadline is still ahead, and makes the status expire at it.
@@ -92,6 +97,18 @@ func (e *evaluation) before(deadline time.Time) bool {
 // listed reports whether a stretch of history overlaps the spec's since and until.
 func (e *evaluation) listed(from, to time.Time) bool {
 	return (e.Spec.Since == nil || !to.Before(e.Spec.Since.Time)) && (e.Spec.Until == nil || !from.After(e.Spec.Until.Time))
+}
+
+func (e *evaluation) setGate(status *v1alpha1.ClusterBootstrapReportStatus, condition string, v Verdict) {
+	if was := meta.FindStatusCondition(status.Conditions, condition); e.Unconfirmed && v.True() {
+		switch {
+		case was == nil || was.ObservedGeneration != e.Generation:
+			v, e.withheld = CannotTell(v1alpha1.ReasonPending, "Waiting for a fresh reading of the cluster."), true
+		case was.Status != metav1.ConditionTrue:
+			v, e.withheld = Verdict{was.Status, was.Reason, was.Message}, true
+		}
+	}
+	e.set(status, condition, v)
 }
 
 func (e *evaluation) set(status *v1alpha1.ClusterBootstrapReportStatus, condition string, v Verdict) {

@@ -51,10 +51,15 @@ func (e *evaluation) judgeWebhooks() []webhook {
 	rank := []v1alpha1.WebhookState{v1alpha1.WebhookNotReady, v1alpha1.WebhookPending, v1alpha1.WebhookUnverified, v1alpha1.WebhookReady}
 	slices.SortFunc(all, func(a, b webhook) int {
 		return cmp.Or(slices.Index(rank, a.State)-slices.Index(rank, b.State), firstIf(a.failing, b.failing),
-			cmp.Compare(a.Name, b.Name), cmp.Compare(a.Configuration, b.Configuration), cmp.Compare(a.Kind, b.Kind),
-			cmp.Compare(a.Service, b.Service))
+			CompareWebhooks(&a.Webhook, &b.Webhook))
 	})
 	return all
+}
+
+// CompareWebhooks orders webhooks by what they are, whatever their state.
+func CompareWebhooks(a, b *v1alpha1.Webhook) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Configuration, b.Configuration), cmp.Compare(a.Kind, b.Kind),
+		cmp.Compare(a.Service, b.Service))
 }
 
 func (w *webhook) fail(reason v1alpha1.WebhookReason) {

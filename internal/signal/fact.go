@@ -24,9 +24,9 @@ func (a At) Time() time.Time { return time.Time(a) }
 // Origin says whose log a fact is from.
 type Origin struct {
 	// Name is the pod's name, or the best that a saved log gives. One name can have many process starts.
-	Name string
+	Name string `json:"name"`
 	// Etcd is true for etcd's own log.
-	Etcd bool
+	Etcd bool `json:"etcd,omitempty"`
 }
 
 // Read says that the log has lines from From to At, whether or not any of them was a fact.

@@ -1,0 +1,49 @@
+// Command manager is the bootreport operator.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/bootreport/bootreport/internal/manager"
+	"github.com/bootreport/bootreport/internal/version"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "manager:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var opts manager.Options
+	opts.Bind(flag.CommandLine)
+	printVersion := flag.Bool("version", false, "Print the version and exit.")
+	flag.Parse()
+	if *printVersion {
+		fmt.Println("manager", version.String())
+		return nil
+	}
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q: a boolean flag takes its value after =", flag.Arg(0))
+	}
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster: %w", err)
+	}
+	logger.Info("Starting bootreport", "version", version.String())
+	return manager.Run(signals.SetupSignalHandler(), restConfig, opts)
+}

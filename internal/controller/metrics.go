@@ -1,0 +1,121 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/version"
+)
+
+// No label takes its value from a log or a webhook, so the number of series depends only on the number of reports.
+var (
+	conditions = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "bootreport_report_condition", Help: "1 if a report's condition has this status, as the operator judges it now.",
+	}, []string{"report", "type", "status"})
+	writes = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "bootreport_writes_total", Help: "Statuses and checkpoints written.",
+	}, []string{"object"})
+	writtenBytes = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "bootreport_written_bytes_total", Help: "Bytes of statuses and checkpoints written.",
+	}, []string{"object"})
+	writeErrors = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "bootreport_write_errors_total", Help: "Writes of statuses and checkpoints that failed.",
+	}, []string{"object"})
+
+	buildInfo    = prometheus.NewDesc("bootreport_build_info", "The operator's version.", []string{"version"}, nil)
+	components   = prometheus.NewDesc("bootreport_components", "Components in the history.", nil, nil)
+	openGaps     = prometheus.NewDesc("bootreport_webhook_gaps_open", "Webhook gaps that are open under the default spec.", nil, nil)
+	webhooks     = prometheus.NewDesc("bootreport_webhooks", "Registered webhooks, as probes and counters show them.", []string{"state"}, nil)
+	failedCalls  = prometheus.NewDesc("bootreport_webhook_failed_calls_total", "Failed calls to admission webhooks in the history.", []string{"policy"}, nil)
+	etcdEpisodes = prometheus.NewDesc("bootreport_etcd_episodes", "etcd stalls and outages in the history.", nil, nil)
+	logLines     = prometheus.NewDesc("bootreport_log_lines_total", "Log lines read by this process.", nil, nil)
+	holes        = prometheus.NewDesc("bootreport_coverage_holes", "Stretches of log that could not be read.", nil, nil)
+)
+
+func observeConditions(name string, all []metav1.Condition) {
+	set := func(condition string, current metav1.ConditionStatus) {
+		for _, status := range []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown} {
+			value := 0.0
+			if status == current {
+				value = 1
+			}
+			conditions.WithLabelValues(name, condition, string(status)).Set(value)
+		}
+	}
+	stalled := metav1.ConditionFalse
+	for _, c := range all {
+		if c.Type == v1alpha1.ConditionStalled {
+			stalled = c.Status
+		} else {
+			set(c.Type, c.Status)
+		}
+	}
+	set(v1alpha1.ConditionStalled, stalled)
+}
+
+func forgetConditions(name string) { conditions.DeletePartialMatch(prometheus.Labels{"report": name}) }
+
+func observeWrite(object string, bytes int, err error) {
+	if err != nil {
+		writeErrors.WithLabelValues(object).Inc()
+		return
+	}
+	writes.WithLabelValues(object).Inc()
+	writtenBytes.WithLabelValues(object).Add(float64(bytes))
+}
+
+// collector reads the cluster-wide figures from the evidence when it is scraped.
+type collector struct{ evidence *evidence }
+
+func registerMetrics(registry prometheus.Registerer, e *evidence) {
+	registry.MustRegister(conditions, writes, writtenBytes, writeErrors, collector{e})
+	for _, counter := range []*prometheus.CounterVec{writes, writtenBytes, writeErrors} {
+		counter.WithLabelValues("status")
+		counter.WithLabelValues("checkpoint")
+	}
+}
+
+func (collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{buildInfo, components, openGaps, webhooks, failedCalls, etcdEpisodes, logLines, holes} {
+		out <- desc
+	}
+}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	counter := func(desc *prometheus.Desc, value int64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
+	}
+	gauge(buildInfo, 1, version.String())
+	select {
+	case <-c.evidence.restored:
+	default:
+		return // A standby has no evidence, and zeros would say that all is well.
+	}
+
+	view := c.evidence.View()
+	status := report.Evaluate(report.Input{History: view.History, Cluster: &view.Cluster, Now: time.Now()}).Status
+	sum := status.Summary
+	gauge(components, sum.Components)
+	gauge(openGaps, sum.OpenWebhookGaps)
+	gauge(etcdEpisodes, sum.EtcdEpisodes)
+	gauge(holes, int64(len(status.Coverage.Holes))+status.Omitted.Holes)
+	counter(failedCalls, sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyIgnore))
+	counter(failedCalls, sum.FailedWebhookCalls-sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyFail))
+	counter(logLines, int64(c.evidence.Lines()))
+	byState := map[v1alpha1.WebhookState]int64{
+		v1alpha1.WebhookReady: 0, v1alpha1.WebhookNotReady: 0, v1alpha1.WebhookUnverified: 0, v1alpha1.WebhookPending: 0,
+	}
+	for _, w := range view.Cluster.Webhooks {
+		byState[w.State]++
+	}
+	for state, n := range byState {
+		gauge(webhooks, n, string(state))
+	}
+}

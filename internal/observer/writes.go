@@ -1,0 +1,127 @@
+package observer
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/live"
+)
+
+// Writes recognises echoes: failed calls that our own writes cause. A dead fail-open webhook on */* fails at every
+// write, and if each failure were written down there would be no end to it.
+//
+// Selectors and match conditions cannot be evaluated here, so it goes by behaviour. A webhook whose rules cover what
+// we write, and that has failed during several writes in a row and at no other time, is called by our writes.
+type Writes struct {
+	mu     sync.Mutex
+	recent []*write
+	count  uint64
+	hooks  map[string]*echoes
+}
+
+type write struct {
+	id uint64
+	// ended is zero while it is in progress.
+	began, ended time.Time
+}
+
+type echoes struct {
+	// streak counts writes in a row with a failure. It stops at echoStreak.
+	streak int
+	// claimed are the recent writes that already account for a failure.
+	claimed []uint64
+}
+
+const (
+	echoStreak = 3
+	// echoSlack allows for the error in a failure's time on our clock.
+	echoSlack    = 250 * time.Millisecond
+	recentWrites = 256
+)
+
+// written lists all that the operator writes.
+func written() []schema.GroupResource {
+	return []schema.GroupResource{
+		{Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.Resource + "/status"},
+		{Resource: "configmaps"},
+		{Resource: "events"},
+		{Group: "events.k8s.io", Resource: "events"},
+		{Group: "coordination.k8s.io", Resource: "leases"},
+	}
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// Wrap makes a transport note its writes.
+func (w *Writes) Wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		if r.Method != http.MethodGet {
+			defer w.end(w.begin(time.Now()))
+		}
+		return next.RoundTrip(r)
+	})
+}
+
+func (w *Writes) begin(now time.Time) *write {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.count++
+	current := &write{id: w.count, began: now}
+	w.recent = append(w.recent[max(0, len(w.recent)+1-recentWrites):], current)
+	return current
+}
+
+func (w *Writes) end(current *write) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	current.ended = time.Now()
+}
+
+// causedFailure reports whether a failed call in the log is an echo.
+func (w *Writes) causedFailure(webhook string, scope live.Scope, at time.Time) bool {
+	return w.caused("log "+webhook, scope, at, at, 1)
+}
+
+// causedFailures reports whether the failed calls that metrics counted in an interval are all echoes.
+func (w *Writes) causedFailures(webhook string, scope live.Scope, from, to time.Time, failed int64) bool {
+	return w.caused("metrics "+webhook, scope, from, to, int(failed))
+}
+
+func (w *Writes) caused(key string, scope live.Scope, from, to time.Time, failed int) bool {
+	if w == nil || !slices.ContainsFunc(written(), scope.MayMatch) {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hooks[key] == nil {
+		if w.hooks == nil || len(w.hooks) >= v1alpha1.MaxWebhooks {
+			w.hooks = map[string]*echoes{}
+		}
+		w.hooks[key] = &echoes{}
+	}
+	e := w.hooks[key]
+	claimed := 0
+	for _, wr := range slices.Backward(w.recent) {
+		during := !wr.began.After(to) && (wr.ended.IsZero() || from.Sub(wr.ended) < echoSlack)
+		// Once it is known to echo, one write may fail it often: the apiserver admits again when it retries.
+		if during && claimed < failed && (e.streak == echoStreak || !slices.Contains(e.claimed, wr.id)) {
+			e.claimed = append(e.claimed[max(0, len(e.claimed)+1-echoStreak*echoStreak):], wr.id)
+			claimed++
+		}
+	}
+	switch {
+	case e.streak == echoStreak:
+	case claimed < failed:
+		e.streak = 0
+	default:
+		e.streak = min(e.streak+claimed, echoStreak)
+	}
+	return claimed == failed && e.streak == echoStreak
+}

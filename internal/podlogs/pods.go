@@ -1,0 +1,120 @@
+package podlogs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+
+	"github.com/bootreport/bootreport/internal/mirror"
+)
+
+// Selector says where the apiserver pods are. What it leaves empty is found among the usual layouts.
+type Selector struct {
+	Namespace string
+	Labels    string
+	Container string
+}
+
+const openShift = "openshift-kube-apiserver"
+
+// layout is one place in which distributions put control-plane pods.
+type layout struct {
+	Selector
+	etcd bool
+	// optional is true for a guess at another namespace, which the usual RBAC rules do not allow.
+	optional  bool
+	forbidden atomic.Bool
+	giveUp    context.CancelFunc
+	pods      *mirror.Mirror[pod]
+}
+
+func layouts(client typedcorev1.PodsGetter, meta metadata.Interface, want Selector, changed func()) []*layout {
+	namespace, container := cmp.Or(want.Namespace, "kube-system"), cmp.Or(want.Container, "kube-apiserver")
+	all := []*layout{{Selector: Selector{namespace, cmp.Or(want.Labels, "component=kube-apiserver"), container}}}
+	if want.Labels == "" {
+		all = append(all, &layout{Selector: Selector{namespace, "k8s-app=kube-apiserver", container}})
+		if want.Namespace == "" || want.Namespace == openShift {
+			all = append(all, &layout{Selector: Selector{openShift, "app=" + openShift, container}, optional: want.Namespace == ""})
+		}
+	}
+	all = append(all, &layout{Selector: Selector{namespace, "component=etcd", "etcd"}, etcd: true})
+	for _, l := range all {
+		l.pods = mirror.New(client.Pods(l.Namespace), l.keep, mirror.Options{
+			Resource: "pods in " + l.Namespace, Selector: l.Labels, PageSize: 50,
+			Metadata: meta.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(l.Namespace),
+			Changed: func() {
+				if l.optional && apierrors.IsForbidden(l.pods.Problem()) {
+					l.forbidden.Store(true)
+					l.giveUp()
+				}
+				changed()
+			},
+		})
+	}
+	return all
+}
+
+func (l *layout) run(ctx context.Context) {
+	ctx, l.giveUp = context.WithCancel(ctx)
+	defer l.giveUp()
+	l.pods.Run(ctx)
+}
+
+func (l *layout) problem() error {
+	if l.forbidden.Load() {
+		return nil
+	}
+	return l.pods.Problem()
+}
+
+func (l *layout) settled() bool { return l.problem() == nil }
+
+func (l *layout) sync(ctx context.Context) error {
+	if l.forbidden.Load() {
+		return nil
+	}
+	err := l.pods.Sync(ctx)
+	if apierrors.IsForbidden(err) && l.optional {
+		l.forbidden.Store(true)
+		return nil
+	}
+	return err
+}
+
+// pod is what is kept of a control-plane pod.
+type pod struct {
+	namespace, name, uid string
+	// container is empty if the pod has the labels but not the container.
+	container string
+	etcd      bool
+	finished  bool
+	// down is true if the kubelet says that the container is not running.
+	down bool
+}
+
+func (p pod) key() string { return p.namespace + "/" + p.name + "/" + p.container }
+
+func (l *layout) keep(p *corev1.Pod) pod {
+	kept := pod{
+		namespace: p.Namespace, name: p.Name, uid: string(p.UID), etcd: l.etcd,
+		finished: p.Spec.NodeName == "" || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
+	}
+	if slices.ContainsFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Name == l.Container }) {
+		kept.container = l.Container
+	}
+	for _, status := range p.Status.ContainerStatuses {
+		if status.Name == l.Container {
+			kept.down = status.State.Waiting != nil || status.State.Terminated != nil
+		}
+	}
+	return kept
+}
+
+func notListed(err error) bool { return errors.Is(err, mirror.ErrNotListed) }
