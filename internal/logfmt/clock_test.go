@@ -7,8 +7,8 @@ import (
 
 func stampOf(t *testing.T, klogTime string) Stamp {
 	t.Helper()
-	stamp, ok := klogStamp([]byte("I" + klogTime + ".000000 1"))
-	if !ok {
+	var stamp Stamp
+	if !stamp.parseKlog([]byte("I" + klogTime + ".000000 1")) {
 		t.Fatalf("not a klog time: %s", klogTime)
 	}
 	return stamp

@@ -112,5 +112,8 @@ func (e *Entry) unescape(text []byte) []byte {
 
 // Damaged reports whether a line that Parse refused was meant to be a record, or holds the zeros that a crash leaves.
 func Damaged(line []byte) bool {
-	return (beginsPayload(line) && line[0] != 'T') || hasPrefix(line, `{"log":`) || bytes.IndexByte(line, 0) >= 0
+	if len(line) == 0 || line[0] == 'T' || line[0] == '\t' {
+		return false
+	}
+	return beginsPayload(line) || hasPrefix(line, `{"log":`) || bytes.IndexByte(line, 0) >= 0
 }

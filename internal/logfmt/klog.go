@@ -14,8 +14,7 @@ const (
 
 // parseKlog reads "I0102 03:04:05.678901       1 file.go:123] message". The padding may have been collapsed.
 func (e *Entry) parseKlog(line []byte) bool {
-	stamp, ok := klogStamp(line)
-	if !ok {
+	if !e.Stamp.parseKlog(line) {
 		return false
 	}
 	i := klogStampLength
@@ -38,21 +37,23 @@ func (e *Entry) parseKlog(line []byte) bool {
 	if colon <= 0 || caller[colon] != ':' {
 		return false
 	}
-	e.Format, e.Stamp, e.File, e.body = Klog, stamp, caller[:colon], caller[min(end+2, len(caller)):]
+	e.Format, e.File, e.body = Klog, caller[:colon], caller[min(end+2, len(caller)):]
 	return true
 }
 
-func klogStamp(line []byte) (Stamp, bool) {
+func (s *Stamp) parseKlog(line []byte) bool {
 	if len(line) <= klogStampLength || line[5] != ' ' || line[14] != '.' || line[klogStampLength] != ' ' {
-		return Stamp{}, false
+		return false
 	}
 	month, day := twoDigits(line[1], line[2]), twoDigits(line[3], line[4])
 	a, b, c := twoDigits(line[15], line[16]), twoDigits(line[17], line[18]), twoDigits(line[19], line[20])
 	clock, ok := wholeSeconds(line[6:14])
 	if !ok || a|b|c < 0 || !validDate(month, day) {
-		return Stamp{}, false
+		return false
 	}
-	return Stamp{Date: Date{Month: month, Day: day}, Clock: clock + time.Duration(a*10000+b*100+c)*time.Microsecond}, true
+	s.Year, s.Month, s.Day, s.Zone, s.Zoned = 0, month, day, 0, false
+	s.Clock = clock + time.Duration(a*10000+b*100+c)*time.Microsecond
+	return true
 }
 
 // klogValue finds a key in `"message" key="value" key=value`. It steps over each quoted string, so that text inside one

@@ -105,6 +105,17 @@ func (s *Scanner) Err() error {
 // Scan moves to the next line, and reports whether there is one.
 func (s *Scanner) Scan() bool {
 	s.number, s.cut = s.newlines+1, false
+	// Nearly every line is short, and is in the buffer already.
+	if pending := s.buffer[s.start:min(s.end, s.start+sampleSize)]; !s.flattened {
+		if n := bytes.IndexByte(pending, '\n'); n > 0 && pending[n-1] != '\r' {
+			s.line, s.start, s.newlines = pending[:n], s.start+n+1, s.number
+			return true
+		}
+	}
+	return s.scanAny()
+}
+
+func (s *Scanner) scanAny() bool {
 	for {
 		pending := s.buffer[s.start:s.end]
 		if n := s.lineLength(pending); n >= 0 {

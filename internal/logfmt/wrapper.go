@@ -40,7 +40,7 @@ const maxPrefixWords = 12
 // Unwrap returns what a line holds. A line that is not wrapped is its own text.
 func (u *Unwrapper) Unwrap(raw []byte) *Line {
 	u.line, u.entry.decoded = Line{Text: raw}, u.entry.decoded[:0]
-	if len(raw) == 0 || raw[0] == '\t' || beginsPayload(raw) {
+	if Bare(raw) {
 		return &u.line
 	}
 	raw = u.stripColours(bytes.TrimLeft(raw, "\x00\ufeff"))
@@ -52,6 +52,9 @@ func (u *Unwrapper) Unwrap(raw []byte) *Line {
 	}
 	return &u.line
 }
+
+// Bare reports cheaply that a line has no wrapper, so that a caller may skip Unwrap.
+func Bare(line []byte) bool { return len(line) == 0 || line[0] == '\t' || beginsPayload(line) }
 
 // beginsPayload is a cheap test for the text of a log. Whatever follows that is never taken for a wrapper.
 func beginsPayload(text []byte) bool {

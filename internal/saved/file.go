@@ -60,11 +60,16 @@ func (r *reader) readText(at place, source io.Reader) {
 
 	f := &file{reader: r, path: at.path}
 	f.beginSection(id)
+	var unwrapped logfmt.Line
 	for lines.Scan() && r.err == nil {
 		if lines.Cut() {
 			f.long.add(lines.Number())
 		}
-		f.line(r.unwrapper.Unwrap(lines.Line()))
+		if raw := lines.Line(); logfmt.Bare(raw) && len(f.fragments) == 0 {
+			f.text(f.section, &unwrapped, raw)
+		} else {
+			f.line(r.unwrapper.Unwrap(raw))
+		}
 	}
 	if len(f.fragments) > 0 {
 		f.broken.add(lines.Number() - 1)
@@ -137,10 +142,12 @@ func (f *file) text(s *stream, wrapper *logfmt.Line, text []byte) {
 
 // looseText reads a line that begins no record.
 func (f *file) looseText(s *stream, text []byte) {
-	if id, ok := f.headingIdentity(text); ok {
-		f.endSection()
-		f.beginSection(id)
-		return
+	if mayBeHeading(text) {
+		if id, ok := f.headingIdentity(text); ok {
+			f.endSection()
+			f.beginSection(id)
+			return
+		}
 	}
 	if s.open == nil {
 		return

@@ -115,12 +115,13 @@ func sharedFolder(a, b string) int {
 	return strings.LastIndexByte(b[:n], '/') + 1
 }
 
+func mayBeHeading(line []byte) bool {
+	const longest = 1024
+	return len(line) > 0 && (line[0] == '=' || line[0] == '*') && len(line) <= longest
+}
+
 // headingIdentity reads a line that begins or ends a section of kubectl cluster-info dump or minikube logs.
 func (r *reader) headingIdentity(line []byte) (identity, bool) {
-	const longest = 1024
-	if len(line) == 0 || len(line) > longest || (line[0] != '=' && line[0] != '*') {
-		return identity{}, false
-	}
 	text := string(line)
 	if match := dumpHeading.FindStringSubmatch(text); match != nil {
 		return containerIdentity(match[2], match[3], match[1]), true

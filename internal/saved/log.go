@@ -40,7 +40,7 @@ type log struct {
 	// The times are Unix microseconds.
 	first, last, previous int64
 	// keys are those of the facts since the last step back.
-	keys []uint64
+	keys keys
 	// recordLine is where the last record that matters began.
 	recordLine int
 	unfinished tally
@@ -112,7 +112,7 @@ func (l *log) parse(e *logfmt.Entry, number int) {
 
 func (l *log) emit(fact signal.Fact) {
 	if !l.seen.repeats(l, fact) {
-		l.fold(l.origin, fact)
+		l.out.add(l.origin, fact)
 	}
 }
 
@@ -141,7 +141,7 @@ func (l *log) finish() {
 	if l.origins[l.origin] = true; len(l.origins) > MaxOrigins && l.err == nil {
 		l.err = fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins)
 	}
-	l.fold(l.origin, signal.Read{At: signal.At(time.UnixMicro(l.last).UTC()), From: time.UnixMicro(l.first).UTC()})
+	l.out.add(l.origin, signal.Read{At: signal.At(time.UnixMicro(l.last).UTC()), From: time.UnixMicro(l.first).UTC()})
 }
 
 // held is the lines of a log that cannot be read yet.

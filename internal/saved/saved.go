@@ -41,11 +41,14 @@ var (
 
 // Read gives fold the facts in the logs at paths. The facts of one origin and file come in the log's order, and what
 // several files hold comes once. A path that gives nothing is a warning if another gives something, else an error.
+// fold is called from one goroutine, which is not the caller's, and not after Read has returned.
 func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Origin, signal.Fact)) error {
 	if len(paths) == 0 {
 		return errors.New("no log to read")
 	}
-	r := newReader(ctx, opts, fold)
+	out := startRelay(fold)
+	defer out.close()
+	r := newReader(ctx, opts, out)
 	inputs := make([]input, len(paths))
 	for i, path := range paths {
 		var err error
@@ -81,7 +84,7 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Or
 type reader struct {
 	ctx  context.Context
 	opts Options
-	fold func(signal.Origin, signal.Fact)
+	out  *relay
 	// err ends the Read. It is set where returning it would cost every line a check.
 	err error
 
@@ -101,11 +104,11 @@ type reader struct {
 	folders map[string]string
 }
 
-func newReader(ctx context.Context, opts Options, fold func(signal.Origin, signal.Fact)) *reader {
+func newReader(ctx context.Context, opts Options, out *relay) *reader {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	return &reader{ctx: ctx, opts: opts, fold: fold, seen: newSeen(), origins: map[signal.Origin]bool{}, folders: map[string]string{}}
+	return &reader{ctx: ctx, opts: opts, out: out, seen: newSeen(), origins: map[signal.Origin]bool{}, folders: map[string]string{}}
 }
 
 // input is one path that the user named.

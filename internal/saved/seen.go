@@ -28,19 +28,28 @@ type owner struct {
 
 type run struct {
 	owner *owner
-	keys  []uint64
+	keys  keys
+}
+
+// keys grows by blocks, so that it leaves no garbage.
+type keys [][]uint64
+
+func (k *keys) add(key uint64) {
+	const firstBlock, largestBlock = 8, 8192
+	if n := len(*k); n == 0 {
+		*k = append(*k, make([]uint64, 0, firstBlock))
+	} else if last := (*k)[n-1]; len(last) == cap(last) {
+		*k = append(*k, make([]uint64, 0, min(2*len(last), largestBlock)))
+	}
+	last := &(*k)[len(*k)-1]
+	*last = append(*last, key)
 }
 
 func newSeen() seen { return seen{seed: maphash.MakeSeed(), owners: map[uint64]*owner{}} }
 
 // repeats reports whether a fact has been passed on before. If so, the log is a copy of that one, and takes its name.
 func (s *seen) repeats(l *log, fact signal.Fact) bool {
-	// A copy that has lost its beginning cannot tell a replay.
-	if added, ok := fact.(signal.GroupAdded); ok && added.Replay {
-		added.Replay = false
-		fact = added
-	}
-	key := maphash.Comparable(s.seed, fact)
+	key := s.key(fact)
 	if len(s.runs) > 0 {
 		s.index(l)
 	}
@@ -52,9 +61,32 @@ func (s *seen) repeats(l *log, fact signal.Fact) bool {
 		return false
 	}
 	if s.count++; s.count <= MaxRemembered {
-		l.keys = append(l.keys, key)
+		l.keys.add(key)
 	}
 	return false
+}
+
+// key hashes a fact's time, kind and subject. It leaves out what a copy that has lost its beginning cannot tell.
+func (s *seen) key(fact signal.Fact) uint64 {
+	var kind uint64
+	var subject string
+	switch f := fact.(type) {
+	case signal.GroupAdded:
+		kind, subject = 1, f.Group
+	case signal.GroupUsed:
+		kind, subject = 2, f.Resource
+	case signal.ServiceCreated:
+		kind, subject = 3, f.Service
+	case signal.CallFailed:
+		kind, subject = 4, f.Webhook
+	case signal.EtcdWait:
+		kind, subject = 5, f.Lease
+	case signal.EtcdFailed:
+		kind, subject = 6, string(f.Trouble)
+	default:
+		return maphash.Comparable(s.seed, fact)
+	}
+	return maphash.String(s.seed, subject) ^ (uint64(fact.Time().UnixMicro())<<3 | kind)
 }
 
 // commit ends a log's run.
@@ -66,8 +98,10 @@ func (s *seen) commit(l *log) {
 
 func (s *seen) index(l *log) {
 	for _, run := range s.runs {
-		for _, key := range run.keys {
-			s.owners[key] = run.owner
+		for _, block := range run.keys {
+			for _, key := range block {
+				s.owners[key] = run.owner
+			}
 		}
 	}
 	s.runs = nil

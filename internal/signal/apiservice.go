@@ -42,7 +42,7 @@ func (p *Parser) openAPIError(message []byte) {
 			return
 		}
 	}
-	name, rest, _ := cut(rest, `"`)
+	name, rest, _ := cutByte(rest, '"')
 	_, response, _ := cut(rest, "ResponseCode: ")
 	if body, ok := cutPrefix(response, "503, Body: "); ok {
 		body, _, _ = cut(body, ", Header: ")

@@ -91,7 +91,7 @@ func (p *Parser) dialFailure(e *logfmt.Entry) {
 	if !ok {
 		return
 	}
-	if len(bytes.TrimSpace(target)) == 0 {
+	if len(trimSpace(target)) == 0 {
 		p.await(dialAddressRecord)
 	} else if _, failure, ok := cut(target, "}. Err"); ok && isEtcdAddress(dialAddress(target)) {
 		p.connectionFailed(failure)
@@ -117,9 +117,9 @@ func (p *Parser) dialLine(text []byte) {
 
 // dialAddress takes the address from `Addr: "host:port", ...`, `"Addr": "host:port", ...` or `host:port ...`.
 func dialAddress(target []byte) []byte {
-	address, rest, _ := cut(bytes.TrimSpace(target), " ")
+	address, rest, _ := cutByte(trimSpace(target), ' ')
 	if string(address) == "Addr:" || string(address) == `"Addr":` {
-		address, _, _ = cut(rest, " ")
+		address, _, _ = cutByte(rest, ' ')
 	}
 	return bytes.Trim(address, "\",\n")
 }
@@ -138,7 +138,8 @@ func isEtcdAddress(address []byte) bool {
 
 // connectionFailed passes over connections that the apiserver gave up itself: a healthy 1.34 logs dozens.
 func (p *Parser) connectionFailed(failure []byte) {
-	if !contains(failure, "canceled") && !contains(failure, "use of closed network connection") && !contains(failure, "connection is closing") {
+	if hasSuffix(failure, `connection refused"`) ||
+		(!contains(failure, "canceled") && !contains(failure, "use of closed network connection") && !contains(failure, "connection is closing")) {
 		p.etcdFailed(Unreachable)
 	}
 }
@@ -147,12 +148,12 @@ func (p *Parser) connectionFailed(failure []byte) {
 func (p *Parser) etcdFailed(trouble Trouble) {
 	process := &p.state.Process
 	switch {
-	case process.Phase == phaseStopping && p.now.Sub(process.Since) < stopPatience:
+	case process.Phase == phaseStopping && p.now.since(process.Since).Abs() < stopPatience:
 		return
 	case process.Phase == phaseStarting && trouble != OutOfSpace && !process.EtcdLate:
 		early := process.EarlyFailures
-		if len(early) == 0 || p.now.Sub(early[0]) < startPatience {
-			if len(early) == 0 || p.now.Sub(early[len(early)-1]) >= time.Second {
+		if len(early) == 0 || p.now.since(early[0]) < startPatience {
+			if len(early) == 0 || p.now.since(early[len(early)-1]) >= time.Second {
 				process.EarlyFailures = append(early, p.now)
 			}
 			return
@@ -165,7 +166,7 @@ func (p *Parser) etcdFailed(trouble Trouble) {
 // admitEarlyFailures emits what was held back as noise, so that the outage begins when it did.
 func (p *Parser) admitEarlyFailures() {
 	for _, at := range p.state.Process.EarlyFailures {
-		p.emit(EtcdFailed{At: At(at), Trouble: Unreachable})
+		p.emit(EtcdFailed{At: At(at.time()), Trouble: Unreachable})
 	}
 	p.state.Process.EarlyFailures, p.state.Process.EtcdLate = nil, true
 }

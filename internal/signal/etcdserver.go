@@ -17,10 +17,10 @@ const (
 // member is the state of etcd's own log.
 type member struct {
 	// Leaderless is when it lost its leader or first stood for election, if it has no leader now.
-	Leaderless time.Time `json:"leaderless,omitzero"`
+	Leaderless instant `json:"leaderless,omitempty"`
 	// Writes is how many slow writes, up to LastWrite, may still be logged a second time.
-	Writes    int       `json:"writes,omitempty"`
-	LastWrite time.Time `json:"lastWrite,omitzero"`
+	Writes    int     `json:"writes,omitempty"`
+	LastWrite instant `json:"lastWrite,omitempty"`
 }
 
 // etcdServer reads etcd's own log, in either format.
@@ -48,22 +48,22 @@ func (p *Parser) etcdServer(e *logfmt.Entry) {
 // election reads "raft.node: ID lost leader ..." and "ID is starting a new election ...".
 func (p *Parser) election(message []byte) bool {
 	message, _ = cutPrefix(message, "raft.node: ")
-	_, event, _ := cut(message, " ")
+	_, event, _ := cutByte(message, ' ')
 	member := &p.state.Process.Member
 	switch {
 	case hasPrefix(event, "elected leader "):
-		member.Leaderless = time.Time{}
+		member.Leaderless = 0
 	case hasPrefix(event, "changed leader from "):
-		member.Leaderless = time.Time{}
+		member.Leaderless = 0
 		p.etcdFailed(LeaderChanged)
 	case hasPrefix(event, "lost leader "):
 		member.Leaderless = p.now
 		p.etcdFailed(LeaderChanged)
 	case !hasPrefix(event, "is starting a new election"):
 		return false
-	case member.Leaderless.IsZero():
+	case member.Leaderless == 0:
 		member.Leaderless = p.now
-	case p.now.Sub(member.Leaderless) >= electionPatience:
+	case p.now.since(member.Leaderless) >= electionPatience:
 		p.etcdFailed(NoLeader)
 	}
 	return true
@@ -83,7 +83,7 @@ func (p *Parser) slowZap(message []byte, e *logfmt.Entry) {
 			return
 		}
 		took, member := e.Value("time spent"), &p.state.Process.Member
-		if _, slow := slowDuration(took); slow && member.Writes > 0 && p.now.Sub(member.LastWrite) < twinDistance {
+		if _, slow := slowDuration(took); slow && member.Writes > 0 && p.now.since(member.LastWrite) < twinDistance {
 			member.Writes--
 			return
 		}
@@ -95,10 +95,10 @@ func (p *Parser) slowZap(message []byte, e *logfmt.Entry) {
 func (p *Parser) slowCapnslog(message []byte) {
 	const tookTooLong = " took too long ("
 	if rest, ok := cutPrefix(message, "sync duration of "); ok {
-		took, _, _ := cut(rest, ",")
+		took, _, _ := cutByte(rest, ',')
 		p.slowInEtcd(took, nil, false)
 	} else if i := bytes.LastIndex(message, []byte(tookTooLong)); i >= 0 && (hasPrefix(message, "request ") || hasPrefix(message, "read-only ")) {
-		took, _, _ := cut(message[i+len(tookTooLong):], ")")
+		took, _, _ := cutByte(message[i+len(tookTooLong):], ')')
 		p.slowInEtcd(took, message, false)
 	}
 }
@@ -109,12 +109,12 @@ func (p *Parser) slowInEtcd(took, request []byte, mayRepeat bool) {
 		return
 	}
 	if member := &p.state.Process.Member; mayRepeat {
-		if p.now.Sub(member.LastWrite) >= twinDistance {
+		if p.now.since(member.LastWrite) >= twinDistance {
 			member.Writes = 0
 		}
 		member.Writes, member.LastWrite = member.Writes+1, p.now
 	}
-	p.emit(EtcdWait{At: p.at(), Start: p.now.Add(-latency), End: p.now, Latency: latency, Lease: leaseOfKey(request)})
+	p.emit(EtcdWait{At: p.at(), Start: p.now.add(-latency).time(), End: p.now.time(), Latency: latency, Lease: leaseOfKey(request)})
 }
 
 func slowDuration(text []byte) (time.Duration, bool) {
@@ -130,6 +130,6 @@ func leaseOfKey(request []byte) string {
 	if !ok || end < 0 {
 		return ""
 	}
-	namespace, name, _ := cut(key[:end], "/")
+	namespace, name, _ := cutByte(key[:end], '/')
 	return namespaced(namespace, name)
 }

@@ -36,8 +36,9 @@ func FromAPIServer(e *logfmt.Entry) bool {
 		_, _, ok := parseVersion(e.Message())
 		return ok
 	case "trace.go":
-		header, ok := headerOf(e)
-		return ok && isAPIServerTrace(header) && string(header.name) != "SerializeObject"
+		var header traceItem
+		_, _, ok := header.parseHeader(e)
+		return ok && header.fromAPIServer() && string(header.name) != "SerializeObject"
 	case "handler.go":
 		// metrics-server and its like announce their own groups.
 		rest, ok := cutPrefix(e.Message(), "Adding GroupVersion ")
@@ -66,12 +67,12 @@ func FromEtcd(e *logfmt.Entry) bool {
 	var pkg []byte
 	switch e.Format {
 	case logfmt.Capnslog:
-		pkg, _, _ = cut(e.File, "/")
+		pkg, _, _ = cutByte(e.File, '/')
 		if string(pkg) == "raft" || string(e.File) == "pkg/osutil" {
 			return true
 		}
 	case logfmt.Zap:
-		pkg, _, _ = cut(e.Value("caller"), "/")
+		pkg, _, _ = cutByte(e.Value("caller"), '/')
 		if string(pkg) == "osutil" || string(e.Value("logger")) == "raft" {
 			return true
 		}
@@ -91,19 +92,10 @@ func DateIn(e *logfmt.Entry) (time.Time, bool) {
 	if string(e.File) != "trace.go" {
 		return time.Time{}, false
 	}
-	header, ok := headerOf(e)
-	if !ok {
+	var header traceItem
+	if _, _, ok := header.parseHeader(e); !ok {
 		return time.Time{}, false
 	}
 	date, err := time.Parse("02-Jan-2006", string(header.date))
 	return date, err == nil && date.Year() >= 1970 && date.Year() < 2200
-}
-
-func headerOf(e *logfmt.Entry) (traceItem, bool) {
-	first, _, _ := cut(e.Message(), "\n")
-	_, text, ok := cutTraceID(first)
-	if !ok {
-		return traceItem{}, false
-	}
-	return parseTraceHeader(text)
 }

@@ -17,14 +17,13 @@ func (p *Parser) groupAdded(e *logfmt.Entry) {
 	if !ok {
 		return
 	}
-	groupVersion, _, ok := cut(rest, " to ResourceManager")
-	name, _, named := cut(groupVersion, " ")
-	if !ok || !named || !validName(name) {
+	name, rest, _ := cutByte(rest, ' ')
+	if _, rest, _ = cutByte(rest, ' '); !hasPrefix(rest, "to ResourceManager") {
 		return
 	}
-	group, process := string(name), &p.state.Process
-	switch {
-	case p.builtIn(group):
+	group, added := p.addedGroup(name)
+	switch process := &p.state.Process; {
+	case !added:
 	case process.Phase == phaseStarting:
 		if len(process.BuiltIn) < maxLearnedGroups {
 			process.BuiltIn = append(process.BuiltIn, group)
@@ -36,25 +35,35 @@ func (p *Parser) groupAdded(e *logfmt.Entry) {
 
 // groupUsed reads "scaledobjects.keda.sh".
 func (p *Parser) groupUsed(text []byte) {
-	text, _, _ = cut(text, " ")
-	resource, name, _ := cut(text, ".")
-	if !validName(resource) || !validName(name) {
-		return
-	}
-	if group := string(name); !p.builtIn(group) {
+	text, _, _ = cutByte(text, ' ')
+	resource, name, _ := cutByte(text, '.')
+	if group, added := p.addedGroup(name); added && validName(resource) {
 		p.emit(GroupUsed{At: p.at(), Group: group, Resource: string(resource)})
 	}
 }
 
-func (p *Parser) builtIn(group string) bool {
-	return component.BuiltIn(group) || slices.Contains(p.state.Process.BuiltIn, group)
+type knownGroup struct {
+	name    string
+	builtIn bool
+}
+
+// addedGroup returns a group's name, and whether it is a valid one that is not built in.
+func (p *Parser) addedGroup(name []byte) (string, bool) {
+	if len(name) == 0 || string(name) != p.group.name {
+		if !validName(name) {
+			return "", false
+		}
+		p.group.name = string(name)
+		p.group.builtIn = component.BuiltIn(p.group.name)
+	}
+	return p.group.name, !p.group.builtIn && !slices.Contains(p.state.Process.BuiltIn, p.group.name)
 }
 
 func (p *Parser) serviceCreated(e *logfmt.Entry) {
 	if string(e.Message()) != "allocated clusterIPs" {
 		return
 	}
-	namespace, name, _ := cut(e.Value("service"), "/")
+	namespace, name, _ := cutByte(e.Value("service"), '/')
 	switch service := namespaced(namespace, name); service {
 	case "":
 	case "default/kubernetes":
@@ -85,27 +94,25 @@ const (
 
 // replay is the stretch in which a starting apiserver lists the groups that exist already. No line marks its end.
 type replay struct {
-	Began time.Time `json:"began,omitzero"`
+	Began instant `json:"began,omitempty"`
 	// Hooks and Syncing are true while the start-up hooks and the first listing of CRDs are outstanding.
-	Hooks   bool      `json:"hooks,omitempty"`
-	Syncing bool      `json:"syncing,omitempty"`
-	Until   time.Time `json:"until,omitzero"`
+	Hooks   bool    `json:"hooks,omitempty"`
+	Syncing bool    `json:"syncing,omitempty"`
+	Until   instant `json:"until,omitempty"`
 }
 
-func (r *replay) begin(now time.Time) { *r = replay{Began: now, Hooks: true, Syncing: r.Syncing} }
+func (r *replay) begin(now instant) { *r = replay{Began: now, Hooks: true, Syncing: r.Syncing} }
 
-func (r *replay) hooksRan(now time.Time) { r.Hooks, r.Until = false, now.Add(replayGrace) }
+func (r *replay) hooksRan(now instant) { r.Hooks, r.Until = false, now.add(replayGrace) }
 
-func (r *replay) synced(now time.Time) { r.Syncing, r.Until = false, now.Add(replayGrace) }
+func (r *replay) synced(now instant) { r.Syncing, r.Until = false, now.add(replayGrace) }
 
 // holds reports whether a group listed now is part of the replay, which it then prolongs.
-func (r *replay) holds(now time.Time) bool {
-	waiting := (r.Hooks || r.Syncing) && now.Sub(r.Began) < replayLimit
-	if !waiting && now.After(r.Until) {
+func (r *replay) holds(now instant) bool {
+	waiting := (r.Hooks || r.Syncing) && now.since(r.Began) < replayLimit
+	if !waiting && now > r.Until {
 		return false
 	}
-	if until := now.Add(replayPause); until.After(r.Until) {
-		r.Until = until
-	}
+	r.Until = max(r.Until, now.add(replayPause))
 	return true
 }

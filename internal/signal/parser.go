@@ -23,7 +23,7 @@ type State struct {
 
 type record struct {
 	Kind  recordKind `json:"kind,omitempty"`
-	At    time.Time  `json:"at,omitzero"`
+	At    instant    `json:"at,omitempty"`
 	Trace trace      `json:"trace,omitzero"`
 }
 
@@ -49,9 +49,11 @@ type Parser struct {
 	emit   func(Fact)
 
 	// now is the time of the record being read.
-	now   time.Time
+	now   instant
 	clock logfmt.Clock
 	entry logfmt.Entry
+	// group is the last one named. Its line repeats for each of its CRDs.
+	group knownGroup
 }
 
 // NewParser returns a Parser that goes on from state. It calls emit with each fact as soon as the fact's last line has
@@ -88,7 +90,7 @@ func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) bool {
 	if e.Format != logfmt.Zap && p.state.Record.Kind != "" {
 		p.state.Record = record{}
 	}
-	p.now = time.UnixMicro(unixMicro).UTC()
+	p.now = instant(unixMicro)
 	read(p, e)
 	return true
 }
@@ -98,7 +100,7 @@ func (p *Parser) Continue(text []byte) {
 	if p.state.Record.Kind == "" {
 		return
 	}
-	if text = bytes.TrimSpace(text); len(text) == 0 {
+	if text = trimSpace(text); len(text) == 0 {
 		return
 	}
 	p.now = p.state.Record.At
@@ -116,7 +118,7 @@ func (p *Parser) Continue(text []byte) {
 // Unfinished reports whether the last record that matters still lacks its end.
 func (p *Parser) Unfinished() bool { return p.state.Record.Kind != "" }
 
-func (p *Parser) at() At { return At(p.now) }
+func (p *Parser) at() At { return At(p.now.time()) }
 
 func (p *Parser) await(kind recordKind) { p.state.Record = record{Kind: kind, At: p.now} }
 

@@ -3,7 +3,6 @@ package signal
 import (
 	"bytes"
 	"path"
-	"time"
 
 	"github.com/bootreport/bootreport/internal/logfmt"
 )
@@ -19,14 +18,14 @@ const (
 type process struct {
 	Phase phase `json:"phase,omitempty"`
 	// Since is when the phase began.
-	Since   time.Time `json:"since,omitzero"`
-	Boot    boot      `json:"boot,omitempty"`
-	Tracing bool      `json:"tracing,omitempty"`
-	Replay  replay    `json:"replay,omitzero"`
+	Since   instant `json:"since,omitempty"`
+	Boot    boot    `json:"boot,omitempty"`
+	Tracing bool    `json:"tracing,omitempty"`
+	Replay  replay  `json:"replay,omitzero"`
 	// BuiltIn are the groups that it listed before serving and that are not known as Kubernetes' own.
 	BuiltIn []string `json:"builtIn,omitempty"`
 	// EarlyFailures are failures to reach etcd during start-up that may yet turn out to be noise.
-	EarlyFailures []time.Time `json:"earlyFailures,omitempty"`
+	EarlyFailures []instant `json:"earlyFailures,omitempty"`
 	// EtcdLate is true once they have gone on too long for that.
 	EtcdLate bool     `json:"etcdLate,omitempty"`
 	Overlaps overlaps `json:"overlaps,omitzero"`
@@ -63,7 +62,7 @@ func (p *Parser) flag(e *logfmt.Entry) {
 	}
 	if modules, ok := cutPrefix(message, `FLAG: --vmodule="`); ok {
 		for module := range bytes.SplitSeq(modules, []byte(",")) {
-			pattern, level, _ := cut(module, "=")
+			pattern, level, _ := cutByte(module, '=')
 			if match, _ := path.Match(string(pattern), "trace"); match {
 				n, _, _ := cutNumber(level)
 				p.state.Verbose = p.state.Verbose || n >= tracingVerbosity
@@ -93,8 +92,8 @@ func parseVersion(message []byte) (version []byte, minor int64, ok bool) {
 	if !ok {
 		return nil, 0, false
 	}
-	version, _, _ = cut(version, " ")
-	release, build, hasBuild := cut(version, "+")
+	version, _, _ = cutByte(version, ' ')
+	release, build, hasBuild := cutByte(version, '+')
 	digits, isV1 := cutPrefix(release, "v1.")
 	minor, _, ok = cutNumber(digits)
 	return version, minor, ok && isV1 && validName(release) && (!hasBuild || validName(build)) && len(version) <= maxVersionLength
@@ -113,7 +112,7 @@ func (p *Parser) serving(e *logfmt.Entry) {
 		return
 	}
 	// In k3s and MicroK8s the controller managers and the scheduler say the same in the same log.
-	address, _, _ = cut(address, " ")
+	address, _, _ = cutByte(address, ' ')
 	if hasSuffix(address, ":10257") || hasSuffix(address, ":10258") || hasSuffix(address, ":10259") {
 		return
 	}

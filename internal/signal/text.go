@@ -34,7 +34,7 @@ func cutNumber(text []byte) (n int64, rest []byte, ok bool) {
 	return n, text[i:], i > 0
 }
 
-// These are package bytes' functions for constant strings.
+// These are package bytes' functions for constant strings, in forms that the compiler inlines.
 
 func hasPrefix(text []byte, prefix string) bool {
 	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
@@ -49,6 +49,30 @@ func cutPrefix(text []byte, prefix string) ([]byte, bool) {
 		return text, false
 	}
 	return text[len(prefix):], true
+}
+
+func cutSuffix(text []byte, suffix string) ([]byte, bool) {
+	if !hasSuffix(text, suffix) {
+		return text, false
+	}
+	return text[:len(text)-len(suffix)], true
+}
+
+func trimSpace(text []byte) []byte {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	for len(text) > 0 && text[len(text)-1] <= ' ' {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+func cutByte(text []byte, separator byte) (before, after []byte, found bool) {
+	if i := bytes.IndexByte(text, separator); i >= 0 {
+		return text[:i], text[i+1:], true
+	}
+	return text, nil, false
 }
 
 func cut(text []byte, separator string) (before, after []byte, found bool) {

@@ -13,7 +13,7 @@ import (
 type trace struct {
 	ID    int64     `json:"id"`
 	Kind  traceKind `json:"kind"`
-	Start time.Time `json:"start"`
+	Start instant   `json:"start"`
 	// Clock is Start as the trace's own lines write it: the time since midnight in the server's zone.
 	Clock time.Duration `json:"clock"`
 	Lease string        `json:"lease,omitempty"`
@@ -55,8 +55,8 @@ type overlaps struct {
 }
 
 type period struct {
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
+	Start instant `json:"start"`
+	End   instant `json:"end"`
 }
 
 // sameRequest is the most that lies between two parts of one request.
@@ -64,36 +64,29 @@ const sameRequest = 50 * time.Millisecond
 
 // extend adds a period that has just ended. It replaces one that was over by then.
 func (p *period) extend(next period) {
-	if next.Start.Sub(p.End) > sameRequest || next.Start.Before(p.Start) {
+	if next.Start.since(p.End) > sameRequest || next.Start < p.Start {
 		p.Start = next.Start
 	}
 	p.End = next.End
 }
 
-func (p period) within(start, end time.Time) time.Duration {
-	if !p.End.After(start) {
-		return 0
-	}
-	return max(0, min(p.End.Sub(start), end.Sub(start))-max(0, p.Start.Sub(start)))
+func (p period) within(start, end instant) time.Duration {
+	return max(0, min(p.End, end).since(max(p.Start, start)))
 }
 
 // traceHeader reads the first line of a trace. In the JSON format that is all of it.
 func (p *Parser) traceHeader(e *logfmt.Entry) {
-	first, rest, _ := cut(e.Message(), "\n")
-	id, text, ok := cutTraceID(first)
-	if !ok {
-		return
-	}
-	header, ok := parseTraceHeader(text)
-	if !ok || !isAPIServerTrace(header) {
+	var header traceItem
+	id, rest, ok := header.parseHeader(e)
+	if !ok || !header.fromAPIServer() {
 		return
 	}
 	p.tracing()
 
 	// The header's clock is exact but has no zone. The line's time has one, and is a little later than the trace's end.
-	began := p.now.Add(-header.took)
-	late := began.Sub(began.Truncate(24*time.Hour)) - header.clock
-	start := began.Add(late.Round(logfmt.ZoneStep) - late).Truncate(time.Microsecond)
+	began := p.now.add(-header.took)
+	late := began.since(0)%(24*time.Hour) - header.clock
+	start := began.add(late.Round(logfmt.ZoneStep) - late)
 
 	switch overlaps, whole := &p.state.Process.Overlaps, (period{start, p.now}); {
 	case string(header.name) == "Call conversion webhook":
@@ -101,22 +94,21 @@ func (p *Parser) traceHeader(e *logfmt.Entry) {
 	case hasSuffix(header.name, " webhook"):
 		overlaps.Admission.extend(whole)
 	case !hasSuffix(header.fields, ",verb:WATCH"):
-		p.await(traceRecord)
-		p.state.Record.Trace = trace{ID: id, Start: start, Clock: header.clock}
-		p.state.Record.Trace.open(header)
+		p.state.Record = record{Kind: traceRecord, At: p.now, Trace: trace{ID: id, Start: start, Clock: header.clock}}
+		p.state.Record.Trace.open(&header)
 	}
 	for len(rest) > 0 {
 		var line []byte
-		line, rest, _ = cut(rest, "\n")
+		line, rest, _ = cutByte(rest, '\n')
 		p.Continue(line)
 	}
 }
 
-// isAPIServerTrace tells requests and storage from what other components trace: reflectors, queues, iptables.
-func isAPIServerTrace(header traceItem) bool {
+// fromAPIServer tells requests and storage from what other components trace: reflectors, queues, iptables.
+func (header *traceItem) fromAPIServer() bool {
 	switch string(header.name) {
 	case "Get", "List", "Create", "Update", "Patch", "Delete", "DeleteCollection":
-		return contains(header.fields, "url:/")
+		return header.url != nil
 	case "Call mutating webhook", "Call validating webhook", "Call conversion webhook", "SerializeObject", "cacher list":
 		return true
 	}
@@ -125,7 +117,7 @@ func isAPIServerTrace(header traceItem) bool {
 
 func isListSpan(name []byte) bool { return hasPrefix(name, "List") && hasSuffix(name, " etcd3") }
 
-func (t *trace) open(header traceItem) {
+func (t *trace) open(header *traceItem) {
 	whole := stretch{To: header.took}
 	if hasSuffix(header.name, " etcd3") {
 		t.Kind, t.Lease = traceStorage, leaseOfStorage(header.fields)
@@ -137,8 +129,8 @@ func (t *trace) open(header traceItem) {
 		return
 	}
 	t.Kind = traceOther
-	request, ok := parseRequest(header.fields)
-	if !ok || !request.stored() {
+	var request request
+	if !request.parse(header.url) || !request.stored() {
 		return
 	}
 	t.Lease = request.lease()
@@ -161,8 +153,8 @@ func (p *Parser) traceLine(line []byte) {
 		p.state.Record = record{}
 		return
 	}
-	item, ok := parseTraceItem(text)
-	if !ok {
+	var item traceItem
+	if !item.parseStep(text) {
 		return
 	}
 	at := item.clock - t.Clock
@@ -170,13 +162,13 @@ func (p *Parser) traceLine(line []byte) {
 		at += 24 * time.Hour
 	}
 	if item.span {
-		t.span(item, stretch{at, at + item.took})
+		t.span(&item, stretch{at, at + item.took})
 	} else {
 		t.step(item.name, stretch{at - item.took, at})
 	}
 }
 
-func (t *trace) span(item traceItem, s stretch) {
+func (t *trace) span(item *traceItem, s stretch) {
 	switch {
 	case string(item.name) == "cacher.Get" && !hasSuffix(item.fields, "resource-version:"):
 		// With a resourceVersion it waits for the cache, not for etcd.
@@ -253,7 +245,7 @@ func (p *Parser) traceEnd(t *trace) {
 	if t.Waited < MinEtcdWait {
 		return
 	}
-	start, end := t.Start.Add(t.Span.From).Truncate(time.Microsecond), t.Start.Add(t.Span.To).Truncate(time.Microsecond)
+	start, end := t.Start.add(t.Span.From), t.Start.add(t.Span.To)
 	overlaps := &p.state.Process.Overlaps
 	latency := t.Waited
 	if !t.Called {
@@ -263,7 +255,7 @@ func (p *Parser) traceEnd(t *trace) {
 		}
 	}
 	// A graceful deletion is an update in storage.
-	if t.Kind == traceDelete && overlaps.Update.Start.Sub(t.Start).Abs() < sameRequest {
+	if t.Kind == traceDelete && overlaps.Update.Start.since(t.Start).Abs() < sameRequest {
 		latency -= overlaps.Update.within(start, end)
 	}
 	if latency < MinEtcdWait {
@@ -272,5 +264,5 @@ func (p *Parser) traceEnd(t *trace) {
 	if t.Kind == traceStorage || t.Kind == traceOldUpdate {
 		overlaps.Update = period{t.Start, p.now}
 	}
-	p.emit(EtcdWait{At: p.at(), Start: start, End: end, Latency: latency.Truncate(time.Microsecond), Lease: t.Lease})
+	p.emit(EtcdWait{At: p.at(), Start: start.time(), End: end.time(), Latency: latency.Truncate(time.Microsecond), Lease: t.Lease})
 }

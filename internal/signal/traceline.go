@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/logfmt"
@@ -27,6 +26,8 @@ type traceItem struct {
 	clock time.Duration
 	// date is a header's "25-Dec-2026".
 	date []byte
+	// url is a header's fields from the url on, without its first slash.
+	url  []byte
 	span bool
 }
 
@@ -37,62 +38,71 @@ func cutTraceID(line []byte) (id int64, rest []byte, ok bool) {
 	}
 	id, rest, _ = cutNumber(rest)
 	rest, ok = cutPrefix(rest, "]: ")
-	return id, bytes.TrimLeft(rest, " "), ok
+	return id, trimSpace(rest), ok
 }
 
-func parseTraceHeader(text []byte) (item traceItem, ok bool) {
+// parseHeader reads the first line of a trace. It returns the trace's ID and, in the JSON format, its other lines.
+func (item *traceItem) parseHeader(e *logfmt.Entry) (id int64, rest []byte, ok bool) {
 	const dateLength, clockLength = len("25-Dec-2026"), len("11:39:38.082")
-	text, item.took, ok = cutMillis(bytes.TrimRight(text, "): "))
-	text, found := bytes.CutSuffix(text, []byte(") (total time: "))
+	text := e.Message()
+	if e.Format != logfmt.Klog {
+		text, rest, _ = cutByte(text, '\n')
+	}
+	id, text, ok = cutTraceID(text)
+	text, closed := cutSuffix(text, "):")
+	text, took, timed := cutMillis(text)
+	text, labelled := cutSuffix(text, ") (total time: ")
 	date := len(text) - clockLength - 1 - dateLength
-	if !ok || !found || date < 1 || item.took < 0 {
-		return item, false
+	if !ok || !closed || !timed || !labelled || date < 1 || took < 0 {
+		return 0, nil, false
 	}
-	item.date = text[date : date+dateLength]
-	if item.clock, _, ok = logfmt.CutClock(text[len(text)-clockLength:]); !ok {
-		return item, false
+	item.took, item.date = took, text[date:date+dateLength]
+	item.clock, _, ok = logfmt.CutClock(text[len(text)-clockLength:])
+	if !ok || !item.parseName(text[:date-1]) {
+		return 0, nil, false
 	}
-	item.name, item.fields, ok = cutTraceName(text[:date-1])
-	return item, ok
+	item.url = afterURLKey(item.fields)
+	return id, rest, true
 }
 
-func parseTraceItem(text []byte) (item traceItem, ok bool) {
+// parseStep reads a step, or the first line of a span.
+func (item *traceItem) parseStep(text []byte) (ok bool) {
 	const clockLength = len(" (11:39:39.428)")
 	if text, item.span = cutPrefix(text, "["); !item.span {
 		if text, ok = cutPrefix(text, "---"); !ok {
-			return item, false
+			return false
 		}
 	}
-	text = bytes.TrimRight(text, "]")
+	for hasSuffix(text, "]") {
+		text = text[:len(text)-1]
+	}
 	end := len(text) - clockLength
 	if end < 0 || text[end+1] != '(' {
-		return item, false
+		return false
 	}
 	if item.clock, _, ok = logfmt.CutClock(text[end+2:]); !ok {
-		return item, false
+		return false
 	}
-	if text, item.took, ok = cutMillis(text[:end]); !ok {
-		return item, false
-	}
-	item.name, item.fields, ok = cutTraceName(text)
-	return item, ok
+	text, item.took, ok = cutMillis(text[:end])
+	return ok && item.parseName(text)
 }
 
+func (item *traceItem) parseName(text []byte) (ok bool) {
+	if text, ok = cutPrefix(text, `"`); ok {
+		item.name, text, ok = cutByte(text, '"')
+		item.fields = trimSpace(text)
+	}
+	return ok
+}
+
+// isTraceEnd recognises "[1.3s] [1.3s] END". A span's bracket is followed by a quote.
 func isTraceEnd(text []byte) bool {
-	return len(text) > 1 && text[0] == '[' && text[1] != '"' && contains(text, "] END")
-}
-
-func cutTraceName(text []byte) (name, fields []byte, ok bool) {
-	if text, ok = cutPrefix(text, `"`); !ok {
-		return nil, nil, false
-	}
-	name, fields, ok = cut(text, `"`)
-	return name, bytes.TrimSpace(fields), ok
+	return len(text) > 1 && text[0] == '[' && text[1] != '"' && (hasSuffix(text, "] END") || contains(text, "] END "))
 }
 
 // cutMillis takes "1343ms" from the end of text. A step that is printed after a span that held it is negative.
 func cutMillis(text []byte) (rest []byte, d time.Duration, ok bool) {
-	text, ok = bytes.CutSuffix(text, []byte("ms"))
+	text, ok = cutSuffix(text, "ms")
 	start := len(text)
 	for start > 0 && text[start-1]-'0' <= 9 {
 		start--
@@ -112,15 +122,25 @@ type request struct {
 	group, namespace, resource, name, subresource []byte
 }
 
-// parseRequest reads the url field. It fails if there seem to be two, since one is then a client's own text.
-func parseRequest(fields []byte) (r request, ok bool) {
-	_, url, ok := cut(fields, "url:/")
-	if !ok || contains(url, ",url:/") {
-		return r, false
+// afterURLKey returns what follows "url:/", or nil. It goes from slash to slash, of which fields have few.
+func afterURLKey(fields []byte) []byte {
+	for {
+		before, after, found := cutByte(fields, '/')
+		if !found || hasSuffix(before, "url:") {
+			return after
+		}
+		fields = after
 	}
-	url, _, _ = cut(url, ",")
+}
+
+// parse reads a url field. It fails if another follows, since one of the two is then a client's own text.
+func (r *request) parse(fields []byte) bool {
+	url, rest, _ := cutByte(fields, ',')
+	if len(url) == 0 || afterURLKey(rest) != nil {
+		return false
+	}
 	next := func() (segment []byte) {
-		segment, url, _ = cut(url, "/")
+		segment, url, _ = cutByte(url, '/')
 		return segment
 	}
 	if string(next()) == "apis" {
@@ -132,12 +152,12 @@ func parseRequest(fields []byte) (r request, ok bool) {
 		r.namespace, r.resource, r.name = r.name, next(), next()
 	}
 	r.subresource = next()
-	return r, true
+	return true
 }
 
 // stored reports whether the request is served from etcd alone. Logs and proxies wait for a kubelet or a pod, reviews
 // for an authenticator or an authorizer, and metrics for an aggregated server.
-func (r request) stored() bool {
+func (r *request) stored() bool {
 	switch string(r.subresource) {
 	case "", "status", "scale":
 	default:
@@ -150,7 +170,7 @@ func (r request) stored() bool {
 	return !hasSuffix(r.group, "metrics.k8s.io") && string(r.resource) != "componentstatuses"
 }
 
-func (r request) lease() string {
+func (r *request) lease() string {
 	if string(r.group) != "coordination.k8s.io" || string(r.resource) != "leases" {
 		return ""
 	}
@@ -160,7 +180,7 @@ func (r request) lease() string {
 // leaseOfStorage finds the Lease in the fields of a storage trace.
 func leaseOfStorage(fields []byte) string {
 	_, key, _ := cut(fields, "key:/leases/")
-	key, _, _ = cut(key, ",")
-	namespace, name, _ := cut(key, "/")
+	key, _, _ = cutByte(key, ',')
+	namespace, name, _ := cutByte(key, '/')
 	return namespaced(namespace, name)
 }

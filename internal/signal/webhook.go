@@ -17,7 +17,7 @@ func (p *Parser) admission(e *logfmt.Entry) {
 		p.admissionFailed(rest, false)
 	} else if rest, ok := cutPrefix(message, `rejected by webhook "`); ok {
 		// The apiserver's own errors in preparing a call are logged like this too, and prove nothing.
-		if name, status, _ := cut(rest, `"`); validName(name) && contains(status, "denied the request") {
+		if name, status, _ := cutByte(rest, '"'); validName(name) && contains(status, "denied the request") {
 			p.emit(CallAnswered{At: p.at(), Type: v1alpha1.GapAdmission, Webhook: string(name)})
 		}
 	}
@@ -50,8 +50,8 @@ func failedPost(text []byte) (service string, cause v1alpha1.Cause) {
 	if end := bytes.IndexAny(host, `:/?"`); end >= 0 {
 		host = host[:end]
 	}
-	name, host, _ := cut(host, ".")
-	if namespace, suffix, _ := cut(host, "."); string(suffix) == "svc" {
+	name, host, _ := cutByte(host, '.')
+	if namespace, suffix, _ := cutByte(host, '.'); string(suffix) == "svc" {
 		service = namespaced(namespace, name)
 	}
 	return service, causeOf(failure)
@@ -91,8 +91,8 @@ func (p *Parser) requestError(e *logfmt.Entry) {
 // conversionFailed reads "keda.sh/v1alpha1, Kind=ScaledJob failed: cause", or "... returned ..." for a bad answer.
 func (p *Parser) conversionFailed(text []byte) {
 	groupVersion, rest, _ := cut(text, ", Kind=")
-	group, _, _ := cut(groupVersion, "/")
-	kind, rest, _ := cut(rest, " ")
+	group, _, _ := cutByte(groupVersion, '/')
+	kind, rest, _ := cutByte(rest, ' ')
 	if !validName(group) || !validName(kind) || len(group)+len(kind) >= v1alpha1.MaxNameLength {
 		return
 	}
