@@ -22,9 +22,20 @@ type Episode struct {
 }
 
 func (l *Ledger) episodes() []Episode {
-	var outages, stalls, samples []Episode
-	for _, span := range l.Spans {
-		e := Episode{Start: span.Start, End: span.End, Spans: []Span{span}, Approximate: span.approximate()}
+	all := group(slices.Clone(l.Spans))
+	for i := range all {
+		all[i].total()
+	}
+	return all
+}
+
+// group sorts spans into episodes, which share their memory and have no totals yet.
+func group(spans []Span) []Episode {
+	var outages, samples []Episode
+	stalls := make([]Episode, 0, len(spans))
+	for i := range spans {
+		span := &spans[i]
+		e := Episode{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1], Approximate: span.approximate()}
 		switch {
 		case span.Kind == v1alpha1.EpisodeOutage:
 			outages = append(outages, e)
@@ -35,14 +46,14 @@ func (l *Ledger) episodes() []Episode {
 		}
 	}
 	// The requests that waited through an outage are part of it.
-	exact := merge(append(merge(outages, outageSilence), stalls...), stallSilence)
+	exact := merge(append(stalls, merge(outages, outageSilence)...), stallSilence)
 	samples = slices.DeleteFunc(samples, func(sample Episode) bool { return explain(exact, &sample) })
 
-	all := slices.Concat(exact, merge(samples, stallSilence))
-	slices.SortStableFunc(all, compareEpisodes)
-	for i := range all {
-		all[i].total()
+	if len(samples) == 0 {
+		return exact
 	}
+	all := append(exact, merge(samples, stallSilence)...)
+	slices.SortStableFunc(all, compareEpisodes)
 	return all
 }
 
@@ -107,7 +118,7 @@ func (e *Episode) total() {
 // compactSpans makes room. It keeps one span for each witness of an episode, and then drops whole episodes, which stay
 // in the totals.
 func (l *Ledger) compactSpans() {
-	episodes := l.episodes()
+	episodes := group(l.Spans)
 	spans := 0
 	for i := range episodes {
 		episodes[i].Spans = byWitness(episodes[i].Spans)
@@ -118,9 +129,11 @@ func (l *Ledger) compactSpans() {
 	for _, e := range episodes[from:to] {
 		l.Evicted.cover(e.Start, e.End)
 		l.Evicted.Episodes++
-		l.Evicted.WorstLatency = max(l.Evicted.WorstLatency, e.Worst)
+		for i := range e.Spans {
+			l.Evicted.WorstLatency = max(l.Evicted.WorstLatency, e.Spans[i].Worst)
+		}
 	}
-	l.Spans = l.Spans[:0]
+	l.Spans = make([]Span, 0, maxSpans+1)
 	for _, e := range slices.Delete(episodes, from, to) {
 		l.Spans = append(l.Spans, e.Spans...)
 	}

@@ -69,10 +69,20 @@ func installKey(kind component.Kind, name string) string { return string(kind) +
 
 // update applies change to an install, and notes whether that changed anything.
 func (l *Ledger) update(kind component.Kind, name string, change func(*Install)) {
-	install := l.Installs[string(kind)+":"+name] // Spelled out, the key needs no allocation.
+	if install := l.install(kind, name); install != nil {
+		before := *install
+		change(install)
+		l.noteChange(*install != before)
+	}
+}
+
+// install finds or adds an install. It returns nil if there is no room.
+func (l *Ledger) install(kind component.Kind, name string) *Install {
+	var buffer [128]byte // Built on the stack, the key needs no allocation.
+	install := l.Installs[string(append(append(append(buffer[:0], kind...), ':'), name...))]
 	if install == nil {
 		if len(l.Installs) >= maxInstalls {
-			return
+			return nil
 		}
 		if l.Installs == nil {
 			l.Installs = map[string]*Install{}
@@ -80,15 +90,27 @@ func (l *Ledger) update(kind component.Kind, name string, change func(*Install))
 		install = &Install{Kind: kind, Name: name}
 		l.Installs[installKey(kind, name)] = install
 	}
-	before := *install
-	if change(install); *install != before {
+	return install
+}
+
+func (l *Ledger) noteChange(changed bool) {
+	if changed {
 		l.installs = nil
 		l.revision++
 	}
 }
 
+func (i *Install) logTimes() [4]time.Time {
+	return [...]time.Time{i.Logged, i.LastLogged, i.Replayed, i.Used}
+}
+
+// updateFromLog is update for a change to logTimes alone, which are much quicker to compare.
 func (l *Ledger) updateFromLog(kind component.Kind, name string, change func(*Install)) {
-	l.update(kind, name, change)
+	if i := l.install(kind, name); i != nil {
+		before := i.logTimes()
+		change(i)
+		l.noteChange(i.logTimes() != before)
+	}
 	if len(l.Installs) >= maxInstalls {
 		l.evictInstalls(maxRemoved, func(i *Install) bool { return !i.present() })
 	}
@@ -114,10 +136,11 @@ func (l *Ledger) addService(f signal.ServiceCreated) {
 
 func (i *Install) sight(at time.Time) {
 	i.Logged = earliest(i.Logged, at)
-	if i.LastLogged.Sub(i.Logged) > burst {
+	end := i.Logged.Add(burst)
+	if i.LastLogged.After(end) {
 		i.LastLogged = i.Logged
 	}
-	if at.Sub(i.Logged) <= burst {
+	if !at.After(end) {
 		i.LastLogged = latest(i.LastLogged, at)
 	}
 }

@@ -120,9 +120,10 @@ func (l *Ledger) addSpan(span Span) {
 		silence = outageSilence
 	}
 	// Samples stay apart, so that each can be matched with the episode that a log shows in its interval.
+	from, to := span.Start.Add(-silence), span.End.Add(silence)
 	for i := len(l.Spans) - 1; i >= max(0, len(l.Spans)-lookback) && !span.approximate(); i-- {
 		near := &l.Spans[i]
-		if near.sameWitness(&span) && span.Start.Sub(near.End) < silence && near.Start.Sub(span.End) < silence {
+		if near.End.After(from) && near.Start.Before(to) && near.sameWitness(&span) {
 			near.absorb(&span)
 			return
 		}
@@ -159,7 +160,8 @@ func (l *Ledger) addSlow(s SlowRequests) {
 		return
 	}
 	newest := slices.MaxFunc(l.Slow, func(a, b SlowRequests) int { return a.At.Compare(b.At) }).At
-	l.Slow = slices.DeleteFunc(l.Slow, func(s SlowRequests) bool { return newest.Sub(s.At) > slowMemory })
+	oldest := newest.Add(-slowMemory)
+	l.Slow = slices.DeleteFunc(l.Slow, func(s SlowRequests) bool { return s.At.Before(oldest) })
 	if len(l.Slow) <= maxSlow/2 {
 		return
 	}
