@@ -5,8 +5,8 @@ TESTFLAGS ?=
 
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
-# Go's test cache cannot see the binaries that these tests run, hence -count=1.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m
+# Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=4
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
@@ -16,3 +16,35 @@ assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 test: test-go ## Run the unit and integration tests.
 test-go: build
 	$(CLUSTER_TEST) ./... $(TESTFLAGS)
+
+.PHONY: test-integration
+test-integration: build ## Run the operator's tests on a real control plane, of K8S_VERSION=1.31 for instance.
+	$(CLUSTER_TEST) ./test/integration $(TESTFLAGS)
+
+.PHONY: test-race
+test-race: export CGO_ENABLED = 1
+test-race: BIN = $(CURDIR)/bin/race
+test-race: ## Run the tests, and the manager that they start, under the race detector. Needs a C compiler.
+	go build -race -o $(BIN)/ ./cmd/...
+	GORACE=halt_on_error=1; export GORACE; $(CLUSTER_TEST) -race ./... $(TESTFLAGS)
+
+.PHONY: test-idle
+test-idle: build ## Check that the operator writes nothing to an idle cluster in five minutes.
+	$(CLUSTER_TEST) ./test/integration -v -run '^TestNoWriteWhenIdle$$' -args -idle=5m
+
+FAULTS ?= 200
+SEED ?= 1
+
+.PHONY: chaos
+chaos: build ## Cause FAULTS faults chosen by SEED, and compare the report's counts with what happened.
+	$(CLUSTER_TEST) ./test/chaos -v -args -faults=$(FAULTS) -seed=$(SEED)
+
+.PHONY: demo
+demo: build ## Play a short bootstrap on a real control plane. KEEP=1 leaves it up.
+	@go build -o $(BIN)/ ./hack/demo
+	@$(WITH_CLUSTER) exec $(BIN)/demo $(if $(KEEP),-keep)
+
+.PHONY: bench-operator
+bench-operator: build ## Measure the operator's latency, memory, CPU and writes, in about ten minutes.
+	@go build -o $(BIN)/ ./hack/benchoperator
+	@$(WITH_CLUSTER) exec $(BIN)/benchoperator $(BENCHFLAGS)

@@ -52,6 +52,12 @@ func (c *Cluster) Authorize(ctx context.Context) error {
 	return err
 }
 
+// Checkpoint reads the operator's checkpoint.
+func (c *Cluster) Checkpoint(ctx context.Context) (*corev1.ConfigMap, error) {
+	checkpoint := &corev1.ConfigMap{}
+	return checkpoint, c.Client.Get(ctx, client.ObjectKey{Namespace: OperatorNamespace, Name: "bootreport-checkpoint"}, checkpoint)
+}
+
 // EnsureNamespace creates a namespace if it is not there.
 func (c *Cluster) EnsureNamespace(ctx context.Context, name string) error {
 	return client.IgnoreAlreadyExists(c.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
