@@ -18,12 +18,13 @@ import (
 type analyze struct {
 	output       reportOutput
 	logs         logReader
+	live         clusterReader
 	specFile     string
 	since, until moment
 }
 
 func newAnalyze(cluster cluster) *cobra.Command {
-	var a analyze
+	a := analyze{live: clusterReader{cluster: cluster}}
 	cmd := &cobra.Command{
 		Use:   "analyze [FILE|DIR|-]...",
 		Short: "Report on saved logs, or on the current cluster",
@@ -50,6 +51,7 @@ With no argument, read the current cluster. Nothing needs to be installed in it.
 	}
 	a.output.addFlags(cmd)
 	a.logs.addFlags(cmd)
+	a.live.addFlags(cmd)
 	cmd.Flags().StringVarP(&a.specFile, "filename", "f", "", "Judge by this ClusterBootstrapReport manifest, or bare spec")
 	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	cmd.Flags().Var(&a.since, "since", "Leave out history before this: an RFC 3339 time, or an age such as 1h")
@@ -66,7 +68,14 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if len(paths) == 0 {
-		return errors.New("name a log to analyze")
+		var host string
+		if report.Status, host, err = a.live.judge(cmd.Context(), report.Spec); err != nil {
+			return err
+		}
+		return a.output.write(cmd, report, host)
+	}
+	if i := slices.IndexFunc(clusterReaderFlags, cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf("--%s is for reading a cluster, not files", clusterReaderFlags[i])
 	}
 	if report.Status, err = a.logs.judge(cmd.Context(), paths, cmd.InOrStdin(), cmd.ErrOrStderr(), report.Spec); err != nil {
 		if isSavedReport(paths[0]) {

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/observer"
+)
+
+// clusterReader judges a cluster with the operator's engine, run once from here.
+type clusterReader struct {
+	cluster cluster
+	opts    observer.Options
+}
+
+var clusterReaderFlags = []string{"probe-webhooks", "apiserver-namespace", "apiserver-selector", "apiserver-container"}
+
+func (r *clusterReader) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&r.opts.Probes, "probe-webhooks", false, "Try a TLS handshake with each webhook's ClusterIP; only useful inside the cluster")
+	flags.StringVar(&r.opts.Pods.Namespace, "apiserver-namespace", "", "Namespace of the kube-apiserver pods, if they are not found")
+	flags.StringVar(&r.opts.Pods.Labels, "apiserver-selector", "", "Label selector of those pods")
+	flags.StringVar(&r.opts.Pods.Container, "apiserver-container", "", "Name of their kube-apiserver container")
+}
+
+// judge also returns the address that it read.
+func (r *clusterReader) judge(ctx context.Context, spec v1alpha1.ClusterBootstrapReportSpec) (status v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
+	if _, err := labels.Parse(r.opts.Pods.Labels); err != nil {
+		return status, "", fmt.Errorf("--apiserver-selector: %w", err)
+	}
+	cfg, err := r.cluster.config()
+	if err != nil {
+		return status, "", err
+	}
+	status, err = observer.Snapshot(ctx, cfg, r.opts, spec)
+	return status, cfg.Host, err
+}
