@@ -89,6 +89,10 @@ func TestCompare(t *testing.T) {
 		"within the range of earlier runs": {
 			[]string{"a@10 b@20", "a@10 b@200", "a@10 b@150"}, []string{"a to b varies by 3m0s"},
 		},
+		"a short run in the baseline hides no delay": {
+			[]string{"a@10", "a@10 b@20", "a@10 b@140"},
+			[]string{"b Slower", "a to b varies by 2m0s", "It took 2m longer to install the same components."},
+		},
 		"a new gap and a mended one": {
 			[]string{"a@10 b@20 gap:a@11", "a@10 b@20 gap:b@21"},
 			[]string{"a-hook 1/2 Occasional Gone", "b-hook 1/2 Occasional New", "The gap of b-hook is new."},

@@ -64,23 +64,18 @@ func (r run) stalledBadly() bool {
 	return r.Status.Summary.WorstEtcdLatencyMillis >= spec.Etcd.MaxLatency.Milliseconds()
 }
 
-// delay is how much later than the slowest earlier run the last one had the components that they share.
+// delay is how much later than the slowest earlier run the last one had the components that it shares with them. A
+// run that stopped early thus neither hides a delay nor makes one.
 func delay(components []Component, runs []run) Seconds {
 	last := len(runs) - 1
-	var delays []Seconds
+	var was, is Seconds
 	for r, run := range runs[:last] {
-		shared := sharedBy(components, r, last)
-		if len(shared) == 0 || !run.timed() || !runs[last].timed() {
+		if !run.timed() || !runs[last].timed() {
 			continue
 		}
-		var was, is Seconds
-		for _, c := range shared {
+		for _, c := range sharedBy(components, r, last) {
 			was, is = max(was, c.Runs[r].At), max(is, c.Runs[last].At)
 		}
-		delays = append(delays, is-was)
 	}
-	if len(delays) == 0 {
-		return 0
-	}
-	return slices.Min(delays)
+	return is - was
 }

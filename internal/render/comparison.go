@@ -69,7 +69,8 @@ func (c comparisonView) LeadingTables() []table {
 // Tables hold the detail.
 func (c comparisonView) Tables() []table { return withRows(c.componentTable(), c.episodeTable()) }
 
-var absent = value{Text: "-", Tone: muted}
+// noNumber stands in a column of numbers, and sorts before them.
+func noNumber(text string) value { return number(-1, text).in(muted) }
 
 func (c comparisonView) runTable() table {
 	t := table{ID: "runs", Title: "Runs", Columns: []string{"Run", "Components", "Last install", "Gaps", "etcd", "Verdict"}}
@@ -99,21 +100,23 @@ func (c comparisonView) gapTable() table {
 			case failures != nil:
 				row = append(row, count(failures.FailedClosed+failures.FailedOpen))
 			case gap.NotInstalled[run]:
-				row = append(row, words("n/a").in(muted))
+				row = append(row, noNumber("n/a"))
 			default:
-				row = append(row, absent)
+				row = append(row, noNumber("-"))
 			}
 		}
-		t.Rows = append(t.Rows, append(row, c.happens(gap)))
+		t.Rows = append(t.Rows, append(row, happens(gap)))
 	}
 	return t
 }
 
-func (c comparisonView) happens(gap diff.Gap) value {
+func happens(gap diff.Gap) value {
 	share := fmt.Sprintf("%d of %d", gap.Seen, gap.Possible)
 	switch {
 	case gap.Change != "":
-		return changes(gap.Change)
+		change := changes(gap.Change)
+		change.Text += ", " + share
+		return change
 	case gap.Frequency == diff.EveryTime:
 		return words("every time, " + share).in(warn)
 	case gap.Frequency == diff.Occasional:
@@ -141,7 +144,7 @@ func (c comparisonView) stepTable() table {
 		row := []value{words(cmp.Or(step.From, "start") + " → " + step.To)}
 		for _, took := range step.Took {
 			if took == nil {
-				row = append(row, absent)
+				row = append(row, noNumber("-"))
 			} else {
 				row = append(row, duration(time.Duration(*took)))
 			}
@@ -156,18 +159,18 @@ func (c comparisonView) componentTable() table {
 		ID: "components", Title: "Components", Remark: "time since the apiserver started",
 		Columns: slices.Concat([]string{"Component"}, c.letters(), []string{"Change"}),
 	}
-	for _, component := range c.Components {
-		if len(component.Changes) == 0 && !c.all {
-			t.Title = "Components that changed"
-			continue
-		}
+	components := c.Components
+	if !c.all {
+		t.Title, components = "Components that changed", changedFirst(components)
+	}
+	for _, component := range components {
 		row := []value{words(component.Name)}
 		for _, install := range component.Runs {
 			switch {
 			case install == nil:
-				row = append(row, absent)
+				row = append(row, noNumber("-"))
 			case install.Preexisting:
-				row = append(row, number(-1, "earlier").in(muted))
+				row = append(row, noNumber("earlier"))
 			default:
 				row = append(row, offset(time.Duration(install.At)))
 			}
@@ -175,6 +178,16 @@ func (c comparisonView) componentTable() table {
 		t.Rows = append(t.Rows, append(row, changes(component.Changes...)))
 	}
 	return t
+}
+
+// changedFirst drops what did not change, and puts last the changes that come by the dozen, where a cut does least harm.
+func changedFirst(components []diff.Component) []diff.Component {
+	order := []diff.Change{diff.Slower, diff.Reordered, diff.Faster, diff.Missing, diff.Added}
+	changed := slices.DeleteFunc(slices.Clone(components), func(c diff.Component) bool { return len(c.Changes) == 0 })
+	slices.SortStableFunc(changed, func(a, b diff.Component) int {
+		return slices.Index(order, a.Changes[0]) - slices.Index(order, b.Changes[0])
+	})
+	return changed
 }
 
 func (c comparisonView) episodeTable() table {
@@ -195,9 +208,9 @@ func (c comparisonView) episodeTable() table {
 			case wait != nil:
 				row = append(row, duration(time.Duration(wait.MaxLatencyMillis)*time.Millisecond))
 			case outage || c.Runs[run].EtcdLatencyVisible:
-				row = append(row, absent)
+				row = append(row, noNumber("-"))
 			default:
-				row = append(row, words("?").in(muted))
+				row = append(row, noNumber("?"))
 			}
 		}
 		t.Rows = append(t.Rows, append(row, changes(e.Change)))
@@ -212,7 +225,8 @@ const markRun markKind = "run"
 func (c comparisonView) Timeline() timeline {
 	t := timeline{To: time.Second}
 	for _, component := range c.Components {
-		r := row{Label: component.Name, Tone: changes(component.Changes...).Tone}
+		change := changes(component.Changes[:min(1, len(component.Changes))]...)
+		r := row{Label: component.Name, Tone: change.Tone, At: change.Text}
 		var times []time.Duration
 		for run := range c.Runs {
 			if seconds, ok := component.At(run); ok {

@@ -22,6 +22,9 @@ var (
 	pageJS string
 )
 
+// hues tell runs apart. They leave out red and green, which would read as verdicts.
+var hues = []int{215, 30, 285, 185, 320, 55}
+
 func reportHTML(w io.Writer, v view) error {
 	return writePage(w, "report", v, v.clock.Zero)
 }
@@ -40,7 +43,7 @@ func writePage(w io.Writer, name string, data any, zero time.Time) error {
 		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(hash[:]) },
 		"seconds":    func(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', 3, 64) },
 		"offset":     func(t time.Time) time.Duration { return t.Sub(zero) },
-		"hue":        func(run int) int { return (215 + 137*run) % 360 },
+		"hue":        func(run int) int { return hues[run%len(hues)] },
 		"letter":     letter,
 		"toneOf":     toneOf,
 		"join":       strings.Join,

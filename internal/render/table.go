@@ -118,7 +118,7 @@ func (v view) componentTable() table {
 	for _, c := range v.report.Status.Components {
 		first, took := offset(c.FirstSeen.Sub(v.clock.Zero)), duration(c.LastSeen.Sub(c.FirstSeen.Time))
 		if c.Preexisting {
-			first, took = number(-1, "earlier"), value{}
+			first, took = noNumber("earlier"), value{}
 		}
 		t.Rows = append(t.Rows, []value{words(c.Name), first, took, names(c.APIGroups, c.UsedAPIGroups), names(c.Services)})
 	}
