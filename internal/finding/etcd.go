@@ -105,31 +105,45 @@ func (h history) stalls() []Finding {
 	return findings
 }
 
-func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
-	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
+// measure says how bad some stalls were, the worst of which comes first. One that is known only from the errors that
+// it caused has no latency.
+func (h history) measure(episodes []v1alpha1.EtcdEpisode) Finding {
 	worst := episodes[0]
-	var requests int64
-	var installing, delayed []string
+	var requests, errors int64
+	var delayed []string
 	for _, e := range episodes {
-		requests += e.SlowRequests
-		installing, delayed = union(installing, e.Installing), union(delayed, e.DelayedLeases)
+		requests, errors, delayed = requests+e.SlowRequests, errors+e.Errors, union(delayed, e.DelayedLeases)
+	}
+	f := Finding{Topic: Etcd, Severity: Notice, From: worst.Start.Time, To: worst.End.Time, weight: float64(worst.MaxLatencyMillis)}
+	if errors > 0 || worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
+		f.Severity = Warning
+	}
+	switch {
+	case requests == 0:
+		f.Title = "etcd returned " + phrase.Count(errors, "error")
+		f.Evidence = fmt.Sprintf("From %s. How long requests waited is not in the evidence.", h.clock.When(f.From, f.To))
+		return f
+	case len(episodes) == 1:
+		f.Title = "etcd stalled for " + Latency(worst)
+	default:
+		f.Title = fmt.Sprintf("etcd stalled %d times (worst %s)", len(episodes), Latency(worst))
 	}
 	when := "at"
 	if worst.Approximate {
 		when = "some time after"
 	}
-	f := Finding{
-		Topic: Etcd, Severity: Notice, From: worst.Start.Time, To: worst.End.Time, weight: float64(worst.MaxLatencyMillis),
-		Title: fmt.Sprintf("etcd stalled %d times (worst %s)", len(episodes), Latency(worst)),
-		Evidence: fmt.Sprintf("%s waited, the worst for %s %s %s.%s", phrase.Count(requests, "request"), Latency(worst),
-			when, h.clock.When(worst.Start.Time, worst.End.Time), leases(delayed)),
+	f.Evidence = fmt.Sprintf("%s waited, the worst for %s %s %s.%s",
+		phrase.Count(requests, "request"), Latency(worst), when, h.clock.When(f.From, f.To), leases(delayed))
+	return f
+}
+
+func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
+	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
+	var installing []string
+	for _, e := range episodes {
+		installing = union(installing, e.Installing)
 	}
-	if len(episodes) == 1 {
-		f.Title = "etcd stalled for " + Latency(worst)
-	}
-	if worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
-		f.Severity = Warning
-	}
+	f := h.measure(episodes)
 	switch b {
 	case newCRDs:
 		f.Title += " as new APIs were registered"
@@ -146,7 +160,7 @@ func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
 	default:
 		f.Title += " with no install in sight"
 		f.Remedy = "Suspect the disk: check etcd_disk_wal_fsync_duration_seconds and what else writes there, such as image pulls."
-		if h.blindTo(v1alpha1.BlindAPIGroupsNotLogged) || h.holeIn(worst.Start.Add(-lead), worst.End.Time) {
+		if h.blindTo(v1alpha1.BlindAPIGroupsNotLogged) || h.holeIn(f.From.Add(-lead), f.To) {
 			f.Evidence += " This evidence does not show every install."
 		}
 	}

@@ -147,6 +147,10 @@ func TestFindings(t *testing.T) {
 			withEpisode(v1alpha1.EpisodeStall, 500, 1000, func(e *v1alpha1.EtcdEpisode) { e.Approximate = true }),
 			[]string{"warning: etcd stalled for at least 1s with no install in sight"}, []string{"at least 1s some time after +8m20s", "Suspect the disk"},
 		},
+		"a stall known only from errors": {
+			withEpisode(v1alpha1.EpisodeStall, 500, 0, func(e *v1alpha1.EtcdEpisode) { e.SlowRequests, e.Errors = 0, 2 }),
+			[]string{"warning: etcd returned 2 errors with no install in sight"}, []string{"not in the evidence"},
+		},
 		"an outage": {
 			withEpisode(v1alpha1.EpisodeOutage, 500, 12000, nil),
 			[]string{"critical: etcd was unavailable for about 12s"}, nil,

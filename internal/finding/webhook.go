@@ -29,7 +29,7 @@ func (h history) gap(gap v1alpha1.WebhookGap) Finding {
 		Topic: Webhooks, Severity: Warning, From: first, To: last,
 		Title:    harm(gap),
 		Evidence: fmt.Sprintf("At %s%s: %s.%s %s", h.clock.When(first, last), lasting(gap), Causes(gap), unchecked(gap), h.ending(gap)),
-		Remedy:   mend(lastCause(gap), gap.Service),
+		Remedy:   mendGap(gap),
 		weight:   float64(gap.FailedOpen + gap.FailedClosed),
 	}
 	if gap.Type != v1alpha1.GapAdmission {
@@ -56,7 +56,7 @@ func (h history) gap(gap v1alpha1.WebhookGap) Finding {
 	}
 
 	if gap.State == v1alpha1.GapOpen {
-		f.Severity, f.Remedy = Critical, mend(lastCause(gap), gap.Service)
+		f.Severity, f.Remedy = Critical, mendGap(gap)
 		f.Title = "No recovery seen: " + f.Title
 	}
 	return f
@@ -128,6 +128,13 @@ var proofs = map[v1alpha1.RecoveryEvidence]string{
 	v1alpha1.ProofHandshake: "a TLS handshake was verified",
 	v1alpha1.ProofAdmitted:  "an object that it must check got through",
 	v1alpha1.ProofAvailable: "it became available",
+}
+
+func mendGap(gap v1alpha1.WebhookGap) string {
+	if gap.Type == v1alpha1.GapAPIService && gap.Service == "" {
+		return fmt.Sprintf("See what is wrong behind it: kubectl describe apiservice %s. While it fails, discovery is incomplete.", gap.Webhook)
+	}
+	return mend(lastCause(gap), gap.Service)
 }
 
 // order is the remedy for a race.

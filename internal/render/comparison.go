@@ -205,6 +205,8 @@ func (c comparisonView) episodeTable() table {
 			switch {
 			case wait != nil && outage:
 				row = append(row, duration(time.Duration(wait.Lasted)))
+			case wait != nil && wait.MaxLatencyMillis == 0:
+				row = append(row, noNumber("errors"))
 			case wait != nil:
 				row = append(row, duration(time.Duration(wait.MaxLatencyMillis)*time.Millisecond))
 			case outage || c.Runs[run].EtcdLatencyVisible:

@@ -127,7 +127,7 @@ func makePrintable(v reflect.Value) {
 			}
 		}
 	case reflect.Map:
-		if labels, ok := v.Interface().(map[string]string); ok && labels != nil {
+		if labels, ok := reflect.TypeAssert[map[string]string](v); ok && labels != nil {
 			safe := make(map[string]string, len(labels))
 			for key, value := range labels {
 				safe[phrase.Printable(key)] = phrase.Printable(value)

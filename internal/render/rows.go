@@ -89,13 +89,13 @@ func (v view) etcdRow() row {
 			stalls = append(stalls, m)
 		}
 	}
-	if r.Marks = append(stalls, outages...); len(r.Marks) > 0 {
+	if r.Marks = slices.Concat(stalls, outages); len(r.Marks) > 0 {
 		r.Note = phrase.Count(status.Summary.EtcdEpisodes, "episode")
 	}
 	if worst := status.Summary.WorstEtcdLatencyMillis; worst > 0 {
 		r.Note += ", worst wait " + phrase.Millis(worst)
 	} else if len(status.Coverage.EtcdLatencySources) == 0 {
-		r.Label, r.Note = "etcd (outages only)", "stalls cannot be seen"
+		r.Label, r.Note = "etcd (errors only)", "latency cannot be seen"
 	}
 	return r
 }
