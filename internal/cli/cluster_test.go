@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -121,16 +122,18 @@ func TestCluster(t *testing.T) {
 	forbidden := start(t, stranger, "wait")
 
 	step("analyze needs nothing installed", func(t *testing.T) {
-		check(t, hook.Up(ctx))
+		check(t, errors.Join(hook.SetService(ctx, true), hook.SetEndpoints(ctx, true), hook.SetListening(true),
+			hook.SetCABundle(ctx, true), hook.SetRegistered(ctx, true)))
 		start(t, c.Kubeconfig, "analyze", "-o", "yaml").exits(t, 0, "reason: ProbesDisabled", "firstBoot: true")
-		start(t, c.Kubeconfig, "analyze", "-o", "yaml", "--probe-webhooks").exits(t, 0, "reason: (HandshakeVerified|CallsSucceeding)")
+		start(t, c.Kubeconfig, "analyze", "-o", "yaml", "--probe-webhooks").exits(t, 0, "reason: HandshakeVerified")
+		check(t, hook.Up(ctx))
 		check(t, hook.SetListening(false))
 		if hook.Call(ctx) == nil {
 			t.Fatal("a call to a webhook that is down got through")
 		}
 		start(t, c.Kubeconfig, "analyze", "--fail-on", "webhook-gap").exits(t, 1, `\A✗ Not ready`, "1 request failed on webhook "+name, "^└ "+name)
 		start(t, c.Kubeconfig, "analyze", "--apiserver-selector", "no=such", "--fail-on", "not-ready").exits(t, 1, "[✗?] LogsAvailable")
-		start(t, stranger, "analyze", "--fail-on", "not-ready").exits(t, 1, "(?i)forbidden|not allowed")
+		start(t, stranger, "analyze").exits(t, 2, "^error: reading the cluster: .*forbidden")
 		start(t, c.Kubeconfig, "show").exits(t, 2, "resource is not installed")
 	})
 
