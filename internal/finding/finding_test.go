@@ -195,6 +195,12 @@ func TestFindings(t *testing.T) {
 				"warning: 1 request failed on webhook check.shop.example 1s after its Service appeared",
 			}, nil,
 		},
+		"a webhook that was not probed": {
+			func(s *status) {
+				s.Webhooks = []v1alpha1.Webhook{{Name: "a", State: v1alpha1.WebhookUnverified, Reason: v1alpha1.WebhookProbesDisabled}}
+			},
+			[]string{"unseen: Whether a would answer"}, []string{"--probe-webhooks"},
+		},
 		"what cannot be seen": {
 			func(s *status) {
 				s.Coverage.BlindSpots = []v1alpha1.BlindSpot{{Reason: v1alpha1.BlindEtcdLatencyInvisible, Message: "Turn it on."}}

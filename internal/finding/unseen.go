@@ -31,6 +31,7 @@ func (h history) unseen() []Finding {
 	for _, spot := range h.Coverage.BlindSpots {
 		findings = append(findings, Finding{Title: cmp.Or(blindSpotTitles[spot.Reason], string(spot.Reason)), Remedy: spot.Message})
 	}
+	findings = append(findings, h.unverified()...)
 	if holes := h.Coverage.Holes; len(holes) > 0 {
 		longest, total := holes[0], time.Duration(0)
 		for _, hole := range holes {
@@ -56,6 +57,30 @@ func (h history) unseen() []Finding {
 	}
 	for i := range findings {
 		findings[i].Topic, findings[i].Severity = Coverage, Unseen
+	}
+	return findings
+}
+
+// unverified are the webhooks that pass only because nothing speaks against them.
+func (h history) unverified() []Finding {
+	var findings []Finding
+	for _, kind := range []struct {
+		reason v1alpha1.WebhookReason
+		remedy string
+	}{
+		{v1alpha1.WebhookProbesDisabled, "Probes are off: --probe-webhooks turns them on, inside the cluster."},
+		{v1alpha1.WebhookProbeInconclusive, "Probes get no answer: check for a NetworkPolicy in their way."},
+		{v1alpha1.WebhookExternalAddress, "An address outside the cluster is never probed: a dry-run request shows whether it answers."},
+	} {
+		var names []string
+		for _, hook := range h.Webhooks {
+			if hook.State == v1alpha1.WebhookUnverified && hook.Reason == kind.reason {
+				names = union(names, []string{hook.Name})
+			}
+		}
+		if len(names) > 0 {
+			findings = append(findings, Finding{Title: "Whether " + phrase.List(names, 3) + " would answer", Remedy: kind.remedy})
+		}
 	}
 	return findings
 }
