@@ -44,14 +44,14 @@ func (h *hook) key() hookKey { return hookKey{h.Kind, h.Configuration, h.Name} }
 
 // Scope is the requests that an admission webhook is called for.
 type Scope struct {
-	rules []admissionv1.RuleWithOperations
+	Rules []admissionv1.RuleWithOperations
 	// selective is true if selectors or match conditions narrow the rules.
 	selective bool
 }
 
 func (s Scope) resources() []string {
 	var names []string
-	for _, rule := range s.rules {
+	for _, rule := range s.Rules {
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {
 				if name := strings.TrimSuffix(resource+"."+group, "."); len(name) <= v1alpha1.MaxNameLength {
@@ -66,13 +66,13 @@ func (s Scope) resources() []string {
 
 // MayMatch reports whether a request for a resource, such as "pods" or "pods/status", can reach the webhook.
 func (s Scope) MayMatch(r schema.GroupResource) bool {
-	return slices.ContainsFunc(s.rules, func(rule admissionv1.RuleWithOperations) bool { return names(rule, r) })
+	return slices.ContainsFunc(s.Rules, func(rule admissionv1.RuleWithOperations) bool { return names(rule, r) })
 }
 
 // GuardsAll reports whether no namespaced object of a resource can be created or updated without the webhook.
 func (s Scope) GuardsAll(r schema.GroupResource) bool {
 	guards := func(operation admissionv1.OperationType) bool {
-		return slices.ContainsFunc(s.rules, func(rule admissionv1.RuleWithOperations) bool {
+		return slices.ContainsFunc(s.Rules, func(rule admissionv1.RuleWithOperations) bool {
 			return names(rule, r) && lists(rule.Operations, operation) && ptr.Deref(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
 		})
 	}

@@ -74,7 +74,7 @@ func admissionHook(kind v1alpha1.WebhookKind, w admissionv1.ValidatingWebhook) h
 	h := hook{
 		Webhook:  v1alpha1.Webhook{Name: w.Name, Kind: kind, FailurePolicy: v1alpha1.FailurePolicy(ptr.Deref(w.FailurePolicy, admissionv1.Fail))},
 		caBundle: string(w.ClientConfig.CABundle), url: ptr.Deref(w.ClientConfig.URL, ""),
-		Scope: Scope{rules: w.Rules, selective: selects(w.NamespaceSelector) || selects(w.ObjectSelector) || len(w.MatchConditions) > 0},
+		Scope: Scope{Rules: w.Rules, selective: selects(w.NamespaceSelector) || selects(w.ObjectSelector) || len(w.MatchConditions) > 0},
 	}
 	if s := w.ClientConfig.Service; s != nil {
 		h.callsService(s.Namespace, s.Name, s.Port, s.Path)

@@ -17,8 +17,8 @@ func plain(message string) string {
 		}
 		return ' '
 	}, message)
-	if limit := v1alpha1.MaxMessageLength - len("..."); len(message) > limit {
-		return strings.ToValidUTF8(message[:limit], "") + "..."
+	if len(message) > v1alpha1.MaxMessageLength {
+		return strings.ToValidUTF8(message[:v1alpha1.MaxMessageLength-len("...")], "") + "..."
 	}
 	return message
 }
