@@ -89,12 +89,15 @@ func (e *Entry) Continues() bool {
 
 // Cut reports whether a JSON record has lost its end.
 func (e *Entry) Cut() bool {
-	return e.isJSON() && !bytes.HasSuffix(bytes.TrimRight(e.body, " \t,"), []byte("}"))
+	return e.isJSON() && !bytes.HasSuffix(bytes.TrimRight(e.body, " \t\r\n,"), []byte("}"))
 }
 
 func (e *Entry) isJSON() bool { return e.Format == KlogJSON || e.Format == Zap }
 
 func (e *Entry) jsonText(value []byte) []byte {
+	if string(value) == "null" {
+		return nil
+	}
 	if len(value) == 0 || value[0] != '"' {
 		return value
 	}

@@ -43,6 +43,10 @@ var entryCases = map[string]struct {
 		`{"caller": "a/b.go:1", "list": [1, {"ts": "]"}], "msg": "m", "ts": 1741064767000}`,
 		parsed{KlogJSON, "2025-03-04T05:06:07Z", "b.go", "m"},
 	},
+	"klog JSON with an exponent": {
+		`{"ts":1.7410647670005E+12,"caller":"a/b.go:1","msg":null}`,
+		parsed{KlogJSON, "2025-03-04T05:06:07.0005Z", "b.go", ""},
+	},
 	"zap": {
 		`{"level":"warn","ts":"2025-03-04T13:06:07.25+0800","caller":"v3@v3.6.4/retry_interceptor.go:65","msg":"m"}`,
 		parsed{Zap, "2025-03-04T05:06:07.25Z", "retry_interceptor.go", "m"},

@@ -50,3 +50,25 @@ func (u *Unwrapper) members(object []byte, outer bool) bool {
 		}
 	}
 }
+
+// beginsWithIndentedRecord reports whether a sample is a JSON log as jq or a cloud's CLI prints one. The objects with
+// which kubectl cluster-info dump begins are not records.
+func beginsWithIndentedRecord(sample []byte) bool {
+	sample = bytes.TrimSpace(sample)
+	first := bytes.TrimSpace(skipByte(sample, '['))
+	if !hasPrefix(first, "{") || (len(first) == len(sample) && !hasPrefix(first, "{\n") && !hasPrefix(first, "{\r")) {
+		return false
+	}
+	return new(Entry).Parse(new(Unwrapper).Unwrap(first[:valueLength(first)]).Text)
+}
+
+// objectLength is the length of the object that text begins with, 0 for what lies between two, and -1 if it goes on.
+func objectLength(text []byte) int {
+	if len(text) > 0 && text[0] != '{' {
+		return 0
+	}
+	if n := valueLength(text); n < len(text) {
+		return n
+	}
+	return -1
+}

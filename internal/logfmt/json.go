@@ -2,6 +2,7 @@ package logfmt
 
 import (
 	"bytes"
+	"strconv"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -42,19 +43,28 @@ func (e *Entry) parseJSON(line []byte) bool {
 // jsonStamp reads a date, or a time since the epoch: klog's is in milliseconds and zap's in seconds.
 func jsonStamp(value []byte) (Stamp, bool) {
 	if value[0] == '"' {
-		stamp, _, ok := cutStamp(value[1:])
-		return stamp, ok
+		if stamp, _, ok := cutStamp(value[1:]); ok {
+			return stamp, true
+		}
+		value = stringBody(value)
 	}
 	whole, rest := cutNumber(value)
-	digits := len(value) - len(rest)
 	fraction, rest := cutFraction(rest)
+	if len(rest) > 0 {
+		// A tool that wrote the number again may have given it an exponent.
+		number, err := strconv.ParseFloat(string(value), 64)
+		if err != nil {
+			return Stamp{}, false
+		}
+		var buffer [32]byte
+		whole, rest = cutNumber(strconv.AppendFloat(buffer[:0], number, 'f', -1, 64))
+		fraction, _ = cutFraction(rest)
+	}
 	stamp := Stamp{Date: Date{Year: 1970, Month: 1, Day: 1}, Zoned: true}
 	switch {
-	case len(rest) > 0:
-		return Stamp{}, false
-	case digits == 13 && whole < maxEpochSeconds*1000:
+	case minEpochSeconds*1000 <= whole && whole < maxEpochSeconds*1000:
 		stamp.Clock = time.Duration(whole)*time.Millisecond + fraction/1000
-	case digits == 10 && whole < maxEpochSeconds:
+	case minEpochSeconds <= whole && whole < maxEpochSeconds:
 		stamp.Clock = time.Duration(whole)*time.Second + fraction
 	default:
 		return Stamp{}, false
@@ -62,8 +72,8 @@ func jsonStamp(value []byte) (Stamp, bool) {
 	return stamp, true
 }
 
-// maxEpochSeconds is in 2191, well within a time.Duration.
-const maxEpochSeconds = 7_000_000_000
+// Times since the epoch must lie between 2001 and 2191, which tells their unit.
+const minEpochSeconds, maxEpochSeconds = 1_000_000_000, 7_000_000_000
 
 // member returns the raw value of a key of a JSON object, or nil.
 func member(object []byte, key string) []byte {
@@ -118,7 +128,7 @@ func valueLength(text []byte) int {
 			if depth--; depth == 0 {
 				return i + 1
 			}
-		case ',', ' ':
+		case ',', ' ', '\n', '\r':
 			if depth == 0 {
 				return i
 			}

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -20,7 +21,8 @@ const (
 )
 
 // Scanner splits text into lines, in constant memory. It takes UTF-8 and, after a byte order mark, UTF-16; any line
-// ending; and text whose newlines have become spaces. A Scanner can be reused.
+// ending; text whose newlines have become spaces; and indented JSON, of which it gives an object at a time. A Scanner
+// can be reused.
 type Scanner struct {
 	source io.Reader
 	err    error
@@ -34,9 +36,19 @@ type Scanner struct {
 	cut      bool
 
 	binary, blank bool
-	// flattened is true while records must be looked for within lines.
-	flattened bool
+	layout        layout
 }
+
+// layout is how an input keeps its records apart.
+type layout int
+
+const (
+	byNewline layout = iota
+	// flattened records must be looked for within lines.
+	flattened
+	// objects are JSON that is indented, or in an array.
+	objects
+)
 
 // Reset starts on a new input, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader) {
@@ -44,18 +56,23 @@ func (s *Scanner) Reset(source io.Reader) {
 		s.buffer = make([]byte, MaxLine+readSize)
 	}
 	*s = Scanner{source: source, buffer: s.buffer}
-	sample := s.sample()
-	switch {
+	switch sample := s.sample(); {
 	case hasPrefix(sample, "\ufeff"):
 		s.start = len("\ufeff")
 	case hasPrefix(sample, "\xff\xfe"), hasPrefix(sample, "\xfe\xff"):
-		encoded := io.MultiReader(bytes.NewReader(bytes.Clone(sample)), s.unread())
-		s.source, s.end, s.err = transform.NewReader(encoded, unicode.BOMOverride(transform.Nop)), 0, nil
-		s.sample()
+		s.decode(unicode.BOMOverride(transform.Nop))
 	}
-	sample = s.buffer[s.start:min(s.end, sampleSize)]
+	if bytes.Contains(s.sample(), []byte(noBreakSpace)) {
+		s.decode(runes.If(runes.Predicate(func(r rune) bool { return r == '\u00a0' }), runes.Map(func(rune) rune { return ' ' }), nil))
+	}
+	sample := s.sample()
 	census := takeCensus(sample)
-	s.flattened = census.flattened()
+	switch {
+	case beginsWithIndentedRecord(sample):
+		s.layout = objects
+	case census.flattened():
+		s.layout = flattened
+	}
 	s.binary = census.starts == 0 && bytes.IndexByte(sample, 0) >= 0
 	s.blank = s.err != nil && len(bytes.TrimSpace(s.buffer[s.start:s.end])) == 0
 }
@@ -64,15 +81,17 @@ func (s *Scanner) sample() []byte {
 	for s.end < sampleSize && s.err == nil {
 		s.fill()
 	}
-	return s.buffer[:s.end]
+	return s.buffer[s.start:min(s.end, sampleSize)]
 }
 
-// unread returns what the source has not given yet, which may be only its error.
-func (s *Scanner) unread() io.Reader {
+// decode starts again, with the input passed through a transformer.
+func (s *Scanner) decode(t transform.Transformer) {
+	unread := s.source
 	if s.err != nil {
-		return failedReader{s.err}
+		unread = failedReader{s.err}
 	}
-	return s.source
+	s.source = transform.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buffer[s.start:s.end])), unread), t)
+	s.start, s.end, s.err = 0, 0, nil
 }
 
 type failedReader struct{ err error }
@@ -106,7 +125,7 @@ func (s *Scanner) Err() error {
 func (s *Scanner) Scan() bool {
 	s.number, s.cut = s.newlines+1, false
 	// Nearly every line is short, and is in the buffer already.
-	if pending := s.buffer[s.start:min(s.end, s.start+sampleSize)]; !s.flattened {
+	if pending := s.buffer[s.start:min(s.end, s.start+sampleSize)]; s.layout == byNewline {
 		if n := bytes.IndexByte(pending, '\n'); n > 0 && pending[n-1] != '\r' {
 			s.line, s.start, s.newlines = pending[:n], s.start+n+1, s.number
 			return true
@@ -142,13 +161,16 @@ func (s *Scanner) scanAny() bool {
 
 // lineLength returns the length of the first line in text, or -1 if its end is not there.
 func (s *Scanner) lineLength(text []byte) int {
-	if s.flattened {
+	switch s.layout {
+	case flattened:
 		return nextBreak(text)
+	case objects:
+		return objectLength(text)
 	}
 	n := bytes.IndexByte(text, '\n')
 	// A flattened log may also follow something else.
 	if (n >= sampleSize || (n < 0 && len(text) >= sampleSize)) && takeCensus(text[:sampleSize]).collapsed() {
-		s.flattened = true
+		s.layout = flattened
 		return nextBreak(text)
 	}
 	return n
@@ -163,7 +185,9 @@ func (s *Scanner) take(line []byte) {
 
 // pass moves past n bytes and the separator after them.
 func (s *Scanner) pass(n int) {
-	if s.buffer[s.start+n] != ' ' {
+	if s.layout == objects {
+		s.newlines += bytes.Count(s.buffer[s.start:s.start+n+1], []byte("\n"))
+	} else if s.buffer[s.start+n] != ' ' {
 		s.newlines++
 	}
 	s.start += n + 1
@@ -186,7 +210,7 @@ func (s *Scanner) skipLongLine() {
 		s.fill()
 		pending := s.buffer[s.start:s.end]
 		n := bytes.IndexByte(pending, '\n')
-		if s.flattened {
+		if s.layout == flattened {
 			n = nextBreak(pending)
 		}
 		if n >= 0 {

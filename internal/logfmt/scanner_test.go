@@ -59,6 +59,7 @@ func TestScan(t *testing.T) {
 		"CRLF":             strings.Join(squeezed, "\r\n"),
 		"CR":               strings.Join(squeezed, "\r"),
 		"flattened":        strings.Join(squeezed, " "),
+		"no-break spaces":  strings.Join(strings.Fields(text), noBreakSpace),
 		"UTF-8 mark":       "\ufeff" + text,
 		"UTF-16LE":         utf16(unicode.LittleEndian),
 		"UTF-16BE":         utf16(unicode.BigEndian),

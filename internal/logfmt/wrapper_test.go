@@ -129,6 +129,7 @@ func FuzzWrappers(f *testing.F) {
 		f.Add(bytes.Join(bytes.Fields(bytes.Repeat(append(line, ' '), 3)), []byte(" ")), uint8(1))
 	}
 	f.Add([]byte("\xff\xfea\x00\n\x00"), uint8(0))
+	f.Add([]byte("[\n {\"ts\": 1741064767000,\n \"caller\": \"a/b.go:1\"},\n {}\n]"), uint8(3))
 	var s Scanner
 	f.Fuzz(func(t *testing.T, input []byte, size uint8) {
 		lines := scanAll(&s, bytes.NewReader(input))

@@ -21,9 +21,6 @@ const (
 	// MaxRatio is how many times its own size the input may unpack to, once past ratioFloor. Logs reach about 30.
 	MaxRatio   = 500
 	ratioFloor = 256 << 20
-
-	// peekBuffer is how much is read ahead to see what a file is.
-	peekBuffer = 4096
 )
 
 // place is where some bytes were found.
@@ -44,7 +41,7 @@ func (r *reader) readAny(at place, source io.Reader) {
 		r.err = fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting)
 		return
 	}
-	buffered := bufio.NewReaderSize(source, peekBuffer)
+	buffered := bufio.NewReader(source)
 	// bufio hands an error out once, so one that Peek met is put back.
 	head, err := buffered.Peek(512)
 	var content io.Reader = buffered
@@ -91,10 +88,12 @@ func (r *reader) damaged(at place, line int, err error) {
 		err = errors.New("it is truncated")
 	}
 	err = errors.New(printable(withoutPath(err).Error()))
+	warning := Warning{Path: at.path, Line: line, Text: "not read from here on: " + err.Error()}
 	if r.outcome.damage == nil {
-		r.outcome.damage = err
+		r.outcome.damage, r.outcome.warning = err, warning
+	} else {
+		r.warn(warning)
 	}
-	r.warn(Warning{Path: at.path, Line: line, Text: "not read from here on: " + err.Error()})
 }
 
 func (r *reader) unpack(at place, source io.Reader) error {
@@ -131,8 +130,8 @@ func (r *reader) readTar(at place, source io.Reader) error {
 // readZip needs to seek, since a zip's index is at its end. What is not a file already is copied to one.
 func (r *reader) readZip(at place, source, content io.Reader) error {
 	file, size, ok := regularFile(source)
-	if ok {
-		r.advance(max(0, size-peekBuffer))
+	if input, _ := source.(*counter); ok {
+		input.advance(max(0, size-input.count))
 	} else {
 		var err error
 		if file, err = os.CreateTemp("", "bootreport-*.zip"); err != nil {

@@ -122,8 +122,12 @@ func (f *file) line(line *logfmt.Line) {
 func (f *file) text(s *stream, wrapper *logfmt.Line, text []byte) {
 	e := &f.entry
 	if !e.Parse(text) {
-		f.looseText(s, text)
-		return
+		respaced := logfmt.Respaced(text)
+		if !e.Parse(respaced) {
+			f.looseText(s, text)
+			return
+		}
+		text = respaced
 	}
 	f.outcome.records = true
 	l := f.logOf(s, e)

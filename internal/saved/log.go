@@ -42,8 +42,8 @@ type log struct {
 	// keys are those of the facts since the last step back.
 	keys keys
 	// recordLine is where the last record that matters began.
-	recordLine int
-	unfinished tally
+	recordLine           int
+	unfinished, misnamed tally
 }
 
 func (f *file) newLog(id identity, etcd bool) *log {
@@ -105,8 +105,12 @@ func (l *log) parse(e *logfmt.Entry, number int) {
 	if l.parser.Unfinished() && e.Format == logfmt.Klog && signal.Matters(e, false) {
 		l.unfinished.add(l.recordLine)
 	}
+	refused := l.parser.Refused()
 	if l.parser.Entry(e, at) && e.Format != logfmt.Zap {
 		l.recordLine = number
+	}
+	if l.parser.Refused() > refused {
+		l.misnamed.add(number)
 	}
 }
 
@@ -137,6 +141,7 @@ func (l *log) finish() {
 		l.unfinished.add(l.recordLine)
 	}
 	l.warnOf(l.unfinished, l.path, "a record of several lines has lost its end, and is left out")
+	l.warnOf(l.misnamed, l.path, "a line names something that Kubernetes would not accept, and is left out")
 	l.seen.commit(l)
 	if l.origins[l.origin] = true; len(l.origins) > MaxOrigins && l.err == nil {
 		l.err = fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins)

@@ -65,6 +65,9 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Or
 				return fmt.Errorf("%s: %w", printable(displayName(path)), err)
 			}
 		}
+		if o := r.outcome; o.damage != nil && (o.logs > 0 || !errors.Is(o.cause(in.folder), o.damage)) {
+			r.warn(o.warning)
+		}
 		if r.outcome.logs == 0 {
 			barren = append(barren, fmt.Errorf("%s: %w", printable(displayName(in.path)), r.outcome.cause(in.folder)))
 		}
@@ -173,7 +176,11 @@ func (r *reader) readPath(path string, inFolder bool) error {
 	if source == nil {
 		return errors.New("it is not open")
 	}
-	r.readAny(place{path: path}, &counter{reader: r, source: source})
+	input := &counter{reader: r, source: source}
+	r.readAny(place{path: path}, input)
+	if _, size, ok := regularFile(input); ok {
+		input.advance(max(0, size-input.count))
+	}
 	return r.err
 }
 
@@ -188,6 +195,7 @@ func withoutPath(err error) error {
 type counter struct {
 	reader *reader
 	source io.Reader
+	count  int64
 }
 
 func (c *counter) Read(p []byte) (int, error) {
@@ -195,12 +203,13 @@ func (c *counter) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := c.source.Read(p)
-	c.reader.advance(int64(n))
+	c.advance(int64(n))
 	return n, err
 }
 
-func (r *reader) advance(n int64) {
-	if r.done += n; r.opts.Progress == nil {
+func (c *counter) advance(n int64) {
+	r := c.reader
+	if c.count, r.done = c.count+n, r.done+n; r.opts.Progress == nil {
 		return
 	}
 	if r.done > r.total {
@@ -225,7 +234,9 @@ type outcome struct {
 	// records is true if some program's log records were seen.
 	records bool
 	// damage is the first reason for which a file could not be read to its end.
-	damage error
+	// Its warning waits, since it may turn out to be the error.
+	damage  error
+	warning Warning
 }
 
 // cause says why the input gave no log.

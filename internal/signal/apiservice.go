@@ -23,7 +23,7 @@ func (p *Parser) availability(e *logfmt.Entry) {
 func (p *Parser) availabilityChanged(name, reason []byte) {
 	switch string(reason) {
 	case "Passed":
-		if validName(name) {
+		if p.name(name) {
 			p.emit(CallAnswered{At: p.at(), Type: v1alpha1.GapAPIService, Webhook: string(name)})
 		}
 	case "ServiceNotFound":
@@ -51,7 +51,7 @@ func (p *Parser) openAPIError(message []byte) {
 }
 
 func (p *Parser) apiServiceFailed(name []byte, cause v1alpha1.Cause) {
-	if validName(name) {
+	if p.name(name) {
 		p.emit(CallFailed{At: p.at(), Type: v1alpha1.GapAPIService, Webhook: string(name), Cause: cause})
 	}
 }

@@ -49,8 +49,11 @@ type knownGroup struct {
 
 // addedGroup returns a group's name, and whether it is a valid one that is not built in.
 func (p *Parser) addedGroup(name []byte) (string, bool) {
-	if len(name) == 0 || string(name) != p.group.name {
-		if !validName(name) {
+	if len(name) == 0 {
+		return "", false
+	}
+	if string(name) != p.group.name {
+		if !p.name(name) {
 			return "", false
 		}
 		p.group.name = string(name)
@@ -66,6 +69,7 @@ func (p *Parser) serviceCreated(e *logfmt.Entry) {
 	namespace, name, _ := cutByte(e.Value("service"), '/')
 	switch service := namespaced(namespace, name); service {
 	case "":
+		p.refused++
 	case "default/kubernetes":
 		p.firstBoot()
 	default:

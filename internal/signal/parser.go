@@ -53,7 +53,8 @@ type Parser struct {
 	clock logfmt.Clock
 	entry logfmt.Entry
 	// group is the last one named. Its line repeats for each of its CRDs.
-	group knownGroup
+	group   knownGroup
+	refused int
 }
 
 // NewParser returns a Parser that goes on from state. It calls emit with each fact as soon as the fact's last line has
@@ -117,6 +118,18 @@ func (p *Parser) Continue(text []byte) {
 
 // Unfinished reports whether the last record that matters still lacks its end.
 func (p *Parser) Unfinished() bool { return p.state.Record.Kind != "" }
+
+// Refused counts the records that were passed over because the name in them is not a name.
+func (p *Parser) Refused() int { return p.refused }
+
+// name is validName, for a name that the record must have.
+func (p *Parser) name(text []byte) bool {
+	ok := validName(text)
+	if !ok {
+		p.refused++
+	}
+	return ok
+}
 
 func (p *Parser) at() At { return At(p.now.time()) }
 

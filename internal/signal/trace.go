@@ -16,6 +16,7 @@ type trace struct {
 	Start instant   `json:"start"`
 	// Clock is Start as the trace's own lines write it: the time since midnight in the server's zone.
 	Clock time.Duration `json:"clock"`
+	Total time.Duration `json:"total"`
 	Lease string        `json:"lease,omitempty"`
 	// Read is a wait with no step to end it. A span's printed duration runs to the end of the whole trace, so the wait
 	// lasts only until the next item begins.
@@ -86,7 +87,7 @@ func (p *Parser) traceHeader(e *logfmt.Entry) {
 	// The header's clock is exact but has no zone. The line's time has one, and is a little later than the trace's end.
 	began := p.now.add(-header.took)
 	late := began.since(0)%(24*time.Hour) - header.clock
-	start := began.add(late.Round(logfmt.ZoneStep) - late)
+	start := began.add(min(late.Round(logfmt.ZoneStep)-late, time.Millisecond))
 
 	switch overlaps, whole := &p.state.Process.Overlaps, (period{start, p.now}); {
 	case string(header.name) == "Call conversion webhook":
@@ -94,8 +95,10 @@ func (p *Parser) traceHeader(e *logfmt.Entry) {
 	case hasSuffix(header.name, " webhook"):
 		overlaps.Admission.extend(whole)
 	case !hasSuffix(header.fields, ",verb:WATCH"):
-		p.state.Record = record{Kind: traceRecord, At: p.now, Trace: trace{ID: id, Start: start, Clock: header.clock}}
-		p.state.Record.Trace.open(&header)
+		p.await(traceRecord)
+		t := &p.state.Record.Trace
+		t.ID, t.Start, t.Clock, t.Total = id, start, header.clock, header.took
+		t.open(&header)
 	}
 	for len(rest) > 0 {
 		var line []byte
@@ -230,7 +233,8 @@ func (t *trace) endRead(at time.Duration) {
 
 // wait counts the part of s that has not been counted yet.
 func (t *trace) wait(s stretch) {
-	if s.From = max(s.From, t.Span.To); s.To <= s.From {
+	// Times are cut to milliseconds, so the last step may seem to end just after the trace.
+	if s.From, s.To = max(s.From, t.Span.To), min(s.To, t.Total+time.Millisecond); s.To <= s.From {
 		return
 	}
 	if t.Waited == 0 {

@@ -139,19 +139,21 @@ func (r *request) parse(fields []byte) bool {
 	if len(url) == 0 || afterURLKey(rest) != nil {
 		return false
 	}
-	next := func() (segment []byte) {
-		segment, url, _ = cutByte(url, '/')
-		return segment
+	// The path is api/v1 or apis/GROUP/VERSION, perhaps namespaces/NAMESPACE, and RESOURCE/NAME/SUBRESOURCE.
+	var segments [9][]byte
+	for i, start, n := 0, 0, 0; i <= len(url) && n < len(segments); i++ {
+		if i == len(url) || url[i] == '/' {
+			segments[n], start, n = url[start:i], i+1, n+1
+		}
 	}
-	if string(next()) == "apis" {
-		r.group = next()
+	path := segments[2:]
+	if string(segments[0]) == "apis" {
+		r.group, path = segments[1], segments[3:]
 	}
-	next()
-	r.resource, r.name = next(), next()
-	if string(r.resource) == "namespaces" && len(url) > 0 {
-		r.namespace, r.resource, r.name = r.name, next(), next()
+	if string(path[0]) == "namespaces" && path[2] != nil {
+		r.namespace, path = path[1], path[2:]
 	}
-	r.subresource = next()
+	r.resource, r.name, r.subresource = path[0], path[1], path[2]
 	return true
 }
 

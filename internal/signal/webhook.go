@@ -17,7 +17,7 @@ func (p *Parser) admission(e *logfmt.Entry) {
 		p.admissionFailed(rest, false)
 	} else if rest, ok := cutPrefix(message, `rejected by webhook "`); ok {
 		// The apiserver's own errors in preparing a call are logged like this too, and prove nothing.
-		if name, status, _ := cutByte(rest, '"'); validName(name) && contains(status, "denied the request") {
+		if name, status, _ := cutByte(rest, '"'); p.name(name) && contains(status, "denied the request") {
 			p.emit(CallAnswered{At: p.at(), Type: v1alpha1.GapAdmission, Webhook: string(name)})
 		}
 	}
@@ -26,7 +26,7 @@ func (p *Parser) admission(e *logfmt.Entry) {
 // admissionFailed reads `NAME: failed calling webhook "NAME": failed to call webhook: Post "URL": cause`.
 func (p *Parser) admissionFailed(text []byte, open bool) {
 	name, failure, ok := cut(text, ": ")
-	if !ok || !validName(name) {
+	if !ok || !p.name(name) {
 		return
 	}
 	if hasPrefix(failure, "failed calling ") {
@@ -93,7 +93,7 @@ func (p *Parser) conversionFailed(text []byte) {
 	groupVersion, rest, _ := cut(text, ", Kind=")
 	group, _, _ := cutByte(groupVersion, '/')
 	kind, rest, _ := cutByte(rest, ' ')
-	if !validName(group) || !validName(kind) || len(group)+len(kind) >= v1alpha1.MaxNameLength {
+	if !p.name(group) || !p.name(kind) || len(group)+len(kind) >= v1alpha1.MaxNameLength {
 		return
 	}
 	fact := CallFailed{At: p.at(), Type: v1alpha1.GapConversion, Webhook: string(kind) + "." + string(group), Cause: v1alpha1.CauseBadResponse}
