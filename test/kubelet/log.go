@@ -25,6 +25,7 @@ type Log struct {
 	manifest          int
 	partial           []byte
 	source            io.Reader
+	clock             time.Duration
 
 	maxBytes    int
 	sizeChecked time.Time
@@ -106,6 +107,11 @@ func (l *Log) Sync() {
 // Rotate begins a new file. Streams that are following cross over to it; a fresh read sees nothing older.
 func (l *Log) Rotate() {
 	l.change(func() { l.current.file = &file{} })
+}
+
+// StepClock moves the node's clock, by which further lines are stamped.
+func (l *Log) StepClock(by time.Duration) {
+	l.change(func() { l.clock += by })
 }
 
 // Exit marks the container as exited, which ends the streams that follow it. Its log stays readable.
@@ -193,7 +199,7 @@ func (l *Log) add(output []byte) {
 	for line := range bytes.Lines(output) {
 		l.partial = append(l.partial, line...)
 		if line[len(line)-1] == '\n' {
-			file.records = append(file.records, record{stamp: time.Now().UTC(), text: l.partial})
+			file.records = append(file.records, record{stamp: time.Now().Add(l.clock).UTC(), text: l.partial})
 			file.size += len(l.partial)
 			l.partial = nil
 		}
