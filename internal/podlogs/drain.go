@@ -36,12 +36,13 @@ func (s *stream) guard(ctx context.Context) {
 
 // drain returns once every line that is in the log now has been committed.
 func (s *stream) drain(ctx context.Context) error {
-	asked := time.Now()
+	asked, before := time.Now(), s.progressNow()
 	last, err := s.lastStamp(ctx)
 	if err != nil {
 		return err
 	}
-	before := s.progressNow()
+	// If the file is empty, or ends before the anchor, a later stamp does not show that it has been read.
+	inOrder := !last.IsZero() && !last.Before(before.stamp)
 	// The last line may be the end of a long one, with a stamp of its own. One catch-up settles that.
 	if before.settled != nil && before.settled.tail.Equal(last) && before.settled.anchor.Equal(before.stamp) {
 		return nil
@@ -53,7 +54,7 @@ func (s *stream) drain(ctx context.Context) error {
 		defer s.mu.Unlock()
 		now := &s.progress
 		switch {
-		case !now.caughtUp.IsZero() && (now.stamp.Equal(last) || (now.stamp.After(last) && now.moved.After(asked) && !last.IsZero())):
+		case !now.caughtUp.IsZero() && (now.stamp.Equal(last) || (inOrder && now.stamp.After(last))):
 			return true, nil
 		case now.caughtUp.After(asked):
 			if !last.IsZero() && interrupted {
@@ -65,7 +66,7 @@ func (s *stream) drain(ctx context.Context) error {
 		case !now.stamp.Equal(stamp):
 			stamp, moved = now.stamp, time.Now()
 		case !interrupted && time.Since(moved) > followLag:
-			now.rewind = now.rewind || (!last.IsZero() && last.Before(now.stamp))
+			now.rewind = now.rewind || (!last.IsZero() && !inOrder)
 			s.interrupt(errDoubt)
 			interrupted = true
 		}

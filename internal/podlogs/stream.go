@@ -46,16 +46,17 @@ type stream struct {
 
 // progress is what other goroutines may know of a stream.
 type progress struct {
-	// stamp is the anchor's, and moved is when it was committed.
-	stamp, moved time.Time
-	settled      *settled
-	health       grace.Tracker
+	// stamp is the committed anchor's.
+	stamp   time.Time
+	settled *settled
+	health  grace.Tracker
 	// caughtUp is when the last complete catch-up began.
 	caughtUp time.Time
 	// failed is when the last attempt that failed began, and err is why.
 	failed time.Time
 	err    error
-	// rewind asks the next catch-up to read from the beginning of the file.
+	// rewind asks the next catch-up to read from the beginning of the file, because sinceTime would hide lines from
+	// after a clock went back.
 	rewind bool
 }
 
@@ -67,7 +68,7 @@ func startStream(ctx context.Context, client typedcorev1.PodInterface, p pod, po
 	s := &stream{
 		client: client, pod: p, sink: sink, seed: maphash.MakeSeed(),
 		batch:     Batch{Key: p.key(), Position: position},
-		progress:  progress{stamp: position.Stamp},
+		progress:  progress{stamp: position.Stamp, rewind: true},
 		interrupt: func(error) {},
 	}
 	s.down.Store(p.down)
@@ -242,7 +243,7 @@ func (s *stream) commit() {
 	s.batch, s.dirty = Batch{Key: s.batch.Key, Position: *position}, false
 
 	s.mu.Lock()
-	s.progress.stamp, s.progress.moved = position.Stamp, time.Now()
+	s.progress.stamp = position.Stamp
 	s.mu.Unlock()
 }
 
