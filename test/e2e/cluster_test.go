@@ -25,6 +25,8 @@ const patience = 5 * time.Minute
 type cluster struct {
 	api        kubernetes.Interface
 	kubeconfig string
+	// readySince is when the apiserver was last seen to come back.
+	readySince time.Time
 }
 
 func connect(t *testing.T) *cluster {
@@ -35,7 +37,7 @@ func connect(t *testing.T) *cluster {
 	config.QPS, config.Timeout = -1, time.Minute
 	api, err := kubernetes.NewForConfig(config)
 	must(t, err)
-	return &cluster{api: api, kubeconfig: kubeconfig}
+	return &cluster{api: api, kubeconfig: kubeconfig, readySince: time.Now()}
 }
 
 // try runs a program that sees this cluster and no other, and returns its standard output.
@@ -111,6 +113,13 @@ func condition(kind string, want metav1.ConditionStatus) func(status) error {
 }
 
 var following = condition(v1alpha1.ConditionLogsAvailable, metav1.ConditionTrue)
+
+// events returns the messages of the default report's Events that have this reason.
+func (c *cluster) events(t *testing.T, reason string) string {
+	t.Helper()
+	return c.kubectl(t, "get", "events", "-n", "default", "-o", "jsonpath={.items[*].message}",
+		"--field-selector", "involvedObject.name=cluster,reason="+reason)
+}
 
 // fixturePod runs ./fixture, on whichever node there is.
 func fixturePod(args ...string) *corev1.Pod {
@@ -190,7 +199,7 @@ func (c *cluster) explainFailure(t *testing.T) {
 	}
 	for _, line := range []string{
 		"get pods --all-namespaces -o wide",
-		"get events --all-namespaces --field-selector type=Warning",
+		"get events --all-namespaces --field-selector type=Warning,reason!=MissingClusterDNS",
 		"logs -n " + operatorNamespace + " deployment/bootreport --tail=100",
 		"get clusterbootstrapreports -o yaml",
 	} {

@@ -17,6 +17,12 @@ func (s story) openGap(t *testing.T) {
 	s.webhook.reject(t, 3)
 	s.awaitReport(t, s.webhook.counted, guardGap(v1alpha1.GapOpen),
 		condition(v1alpha1.ConditionWebhooksReady, metav1.ConditionFalse), condition(v1alpha1.ConditionReady, metav1.ConditionFalse))
+	eventually(t, func() error {
+		if events := s.events(t, v1alpha1.ReasonWebhookFailing); !strings.Contains(events, guard) {
+			return fmt.Errorf("no Event names %s: %q", guard, events)
+		}
+		return nil
+	})
 }
 
 // recovery never calls the webhook before the gate has opened, just as a rollout that waits behind it would not.

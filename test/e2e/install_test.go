@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -70,7 +71,9 @@ func (s story) checkOperator(t *testing.T) {
 	if container := pod.Status.ContainerStatuses[0]; container.RestartCount > 0 {
 		t.Errorf("the operator was restarted: %+v", container.LastTerminationState)
 	}
-	for line := range strings.Lines(s.kubectl(t, "logs", "-n", pod.Namespace, pod.Name)) {
+	// A starting apiserver refuses everyone until it has loaded the roles.
+	log := s.kubectl(t, "logs", "-n", pod.Namespace, pod.Name, "--since-time", s.readySince.Format(time.RFC3339))
+	for line := range strings.Lines(log) {
 		if strings.Contains(line, "forbidden") {
 			t.Errorf("the operator was refused: %s", line)
 		}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
 // rotation fills the log with nothing but lines that count, so that a lost or repeated one shows.
@@ -42,11 +44,16 @@ func (s story) firstStamp(t *testing.T, pod corev1.Pod) string {
 
 func (s story) killedAPIServer(t *testing.T) {
 	began, before := time.Now(), s.awaitReport(t)
+	s.checkOperator(t)
 	s.webhook.skip(t, 11)
 	s.killAPIServer(t)
 	s.webhook.skip(t, 13)
 	s.awaitReport(t, s.webhook.counted, following, noHoleSince(began), starts(len(before.APIServers)+1))
 	s.checkOperator(t)
+	// It would fail a rollout that waits on the report.
+	if events := s.events(t, v1alpha1.ReasonForbidden); events != "" {
+		t.Errorf("the refusals of a starting apiserver were taken for missing permissions: %s", events)
+	}
 }
 
 // missedRestart leaves some lines only in the previous container's log, and the rest of history only in the checkpoint.
@@ -87,6 +94,7 @@ func (s story) killAPIServer(t *testing.T) {
 		}
 		return nil
 	})
+	s.readySince = time.Now().Add(time.Second)
 }
 
 func starts(want int) func(status) error {
