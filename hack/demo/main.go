@@ -23,8 +23,10 @@ func main() {
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 
-	// SIGPIPE is here so that "make demo | head" cleans up too.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// SIGPIPE must not kill, so that "make demo | head" cleans up too. Nor may it stop the demo: a client that hangs up
+	// on a log stream raises it as well.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, *keep)
 	interrupted := ctx.Err() != nil
 	stop()
