@@ -69,7 +69,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	}
 	if len(paths) == 0 {
 		var host string
-		if report.Status, host, err = a.live.judge(cmd.Context(), report.Spec); err != nil {
+		if report.Status, host, err = a.live.judge(cmd, report.Spec); err != nil {
 			return err
 		}
 		return a.output.write(cmd, report, host)

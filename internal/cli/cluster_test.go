@@ -131,7 +131,7 @@ func TestCluster(t *testing.T) {
 		if hook.Call(ctx) == nil {
 			t.Fatal("a call to a webhook that is down got through")
 		}
-		start(t, c.Kubeconfig, "analyze", "--fail-on", "webhook-gap").exits(t, 1, `\A✗ Not ready`, "1 request failed on webhook "+name, "^└ "+name)
+		start(t, c.Kubeconfig, "analyze", "--fail-on", "webhook-gap").exits(t, 1, "^✗ Not ready", "1 request failed on webhook "+name, "^└ "+name)
 		start(t, c.Kubeconfig, "analyze", "--apiserver-selector", "no=such", "--fail-on", "not-ready").exits(t, 1, "[✗?] LogsAvailable")
 		start(t, stranger, "analyze").exits(t, 2, "^error: reading the cluster: .*forbidden")
 		start(t, c.Kubeconfig, "show").exits(t, 2, "resource is not installed")
@@ -159,7 +159,7 @@ func TestCluster(t *testing.T) {
 		waiting.prints(t, "Waiting for WebhooksReady: .*"+name)
 		watching.prints(t, "Gap of "+name+" is open")
 		start(t, reader, "wait", "shop", "--timeout", "3s").exits(t, 1, "not Ready after 3s\n  Waiting for WebhooksReady: .*"+name)
-		start(t, reader, "show", "shop", "--fail-on", "not-ready").exits(t, 1, `\A✗ Not ready`, "No recovery seen")
+		start(t, reader, "show", "shop", "--fail-on", "not-ready").exits(t, 1, "^✗ Not ready", "No recovery seen")
 		start(t, reader, "show", "absent").exits(t, 2, `no report "absent", only .*shop`)
 		start(t, reader, "__complete", "wait", "").exits(t, 0, "^shop$")
 	})

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,7 +28,7 @@ func (r *clusterReader) addFlags(cmd *cobra.Command) {
 }
 
 // judge also returns the address that it read.
-func (r *clusterReader) judge(ctx context.Context, spec v1alpha1.ClusterBootstrapReportSpec) (status v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
+func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrapReportSpec) (status v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
 	if _, err := labels.Parse(r.opts.Pods.Labels); err != nil {
 		return status, "", fmt.Errorf("--apiserver-selector: %w", err)
 	}
@@ -36,6 +36,7 @@ func (r *clusterReader) judge(ctx context.Context, spec v1alpha1.ClusterBootstra
 	if err != nil {
 		return status, "", err
 	}
-	status, err = observer.Snapshot(ctx, cfg, r.opts, spec)
+	defer time.AfterFunc(3*time.Second, func() { say(cmd.ErrOrStderr(), "Still reading the cluster at %s", cfg.Host) }).Stop()
+	status, err = observer.Snapshot(cmd.Context(), cfg, r.opts, spec)
 	return status, cfg.Host, err
 }

@@ -150,7 +150,7 @@ func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
 		if len(installing) > 0 {
 			f.Title += ", during the install of " + phrase.List(installing, 2)
 		}
-		f.Remedy = "A burst of CRDs is a likely cause: install large sets one after another, or give etcd a faster disk."
+		f.Remedy = "A burst of CRDs can do this: install large sets one after another, or give etcd a faster disk."
 	case otherInstall:
 		f.Title += " during the install of " + phrase.List(installing, 3)
 		f.Remedy = "Install less at once, and keep image pulls off etcd's disk."

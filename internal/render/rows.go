@@ -82,6 +82,9 @@ func (v view) etcdRow() row {
 	for _, e := range status.Etcd.Episodes {
 		m := v.mark(markStall, e.Start.Time, e.End.Time, "etcd "+strings.ToLower(string(e.Kind)),
 			episodeCounts(e), labelled("installing", e.Installing), labelled("leases delayed", e.DelayedLeases))
+		if e.Approximate {
+			m.Kind = markVague
+		}
 		if e.Kind == v1alpha1.EpisodeOutage {
 			m.Kind = markOutage
 			outages = append(outages, m)

@@ -112,7 +112,7 @@ var cells = map[markKind]cell{
 	markServing: {"─", muted}, markStart: {"▶", good}, markStop: {"■", muted}, markHole: {"░", muted},
 	markLull: {"═", muted}, markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
 	markUnproven: {"╌", muted}, markSkipped: {"▒", warn}, markRejected: {"█", bad},
-	markStall: {"▲", etcd}, markOutage: {"▼", bad},
+	markStall: {"▲", etcd}, markVague: {"△", etcd}, markOutage: {"▼", bad},
 }
 
 const (

@@ -49,6 +49,7 @@ const (
 	markSkipped  markKind = "skipped"
 	markRejected markKind = "rejected"
 	markStall    markKind = "stall"
+	markVague    markKind = "vague"
 	markOutage   markKind = "outage"
 )
 
@@ -63,7 +64,7 @@ func (t timeline) Legend() []key {
 	keys := []key{
 		{markArrival, "API group or Service"}, {markRemoved, "removed"}, {markRejected, "calls failed"},
 		{markSkipped, "calls skipped"}, {markUnproven, "until proof of recovery"}, {markStall, "etcd stall"},
-		{markOutage, "etcd outage"}, {markStart, "start"}, {markStop, "shutdown"}, {markHole, "log lost"},
+		{markVague, "etcd stall somewhere here"}, {markOutage, "etcd outage"}, {markStart, "start"}, {markStop, "shutdown"}, {markHole, "log lost"},
 	}
 	return slices.DeleteFunc(keys, func(k key) bool {
 		return !slices.ContainsFunc(t.Rows, func(r row) bool {
