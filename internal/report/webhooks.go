@@ -31,6 +31,11 @@ func (e *evaluation) judgeWebhooks() []webhook {
 		all = append(all, w)
 	}
 	for _, g := range e.gaps {
+		if g.state == v1alpha1.GapQuiet && !g.Superseded && g.Last.Cause == v1alpha1.CauseBadResponse {
+			for _, i := range g.owners {
+				all[i].doubtHandshake()
+			}
+		}
 		if g.state != v1alpha1.GapOpen {
 			continue
 		}
@@ -69,6 +74,13 @@ func (w *webhook) fail(reason v1alpha1.WebhookReason) {
 	w.failing = true
 }
 
+// doubtHandshake is for a webhook whose last answer was a bad one: its handshake was as good then as it is now.
+func (w *webhook) doubtHandshake() {
+	if w.Reason == v1alpha1.WebhookHandshakeVerified {
+		w.State, w.Reason = v1alpha1.WebhookUnverified, v1alpha1.WebhookProbeInconclusive
+	}
+}
+
 func (g gap) asWebhook() v1alpha1.Webhook {
 	w := v1alpha1.Webhook{Name: g.Webhook, Service: g.Service, FailurePolicy: g.policy()}
 	if g.Type != v1alpha1.GapAdmission {
@@ -87,7 +99,7 @@ func (e *evaluation) listWebhooks() []v1alpha1.Webhook {
 	return list
 }
 
-// everyWebhook is the entry of expected that stands for all admission and conversion webhooks, however few.
+// everyWebhook is the entry of expected that stands for all admission and conversion webhooks.
 const everyWebhook = "*"
 
 func matches(glob string, w *v1alpha1.Webhook) bool {
@@ -112,7 +124,9 @@ func (e *evaluation) judges(w *v1alpha1.Webhook) bool {
 func (e *evaluation) missingWebhooks() []string {
 	return slices.DeleteFunc(slices.Clone(e.Spec.Webhooks.Expected), func(glob string) bool {
 		if glob == everyWebhook {
-			return true
+			// It only widens what is judged, unless it is what keeps a latch from closing on an empty cluster.
+			return !e.Spec.Latch || e.Cluster == nil || len(e.Spec.Webhooks.Expected) > 1 ||
+				slices.ContainsFunc(e.webhooks, func(w webhook) bool { return w.registered && w.Kind != v1alpha1.KindAPIService })
 		}
 		if e.Cluster == nil {
 			return slices.ContainsFunc(e.gaps, func(g gap) bool { return g.Recovered() && matches(glob, new(g.asWebhook())) })
@@ -132,9 +146,9 @@ func (e *evaluation) webhooksReady() Verdict {
 	unverified, missing := byState[v1alpha1.WebhookUnverified], e.missingWebhooks()
 	switch {
 	case len(down) > 0 && down[0].failing:
-		return Fails(v1alpha1.ReasonWebhookFailing, "%s", blame(down, "is failing"))
+		return Fails(v1alpha1.ReasonWebhookFailing, "%s", e.blame(down, "is failing"))
 	case len(down) > 0:
-		return Fails(v1alpha1.ReasonWebhookNotReady, "%s", blame(down, "would fail"))
+		return Fails(v1alpha1.ReasonWebhookNotReady, "%s", e.blame(down, "would fail"))
 	case e.Cluster == nil && len(missing) > 0:
 		return CannotTell(v1alpha1.ReasonNotInEvidence,
 			"Saved logs show failures only, and nothing in them proves that %s works. Run analyze on the cluster.", some(missing))
@@ -147,7 +161,7 @@ func (e *evaluation) webhooksReady() Verdict {
 		return Fails(v1alpha1.ReasonWebhookMissing,
 			"No webhook is registered for %s. Install it, or name it as status.webhooks does.", some(missing))
 	case len(unverified) > 0 && e.Spec.Webhooks.Unverified == v1alpha1.UnverifiedBlock:
-		return Fails(v1alpha1.ReasonWebhookUnverified, "%s", blame(unverified, "cannot be verified"))
+		return Fails(v1alpha1.ReasonWebhookUnverified, "%s", e.blame(unverified, "cannot be verified"))
 	case len(pending) > 0:
 		return CannotTell(v1alpha1.ReasonProbing, "Not probed in its current configuration yet: %s.", some(names(pending)))
 	case len(unverified) > 0:
@@ -166,7 +180,7 @@ func names(webhooks []webhook) []string {
 }
 
 // blame names the first webhook with its cause and the next step, and then the others.
-func blame(webhooks []webhook, trouble string) string {
+func (e *evaluation) blame(webhooks []webhook, trouble string) string {
 	w := webhooks[0]
 	noun := "Webhook"
 	switch w.Kind {
@@ -178,7 +192,11 @@ func blame(webhooks []webhook, trouble string) string {
 	if w.FailurePolicy == v1alpha1.PolicyIgnore && w.State == v1alpha1.WebhookNotReady {
 		trouble += " open"
 	}
-	message := fmt.Sprintf("%s %s %s (%s): %s.", noun, w.Name, trouble, w.Reason, nextStep(w.Webhook))
+	name := w.Name
+	if w.registered && slices.ContainsFunc(e.webhooks, func(o webhook) bool { return o.Name == w.Name && o.Configuration != w.Configuration }) {
+		name += " in " + w.Configuration
+	}
+	message := fmt.Sprintf("%s %s %s (%s): %s.", noun, name, trouble, w.Reason, nextStep(w.Webhook))
 	if others := names(webhooks)[1:]; len(others) > 0 {
 		message += " Also: " + some(others) + "."
 	}
