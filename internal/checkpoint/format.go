@@ -35,6 +35,18 @@ func pack(state []byte) []byte {
 	return packed.Bytes()
 }
 
+func unpack(packed []byte) ([]byte, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	state, err := io.ReadAll(io.LimitReader(r, maxUnpacked+1))
+	if len(state) > maxUnpacked {
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
+	}
+	return state, err
+}
+
 func store(cm *corev1.ConfigMap, packed []byte) {
 	cm.Data, cm.BinaryData = map[string]string{versionKey: version}, map[string][]byte{stateKey: packed}
 }
@@ -45,16 +57,9 @@ func decode(cm *corev1.ConfigMap) (observer.State, error) {
 	if found := cm.Data[versionKey]; found != version {
 		return observer.State{}, fmt.Errorf("its format is %.20q, and this operator reads %q", found, version)
 	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(cm.BinaryData[stateKey]))
+	data, err := unpack(cm.BinaryData[stateKey])
 	if err != nil {
 		return observer.State{}, fmt.Errorf("it is corrupt: %w", err)
-	}
-	data, err := io.ReadAll(io.LimitReader(unpacked, maxUnpacked+1))
-	if err != nil {
-		return observer.State{}, fmt.Errorf("it is corrupt: %w", err)
-	}
-	if len(data) > maxUnpacked {
-		return observer.State{}, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 	}
 	state, err := parse(data)
 	if err != nil {

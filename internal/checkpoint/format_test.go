@@ -1,0 +1,135 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/component"
+	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/signal"
+)
+
+// formatOne was written by the operator of "make demo". It stands for every stored checkpoint of its version, so it
+// is never edited or recorded again: a new format gets a file of its own, and a migration from this one.
+func formatOne(t testing.TB) *corev1.ConfigMap {
+	t.Helper()
+	data, err := os.ReadFile("testdata/v1.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cm := &corev1.ConfigMap{}
+	if err := yaml.UnmarshalStrict(data, cm); err != nil {
+		t.Fatal(err)
+	}
+	return cm
+}
+
+func TestFormatOneOpensWhole(t *testing.T) {
+	cm := formatOne(t)
+	state, err := decode(cm)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := unpack(cm.BinaryData[stateKey])
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := json.Marshal(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(stored), string(again)); diff != "" {
+		t.Errorf("loading and saving changes it: %s", diff)
+	}
+	want := v1alpha1.Summary{
+		Components: 6, WebhookGaps: 2, FailedWebhookCalls: 10, FailedOpenWebhookCalls: 5, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
+	}
+	if diff := cmp.Diff(want, report.FromLogs(state.Ledger, v1alpha1.ClusterBootstrapReportSpec{}).Summary); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestUnusableCheckpointsNameTheCause(t *testing.T) {
+	holding := func(state string) func(*corev1.ConfigMap) {
+		return func(cm *corev1.ConfigMap) { store(cm, pack([]byte(state))) }
+	}
+	for want, damage := range map[string]func(*corev1.ConfigMap){
+		`its format is "2"`:           func(cm *corev1.ConfigMap) { cm.Data[versionKey] = "2" },
+		"corrupt: unexpected EOF":     func(cm *corev1.ConfigMap) { cm.BinaryData[stateKey] = cm.BinaryData[stateKey][:99] },
+		"invalid checksum":            func(cm *corev1.ConfigMap) { cm.BinaryData[stateKey][len(cm.BinaryData[stateKey])-6]++ },
+		"has no ledger":               holding(`{}`),
+		`install "a" is incomplete`:   holding(`{"ledger":{"installs":{"a":null}}}`),
+		"unpacks to more than 48 MiB": holding(strings.Repeat(" ", maxUnpacked+1)),
+	} {
+		cm := formatOne(t)
+		damage(cm)
+		if _, err := decode(cm); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
+	o, err := observer.New(&rest.Config{Host: "127.0.0.1:1"}, observer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	random, now := rand.New(rand.NewPCG(1, 2)), time.Now()
+	word := func() string { return fmt.Sprintf("%x%x%x", random.Uint64(), random.Uint64(), random.Uint64()) }
+	var objects []component.Item
+	for range 16000 {
+		objects = append(objects, component.Item{Kind: component.Service, Name: word() + "/" + word(), At: now})
+	}
+	l := ledger.New()
+	l.SyncObjects(objects, now)
+	o.Restore(observer.State{Ledger: l})
+	packed, err := encode(o)
+	if err != nil || len(packed) > maxStored || l.Evicted.Installs == 0 || len(l.Installs)+int(l.Evicted.Installs) != len(objects) {
+		t.Errorf("%d bytes, with %d installs kept and %d shed: %v", len(packed), len(l.Installs), l.Evicted.Installs, err)
+	}
+}
+
+// FuzzCheckpoint wants whatever loads to be safe to go on with: to read lines into, to judge and to save.
+func FuzzCheckpoint(f *testing.F) {
+	seed, err := unpack(formatOne(f).BinaryData[stateKey])
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	f.Add([]byte(`{"ledger":{"calls":{"a":{"runs":[{"first":"2026-01-01T00:00:00Z","last":{"at":"2026-01-01T00:00:00Z"}}]}}}}`))
+	f.Add([]byte(`{"ledger":{},"positions":{"a":{"parser":{"record":{"kind":"Trace","trace":{}}}}}}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		state, err := parse(data)
+		if err != nil {
+			return
+		}
+		for _, position := range state.Positions {
+			parser := signal.NewParser(position.Origin, position.Parser, func(fact signal.Fact) { state.Ledger.Fold(position.Origin, fact) })
+			parser.Line(time.Unix(1.8e9, 0), []byte("Trace[0]: [1s] [1s] END"))
+		}
+		status := report.FromLogs(state.Ledger, v1alpha1.ClusterBootstrapReportSpec{})
+		if size := report.Size(&status); size > report.DefaultMaxBytes {
+			t.Errorf("the status takes %d bytes", size)
+		}
+		saved, err := json.Marshal(state)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := parse(saved); err != nil {
+			t.Errorf("it does not load again: %v", err)
+		}
+	})
+}
