@@ -2,9 +2,10 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ClusterBootstrapReport tells how a cluster came up: which components were installed in what order, which webhooks
-// were called before they could answer, and when etcd was slow. The lists in its status are history. Its conditions
-// are the present, and a rollout can wait on them.
+// ClusterBootstrapReport tells how a cluster came up: which components were
+// installed in what order, which webhooks were called before they could
+// answer, and when etcd was slow. The lists in its status are history. Its
+// conditions are the present, and a rollout can wait on them.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -23,13 +24,15 @@ type ClusterBootstrapReport struct {
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec says what Ready means for this report. An empty spec gives an overview of the whole cluster.
+	// spec says what Ready means for this report. An empty spec gives an
+	// overview of the whole cluster.
 	// +optional
 	// +kubebuilder:default={}
 	Spec ClusterBootstrapReportSpec `json:"spec"`
 
-	// status is what the evidence shows. Until the operator has judged the report it says Ready=Unknown, so that no
-	// tool takes a new report for a healthy one.
+	// status is what the evidence shows. Until the operator has judged the
+	// report it says Ready=Unknown, so that no tool takes a new report for a
+	// healthy one.
 	// +optional
 	// +kubebuilder:default={observedGeneration:-1,conditions:{{type:"Ready",status:"Unknown",reason:"Pending",message:"Waiting for the bootreport operator to judge this report.",lastTransitionTime:"1970-01-01T00:00:00Z"}}}
 	Status ClusterBootstrapReportStatus `json:"status,omitzero"`

@@ -16,7 +16,8 @@ type Component struct {
 	// +kubebuilder:validation:items:MaxLength=320
 	Aliases []string `json:"aliases,omitempty"`
 
-	// namedBy says where the name comes from: Rule, Label, Catalogue, Owner or Inference.
+	// namedBy says where the name comes from: Rule, Label, Catalogue, Owner or
+	// Inference.
 	// +optional
 	NamedBy NameSource `json:"namedBy,omitempty"`
 
@@ -26,13 +27,15 @@ type Component struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	FirstSeen metav1.MicroTime `json:"firstSeen"`
 
-	// lastSeen is when the newest of its API groups, Services and webhook configurations was being installed.
+	// lastSeen is when the newest of its API groups, Services and webhook
+	// configurations was being installed.
 	// +required
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	LastSeen metav1.MicroTime `json:"lastSeen"`
 
-	// firstUsed is when the first object of one of its kinds got past admission. Only namespaced kinds show this.
+	// firstUsed is when the first object of one of its kinds got past admission.
+	// Only namespaced kinds show this.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
@@ -44,7 +47,8 @@ type Component struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	RemovedAt *metav1.MicroTime `json:"removedAt,omitempty"`
 
-	// preexisting is true if it was there before the evidence begins, so that its place in the order is unknown.
+	// preexisting is true if it was there before the evidence begins, so that
+	// its place in the order is unknown.
 	// +optional
 	Preexisting bool `json:"preexisting,omitempty"`
 
@@ -66,8 +70,8 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=64
 	WebhookConfigurations []Evidence `json:"webhookConfigurations,omitempty"`
 
-	// usedAPIGroups are API groups known only from the first write of one of their objects, because their registration
-	// is not in the evidence.
+	// usedAPIGroups are API groups known only from the first write of one of
+	// their objects, because their registration is not in the evidence.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -100,8 +104,9 @@ type Evidence struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	FirstSeen metav1.MicroTime `json:"firstSeen"`
 
-	// source says where firstSeen comes from: Log, Object (a creationTimestamp, in whole seconds), or Replay (a
-	// restarted apiserver listed it, so it is older than that).
+	// source says where firstSeen comes from: Log, Object (a creationTimestamp,
+	// in whole seconds), or Replay (a restarted apiserver listed it, so it is
+	// older than that).
 	// +optional
 	Source EvidenceSource `json:"source,omitempty"`
 }

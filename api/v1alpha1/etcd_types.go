@@ -11,9 +11,11 @@ type EtcdStatus struct {
 	Episodes []EtcdEpisode `json:"episodes,omitempty"`
 }
 
-// EtcdEpisode is a stretch in which requests waited 500 ms or more on etcd, or could not use it at all.
+// EtcdEpisode is a stretch in which requests waited 500 ms or more on etcd,
+// or could not use it at all.
 type EtcdEpisode struct {
-	// kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader or was full).
+	// kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader
+	// or was full).
 	// +required
 	Kind EpisodeKind `json:"kind"`
 
@@ -29,8 +31,8 @@ type EtcdEpisode struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	End metav1.MicroTime `json:"end"`
 
-	// slowRequests counts the requests that waited. Where several sources saw the episode, it is the highest of their
-	// counts.
+	// slowRequests counts the requests that waited. Where several sources saw
+	// the episode, it is the highest of their counts.
 	// +optional
 	SlowRequests int64 `json:"slowRequests"`
 
@@ -38,17 +40,20 @@ type EtcdEpisode struct {
 	// +optional
 	Errors int64 `json:"errors"`
 
-	// maxLatencyMillis is the longest wait. From Metrics it is the lower edge of a histogram bucket.
+	// maxLatencyMillis is the longest wait. From Metrics it is the lower edge of
+	// a histogram bucket.
 	// +optional
 	MaxLatencyMillis int64 `json:"maxLatencyMillis"`
 
-	// sources are the evidence: Traces, Metrics, EtcdLog, and ClientErrors for the apiserver's own complaints.
+	// sources are the evidence: Traces, Metrics, EtcdLog, and ClientErrors for
+	// the apiserver's own complaints.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
 	Sources []LatencySource `json:"sources,omitempty"`
 
-	// approximate is true if only metrics saw it. It then happened somewhere between start and end.
+	// approximate is true if only metrics saw it. It then happened somewhere
+	// between start and end.
 	// +optional
 	Approximate bool `json:"approximate,omitempty"`
 
@@ -59,14 +64,16 @@ type EtcdEpisode struct {
 	// +kubebuilder:validation:items:MaxLength=320
 	APIServers []string `json:"apiServers,omitempty"`
 
-	// installing are the components that were being installed during it or in the 10 s before.
+	// installing are the components that were being installed during it or in
+	// the 10 s before.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=320
 	Installing []string `json:"installing,omitempty"`
 
-	// delayedLeases are the Leases, as namespace/name, whose requests waited. Their holders risked losing leadership.
+	// delayedLeases are the Leases, as namespace/name, whose requests waited.
+	// Their holders risked losing leadership.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16

@@ -2,13 +2,15 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ClusterBootstrapReportSpec says what Ready means, and which stretch of history is listed.
+// ClusterBootstrapReportSpec says what Ready means, and which stretch of
+// history is listed.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.latch) || !self.latch || (has(self.components.expected) && size(self.components.expected) > 0) || (has(self.webhooks.expected) && size(self.webhooks.expected) > 0) || duration(self.components.settlePeriod) > duration('0s')",message="latch needs components.expected, webhooks.expected or components.settlePeriod: otherwise it closes on an empty cluster"
 // +kubebuilder:validation:XValidation:rule="!has(self.since) || !has(self.until) || self.since < self.until",message="since must be before until"
 type ClusterBootstrapReportSpec struct {
-	// readyWhen lists the conditions that must all be True for Ready. Leave LogsAvailable out on clusters that have no
-	// kube-apiserver pod, such as EKS, GKE, AKS and k3s.
+	// readyWhen lists the conditions that must all be True for Ready. Leave
+	// LogsAvailable out on clusters that have no kube-apiserver pod, such as
+	// EKS, GKE, AKS and k3s.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -17,18 +19,21 @@ type ClusterBootstrapReportSpec struct {
 	// +kubebuilder:default={LogsAvailable,ComponentsInstalled,WebhooksReady,EtcdHealthy}
 	ReadyWhen []string `json:"readyWhen,omitempty"`
 
-	// latch keeps Ready True once it has been True for this generation. The other conditions go on showing the present.
-	// It needs an expected list or a settlePeriod.
+	// latch keeps Ready True once it has been True for this generation. The
+	// other conditions go on showing the present. It needs an expected list or a
+	// settlePeriod.
 	// +optional
 	Latch bool `json:"latch,omitempty"`
 
-	// revision is any text. Change it, to a chart version for instance, to arm a latched report again.
+	// revision is any text. Change it, to a chart version for instance, to arm a
+	// latched report again.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Revision string `json:"revision,omitempty"`
 
-	// timeout is how long a generation may take to become Ready for the first time. After that the report is Stalled
-	// until it is Ready. Unset means no limit.
+	// timeout is how long a generation may take to become Ready for the first
+	// time. After that the report is Stalled until it is Ready. Unset means no
+	// limit.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
@@ -36,21 +41,24 @@ type ClusterBootstrapReportSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="timeout must be more than 0s"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// since leaves history that ended before this time out of the lists and counts. It does not affect conditions.
+	// since leaves history that ended before this time out of the lists and
+	// counts. It does not affect conditions.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=35
 	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$`
 	Since *metav1.Time `json:"since,omitempty"`
 
-	// until leaves history that began after this time out of the lists and counts. It does not affect conditions.
+	// until leaves history that began after this time out of the lists and
+	// counts. It does not affect conditions.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=35
 	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$`
 	Until *metav1.Time `json:"until,omitempty"`
 
-	// components sets how components are named and what ComponentsInstalled waits for.
+	// components sets how components are named and what ComponentsInstalled
+	// waits for.
 	// +optional
 	// +kubebuilder:default={}
 	Components ComponentsSpec `json:"components,omitzero"`
@@ -66,10 +74,12 @@ type ClusterBootstrapReportSpec struct {
 	Etcd EtcdSpec `json:"etcd,omitzero"`
 }
 
-// ComponentsSpec sets how components are named and what ComponentsInstalled waits for.
+// ComponentsSpec sets how components are named and what ComponentsInstalled
+// waits for.
 type ComponentsSpec struct {
-	// expected lists what must be installed. An entry is any of a component's names, an API group, or a Service as
-	// namespace/name; * and ? are wildcards. Installed means registered with the apiserver, not running.
+	// expected lists what must be installed. An entry is any of a component's
+	// names, an API group, or a Service as namespace/name; * and ? are
+	// wildcards. Installed means registered with the apiserver, not running.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -85,7 +95,8 @@ type ComponentsSpec struct {
 	// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ns|us|µs|ms|s|m|h)){1,4})$`
 	SettlePeriod *metav1.Duration `json:"settlePeriod,omitempty"`
 
-	// rules name components. They beat labels and the built-in grouping, and the first rule that matches wins.
+	// rules name components. They beat labels and the built-in grouping, and the
+	// first rule that matches wins.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -119,7 +130,8 @@ type ComponentRule struct {
 	Services []string `json:"services,omitempty"`
 }
 
-// FailOpenPolicy says whether a webhook with failurePolicy Ignore can hold the gate.
+// FailOpenPolicy says whether a webhook with failurePolicy Ignore can hold
+// the gate.
 // +kubebuilder:validation:Enum=Block;Report
 type FailOpenPolicy string
 
@@ -129,7 +141,8 @@ const (
 	FailOpenReport FailOpenPolicy = "Report"
 )
 
-// UnverifiedPolicy says whether a webhook that cannot be probed holds the gate.
+// UnverifiedPolicy says whether a webhook that cannot be probed holds the
+// gate.
 // +kubebuilder:validation:Enum=Allow;Block
 type UnverifiedPolicy string
 
@@ -141,10 +154,11 @@ const (
 
 // WebhooksSpec sets what WebhooksReady judges.
 type WebhooksSpec struct {
-	// expected lists the webhooks that must be registered and ready. If it is set, only these are judged; add "*" to
-	// judge the others too. An entry is a glob on a webhook's name, its configuration's name or its Service as
-	// namespace/name. It needs at least one match, and all its matches must be ready. An APIService is judged only if
-	// an entry other than "*" matches it.
+	// expected lists the webhooks that must be registered and ready. If it is
+	// set, only these are judged; add "*" to judge the others too. An entry is a
+	// glob on a webhook's name, its configuration's name or its Service as
+	// namespace/name. It needs at least one match, and all its matches must be
+	// ready. An APIService is judged only if an entry other than "*" matches it.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -152,7 +166,8 @@ type WebhooksSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9*?._:/-]+$`
 	Expected []string `json:"expected,omitempty"`
 
-	// ignore lists webhooks that are reported but never hold the gate, as globs like those of expected.
+	// ignore lists webhooks that are reported but never hold the gate, as globs
+	// like those of expected.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -160,20 +175,22 @@ type WebhooksSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9*?._:/-]+$`
 	Ignore []string `json:"ignore,omitempty"`
 
-	// failOpen is Block if a broken webhook with failurePolicy Ignore holds the gate, since objects would be admitted
-	// unchecked, or Report if it is only listed.
+	// failOpen is Block if a broken webhook with failurePolicy Ignore holds the
+	// gate, since objects would be admitted unchecked, or Report if it is only
+	// listed.
 	// +optional
 	// +kubebuilder:default=Block
 	FailOpen FailOpenPolicy `json:"failOpen,omitempty"`
 
-	// unverified is Allow or Block for a webhook that is not failing but cannot be probed: it has a URL or an
-	// ExternalName Service, the probe timed out, or probes are off.
+	// unverified is Allow or Block for a webhook that is not failing but cannot
+	// be probed: it has a URL or an ExternalName Service, the probe timed out,
+	// or probes are off.
 	// +optional
 	// +kubebuilder:default=Allow
 	Unverified UnverifiedPolicy `json:"unverified,omitempty"`
 
-	// quietPeriod is how long a gap stays Open after its last failure when nothing shows whether the webhook works.
-	// At most 5m.
+	// quietPeriod is how long a gap stays Open after its last failure when
+	// nothing shows whether the webhook works. At most 5m.
 	// +optional
 	// +kubebuilder:default="30s"
 	// +kubebuilder:validation:Type=string
@@ -185,8 +202,9 @@ type WebhooksSpec struct {
 
 // EtcdSpec sets the limits of EtcdHealthy.
 type EtcdSpec struct {
-	// maxLatency is the wait on etcd from which a request counts as slow. The default is Kubernetes' own objective for
-	// a call on a single object. At least 600ms, because faster requests leave no evidence.
+	// maxLatency is the wait on etcd from which a request counts as slow. The
+	// default is Kubernetes' own objective for a call on a single object. At
+	// least 600ms, because faster requests leave no evidence.
 	// +optional
 	// +kubebuilder:default="1s"
 	// +kubebuilder:validation:Type=string
@@ -195,7 +213,8 @@ type EtcdSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('600ms')",message="maxLatency must be at least 600ms"
 	MaxLatency *metav1.Duration `json:"maxLatency,omitempty"`
 
-	// minSlowRequests is how many slow requests within the window make etcd unhealthy.
+	// minSlowRequests is how many slow requests within the window make etcd
+	// unhealthy.
 	// +optional
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1

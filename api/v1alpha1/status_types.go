@@ -18,19 +18,22 @@ const (
 
 // ClusterBootstrapReportStatus is what the evidence shows.
 type ClusterBootstrapReportStatus struct {
-	// observedGeneration is the generation that this status judges, or -1 before the first judgement.
+	// observedGeneration is the generation that this status judges, or -1 before
+	// the first judgement.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions are the present: Ready, LogsAvailable, ComponentsInstalled, WebhooksReady, EtcdHealthy, and Stalled
-	// while it holds. A condition whose evidence is missing is Unknown.
+	// conditions are the present: Ready, LogsAvailable, ComponentsInstalled,
+	// WebhooksReady, EtcdHealthy, and Stalled while it holds. A condition whose
+	// evidence is missing is Unknown.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// armedAt is when the operator first judged this generation. spec.timeout counts from here.
+	// armedAt is when the operator first judged this generation. spec.timeout
+	// counts from here.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
@@ -50,19 +53,22 @@ type ClusterBootstrapReportStatus struct {
 	// +optional
 	Coverage Coverage `json:"coverage,omitzero"`
 
-	// apiServers has one entry for each start of a kube-apiserver process, oldest first.
+	// apiServers has one entry for each start of a kube-apiserver process,
+	// oldest first.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	APIServers []APIServer `json:"apiServers,omitempty"`
 
-	// components are in install order: preexisting ones first, then by firstSeen.
+	// components are in install order: preexisting ones first, then by
+	// firstSeen.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Components []Component `json:"components,omitempty"`
 
-	// webhooks are those registered now, the ones that are not ready first. A report made from saved logs has none.
+	// webhooks are those registered now, the ones that are not ready first. A
+	// report made from saved logs has none.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
@@ -78,7 +84,8 @@ type ClusterBootstrapReportStatus struct {
 	// +optional
 	Etcd EtcdStatus `json:"etcd,omitzero"`
 
-	// omitted says how many entries each list leaves out to keep the object small.
+	// omitted says how many entries each list leaves out to keep the object
+	// small.
 	// +optional
 	Omitted Omitted `json:"omitted,omitzero"`
 }
@@ -97,12 +104,13 @@ type Summary struct {
 	// +optional
 	OpenWebhookGaps int64 `json:"openWebhookGaps"`
 
-	// failedWebhookCalls is the number of failed calls to admission webhooks, fail-open and fail-closed.
+	// failedWebhookCalls is the number of failed calls to admission webhooks,
+	// fail-open and fail-closed.
 	// +optional
 	FailedWebhookCalls int64 `json:"failedWebhookCalls"`
 
-	// failedOpenWebhookCalls is the part of failedWebhookCalls that was skipped, so that the object was admitted
-	// unchecked.
+	// failedOpenWebhookCalls is the part of failedWebhookCalls that was skipped,
+	// so that the object was admitted unchecked.
 	// +optional
 	FailedOpenWebhookCalls int64 `json:"failedOpenWebhookCalls"`
 
@@ -127,14 +135,15 @@ type Coverage struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	From *metav1.MicroTime `json:"from,omitempty"`
 
-	// to is the time of the latest log line. Only a report made from saved logs has it.
+	// to is the time of the latest log line. Only a report made from saved logs
+	// has it.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	To *metav1.MicroTime `json:"to,omitempty"`
 
-	// etcdLatencySources are the sources that can show slow etcd requests: Traces, Metrics, EtcdLog. Empty means that
-	// latency cannot be seen.
+	// etcdLatencySources are the sources that can show slow etcd requests:
+	// Traces, Metrics, EtcdLog. Empty means that latency cannot be seen.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
@@ -179,8 +188,10 @@ type Hole struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	To metav1.MicroTime `json:"to"`
 
-	// reason is Rotated (the kubelet had dropped the lines), Restarted (the container's log was gone), PodGone (the pod
-	// was replaced or deleted), ClockStepped (the node's clock went back) or Evicted (the operator's history was full).
+	// reason is Rotated (the kubelet had dropped the lines), Restarted (the
+	// container's log was gone), PodGone (the pod was replaced or deleted),
+	// ClockStepped (the node's clock went back) or Evicted (the operator's
+	// history was full).
 	// +required
 	Reason HoleReason `json:"reason"`
 
@@ -205,8 +216,9 @@ const (
 
 // BlindSpot is something that the evidence cannot show.
 type BlindSpot struct {
-	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged, FirstBootMissing, NoAPIServerLog, WebhooksNotProbed,
-	// HistoryFull and CheckpointUnusable.
+	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
+	// FirstBootMissing, NoAPIServerLog, WebhooksNotProbed, HistoryFull and
+	// CheckpointUnusable.
 	// +required
 	Reason BlindSpotReason `json:"reason"`
 
@@ -243,7 +255,8 @@ type APIServer struct {
 	// +kubebuilder:validation:MaxLength=320
 	Version string `json:"version,omitempty"`
 
-	// startedAt is when it started. It is unset if the beginning of its log is gone.
+	// startedAt is when it started. It is unset if the beginning of its log is
+	// gone.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
@@ -255,7 +268,8 @@ type APIServer struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	ServingAt *metav1.MicroTime `json:"servingAt,omitempty"`
 
-	// stoppedAt is when it began to shut down. A process that was killed has none.
+	// stoppedAt is when it began to shut down. A process that was killed has
+	// none.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
@@ -276,7 +290,8 @@ type Omitted struct {
 	// +optional
 	Components int64 `json:"components,omitempty"`
 
-	// evidence is the number of entries left out of the evidence lists of components.
+	// evidence is the number of entries left out of the evidence lists of
+	// components.
 	// +optional
 	Evidence int64 `json:"evidence,omitempty"`
 

@@ -2,15 +2,16 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Webhook is a registered admission webhook, conversion webhook or APIService, and whether a call to it would work
-// now.
+// Webhook is a registered admission webhook, conversion webhook or
+// APIService, and whether a call to it would work now.
 type Webhook struct {
 	// name is the webhook's name. For a conversion webhook it is Kind.group.
 	// +required
 	// +kubebuilder:validation:MaxLength=320
 	Name string `json:"name"`
 
-	// configuration is the name of the webhook configuration, CustomResourceDefinition or APIService that registers it.
+	// configuration is the name of the webhook configuration,
+	// CustomResourceDefinition or APIService that registers it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	Configuration string `json:"configuration,omitempty"`
@@ -28,14 +29,16 @@ type Webhook struct {
 	// +kubebuilder:validation:MaxLength=320
 	Service string `json:"service,omitempty"`
 
-	// state is Ready, NotReady, Unverified (it cannot be probed and is not failing) or Pending (its current
-	// configuration has not been probed yet).
+	// state is Ready, NotReady, Unverified (it cannot be probed and is not
+	// failing) or Pending (its current configuration has not been probed yet).
 	// +required
 	State WebhookState `json:"state"`
 
-	// reason is the evidence for the state. Ready: HandshakeVerified, CallsSucceeding, Available. NotReady: a gap's
-	// cause, or MissingCABundle, InvalidCABundle, ServicePortNotFound, CallsFailing, Unavailable. Unverified:
-	// ExternalAddress, ProbeInconclusive, ProbesDisabled. Pending: Probing.
+	// reason is the evidence for the state. Ready: HandshakeVerified,
+	// CallsSucceeding, Available. NotReady: a gap's cause, or MissingCABundle,
+	// InvalidCABundle, ServicePortNotFound, CallsFailing, Unavailable.
+	// Unverified: ExternalAddress, ProbeInconclusive, ProbesDisabled. Pending:
+	// Probing.
 	// +required
 	Reason WebhookReason `json:"reason"`
 }
@@ -52,7 +55,8 @@ const (
 	KindAPIService WebhookKind = "APIService"
 )
 
-// FailurePolicy is what the apiserver does with a request when the webhook fails.
+// FailurePolicy is what the apiserver does with a request when the webhook
+// fails.
 // +kubebuilder:validation:MaxLength=64
 type FailurePolicy string
 
@@ -74,7 +78,8 @@ const (
 	WebhookPending    WebhookState = "Pending"
 )
 
-// WebhookReason is the evidence for a webhook's state: one of these values, or a Cause.
+// WebhookReason is the evidence for a webhook's state: one of these values,
+// or a Cause.
 // +kubebuilder:validation:MaxLength=64
 type WebhookReason string
 
@@ -94,10 +99,12 @@ const (
 	WebhookProbing             WebhookReason = "Probing"
 )
 
-// WebhookGap is a run of failed calls to one webhook and Service. It ends at proof of recovery or after five silent
-// minutes. Nothing is logged while nobody calls, so firstFailure to lastFailure is a lower bound.
+// WebhookGap is a run of failed calls to one webhook and Service. It ends at
+// proof of recovery or after five silent minutes. Nothing is logged while
+// nobody calls, so firstFailure to lastFailure is a lower bound.
 type WebhookGap struct {
-	// webhook is the webhook's name. For a conversion webhook it is Kind.group, and for an APIService its name.
+	// webhook is the webhook's name. For a conversion webhook it is Kind.group,
+	// and for an APIService its name.
 	// +required
 	// +kubebuilder:validation:MaxLength=320
 	Webhook string `json:"webhook"`
@@ -106,7 +113,8 @@ type WebhookGap struct {
 	// +required
 	Type GapType `json:"type"`
 
-	// service is the Service that was called, as namespace/name, where that is known.
+	// service is the Service that was called, as namespace/name, where that is
+	// known.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	Service string `json:"service,omitempty"`
@@ -116,7 +124,8 @@ type WebhookGap struct {
 	// +kubebuilder:validation:MaxLength=320
 	Component string `json:"component,omitempty"`
 
-	// configuration is the object that registers the webhook. It is known only in a cluster.
+	// configuration is the object that registers the webhook. It is known only
+	// in a cluster.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	Configuration string `json:"configuration,omitempty"`
@@ -125,7 +134,8 @@ type WebhookGap struct {
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
 
-	// resources are what the webhook guards, as resource.group. They are known only in a cluster.
+	// resources are what the webhook guards, as resource.group. They are known
+	// only in a cluster.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -144,23 +154,27 @@ type WebhookGap struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	LastFailure metav1.MicroTime `json:"lastFailure"`
 
-	// failedClosed counts the calls that rejected a request. For Conversion and APIService it counts logged failures,
-	// with those of the apiserver's own retries.
+	// failedClosed counts the calls that rejected a request. For Conversion and
+	// APIService it counts logged failures, with those of the apiserver's own
+	// retries.
 	// +optional
 	FailedClosed int64 `json:"failedClosed"`
 
-	// failedOpen counts the calls that were skipped, so that the object was admitted unchecked.
+	// failedOpen counts the calls that were skipped, so that the object was
+	// admitted unchecked.
 	// +optional
 	FailedOpen int64 `json:"failedOpen"`
 
-	// causes count the failures by reason, in the order in which the reasons first occurred.
+	// causes count the failures by reason, in the order in which the reasons
+	// first occurred.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Causes []CauseCount `json:"causes,omitempty"`
 
-	// state is Open (failing now), Quiet (no recent failure, and nothing shows it either way), Recovered (there is
-	// proof) or Removed (no longer registered).
+	// state is Open (failing now), Quiet (no recent failure, and nothing shows
+	// it either way), Recovered (there is proof) or Removed (no longer
+	// registered).
 	// +required
 	State GapState `json:"state"`
 
@@ -170,9 +184,10 @@ type WebhookGap struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	RecoveredAt *metav1.MicroTime `json:"recoveredAt,omitempty"`
 
-	// recoveryEvidence is the proof: Denial (it answered a call with a refusal), Metrics (the apiserver counted a
-	// success), Handshake (a verified TLS handshake after a probe that failed), Admitted (an object that it must check
-	// got through) or Available (the APIService said so).
+	// recoveryEvidence is the proof: Denial (it answered a call with a refusal),
+	// Metrics (the apiserver counted a success), Handshake (a verified TLS
+	// handshake after a probe that failed), Admitted (an object that it must
+	// check got through) or Available (the APIService said so).
 	// +optional
 	RecoveryEvidence RecoveryEvidence `json:"recoveryEvidence,omitempty"`
 }
@@ -215,8 +230,9 @@ const (
 
 // CauseCount counts the failures that had one reason.
 type CauseCount struct {
-	// reason is one of ServiceNotFound, NoEndpoints, ConnectionRefused, Unreachable, Timeout, DNS,
-	// UntrustedCertificate, InvalidCertificate, ConnectionClosed, BadResponse, Canceled, Other.
+	// reason is one of ServiceNotFound, NoEndpoints, ConnectionRefused,
+	// Unreachable, Timeout, DNS, UntrustedCertificate, InvalidCertificate,
+	// ConnectionClosed, BadResponse, Canceled, Other.
 	// +required
 	Reason Cause `json:"reason"`
 

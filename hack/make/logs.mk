@@ -1,6 +1,6 @@
 FUZZTIME ?= 10m
 # Each is PACKAGE:TARGET.
-FUZZ_TARGETS ?= logfmt:FuzzEntry logfmt:FuzzWrappers signal:FuzzTraces saved:FuzzRead
+FUZZ_TARGETS ?= logfmt:FuzzEntry logfmt:FuzzWrappers signal:FuzzTraces saved:FuzzRead checkpoint:FuzzCheckpoint
 
 .PHONY: fuzz
 fuzz: ## Fuzz each parser for FUZZTIME.

@@ -47,9 +47,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ClusterBootstrapReport tells how a cluster came up: which components were installed in what order, which webhooks
-          were called before they could answer, and when etcd was slow. The lists in its status are history. Its conditions
-          are the present, and a rollout can wait on them.
+          ClusterBootstrapReport tells how a cluster came up: which components were
+          installed in what order, which webhooks were called before they could
+          answer, and when etcd was slow. The lists in its status are history. Its
+          conditions are the present, and a rollout can wait on them.
         properties:
           apiVersion:
             description: |-
@@ -70,18 +71,21 @@ spec:
             type: object
           spec:
             default: {}
-            description: spec says what Ready means for this report. An empty spec
-              gives an overview of the whole cluster.
+            description: |-
+              spec says what Ready means for this report. An empty spec gives an
+              overview of the whole cluster.
             properties:
               components:
                 default: {}
-                description: components sets how components are named and what ComponentsInstalled
+                description: |-
+                  components sets how components are named and what ComponentsInstalled
                   waits for.
                 properties:
                   expected:
                     description: |-
-                      expected lists what must be installed. An entry is any of a component's names, an API group, or a Service as
-                      namespace/name; * and ? are wildcards. Installed means registered with the apiserver, not running.
+                      expected lists what must be installed. An entry is any of a component's
+                      names, an API group, or a Service as namespace/name; * and ? are
+                      wildcards. Installed means registered with the apiserver, not running.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -90,8 +94,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   rules:
-                    description: rules name components. They beat labels and the built-in
-                      grouping, and the first rule that matches wins.
+                    description: |-
+                      rules name components. They beat labels and the built-in grouping, and the
+                      first rule that matches wins.
                     items:
                       description: ComponentRule gathers API groups and Services under
                         one name.
@@ -146,8 +151,9 @@ spec:
                   maxLatency:
                     default: 1s
                     description: |-
-                      maxLatency is the wait on etcd from which a request counts as slow. The default is Kubernetes' own objective for
-                      a call on a single object. At least 600ms, because faster requests leave no evidence.
+                      maxLatency is the wait on etcd from which a request counts as slow. The
+                      default is Kubernetes' own objective for a call on a single object. At
+                      least 600ms, because faster requests leave no evidence.
                     maxLength: 64
                     pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ns|us|µs|ms|s|m|h)){1,4})$
                     type: string
@@ -156,8 +162,9 @@ spec:
                       rule: duration(self) >= duration('600ms')
                   minSlowRequests:
                     default: 3
-                    description: minSlowRequests is how many slow requests within
-                      the window make etcd unhealthy.
+                    description: |-
+                      minSlowRequests is how many slow requests within the window make etcd
+                      unhealthy.
                     format: int64
                     maximum: 1000
                     minimum: 1
@@ -176,8 +183,9 @@ spec:
                 type: object
               latch:
                 description: |-
-                  latch keeps Ready True once it has been True for this generation. The other conditions go on showing the present.
-                  It needs an expected list or a settlePeriod.
+                  latch keeps Ready True once it has been True for this generation. The
+                  other conditions go on showing the present. It needs an expected list or a
+                  settlePeriod.
                 type: boolean
               readyWhen:
                 default:
@@ -186,8 +194,9 @@ spec:
                 - WebhooksReady
                 - EtcdHealthy
                 description: |-
-                  readyWhen lists the conditions that must all be True for Ready. Leave LogsAvailable out on clusters that have no
-                  kube-apiserver pod, such as EKS, GKE, AKS and k3s.
+                  readyWhen lists the conditions that must all be True for Ready. Leave
+                  LogsAvailable out on clusters that have no kube-apiserver pod, such as
+                  EKS, GKE, AKS and k3s.
                 items:
                   enum:
                   - LogsAvailable
@@ -200,21 +209,24 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               revision:
-                description: revision is any text. Change it, to a chart version for
-                  instance, to arm a latched report again.
+                description: |-
+                  revision is any text. Change it, to a chart version for instance, to arm a
+                  latched report again.
                 maxLength: 253
                 type: string
               since:
-                description: since leaves history that ended before this time out
-                  of the lists and counts. It does not affect conditions.
+                description: |-
+                  since leaves history that ended before this time out of the lists and
+                  counts. It does not affect conditions.
                 format: date-time
                 maxLength: 35
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
                 type: string
               timeout:
                 description: |-
-                  timeout is how long a generation may take to become Ready for the first time. After that the report is Stalled
-                  until it is Ready. Unset means no limit.
+                  timeout is how long a generation may take to become Ready for the first
+                  time. After that the report is Stalled until it is Ready. Unset means no
+                  limit.
                 maxLength: 64
                 pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ns|us|µs|ms|s|m|h)){1,4})$
                 type: string
@@ -222,8 +234,9 @@ spec:
                 - message: timeout must be more than 0s
                   rule: duration(self) > duration('0s')
               until:
-                description: until leaves history that began after this time out of
-                  the lists and counts. It does not affect conditions.
+                description: |-
+                  until leaves history that began after this time out of the lists and
+                  counts. It does not affect conditions.
                 format: date-time
                 maxLength: 35
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
@@ -234,10 +247,11 @@ spec:
                 properties:
                   expected:
                     description: |-
-                      expected lists the webhooks that must be registered and ready. If it is set, only these are judged; add "*" to
-                      judge the others too. An entry is a glob on a webhook's name, its configuration's name or its Service as
-                      namespace/name. It needs at least one match, and all its matches must be ready. An APIService is judged only if
-                      an entry other than "*" matches it.
+                      expected lists the webhooks that must be registered and ready. If it is
+                      set, only these are judged; add "*" to judge the others too. An entry is a
+                      glob on a webhook's name, its configuration's name or its Service as
+                      namespace/name. It needs at least one match, and all its matches must be
+                      ready. An APIService is judged only if an entry other than "*" matches it.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -248,15 +262,17 @@ spec:
                   failOpen:
                     default: Block
                     description: |-
-                      failOpen is Block if a broken webhook with failurePolicy Ignore holds the gate, since objects would be admitted
-                      unchecked, or Report if it is only listed.
+                      failOpen is Block if a broken webhook with failurePolicy Ignore holds the
+                      gate, since objects would be admitted unchecked, or Report if it is only
+                      listed.
                     enum:
                     - Block
                     - Report
                     type: string
                   ignore:
-                    description: ignore lists webhooks that are reported but never
-                      hold the gate, as globs like those of expected.
+                    description: |-
+                      ignore lists webhooks that are reported but never hold the gate, as globs
+                      like those of expected.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -267,8 +283,8 @@ spec:
                   quietPeriod:
                     default: 30s
                     description: |-
-                      quietPeriod is how long a gap stays Open after its last failure when nothing shows whether the webhook works.
-                      At most 5m.
+                      quietPeriod is how long a gap stays Open after its last failure when
+                      nothing shows whether the webhook works. At most 5m.
                     maxLength: 64
                     pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,9})?(ns|us|µs|ms|s|m|h)){1,4})$
                     type: string
@@ -278,8 +294,9 @@ spec:
                   unverified:
                     default: Allow
                     description: |-
-                      unverified is Allow or Block for a webhook that is not failing but cannot be probed: it has a URL or an
-                      ExternalName Service, the probe timed out, or probes are off.
+                      unverified is Allow or Block for a webhook that is not failing but cannot
+                      be probed: it has a URL or an ExternalName Service, the probe timed out,
+                      or probes are off.
                     enum:
                     - Allow
                     - Block
@@ -305,12 +322,14 @@ spec:
                 type: Ready
               observedGeneration: -1
             description: |-
-              status is what the evidence shows. Until the operator has judged the report it says Ready=Unknown, so that no
-              tool takes a new report for a healthy one.
+              status is what the evidence shows. Until the operator has judged the
+              report it says Ready=Unknown, so that no tool takes a new report for a
+              healthy one.
             properties:
               apiServers:
-                description: apiServers has one entry for each start of a kube-apiserver
-                  process, oldest first.
+                description: |-
+                  apiServers has one entry for each start of a kube-apiserver process,
+                  oldest first.
                 items:
                   description: APIServer is one start of a kube-apiserver process.
                   properties:
@@ -325,14 +344,16 @@ spec:
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
                     startedAt:
-                      description: startedAt is when it started. It is unset if the
-                        beginning of its log is gone.
+                      description: |-
+                        startedAt is when it started. It is unset if the beginning of its log is
+                        gone.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
                     stoppedAt:
-                      description: stoppedAt is when it began to shut down. A process
-                        that was killed has none.
+                      description: |-
+                        stoppedAt is when it began to shut down. A process that was killed has
+                        none.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
@@ -347,14 +368,16 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               armedAt:
-                description: armedAt is when the operator first judged this generation.
-                  spec.timeout counts from here.
+                description: |-
+                  armedAt is when the operator first judged this generation. spec.timeout
+                  counts from here.
                 format: date-time
                 pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                 type: string
               components:
-                description: 'components are in install order: preexisting ones first,
-                  then by firstSeen.'
+                description: |-
+                  components are in install order: preexisting ones first, then by
+                  firstSeen.
                 items:
                   description: Component is something that was installed, as an engineer
                     would name it.
@@ -385,8 +408,9 @@ spec:
                             type: string
                           source:
                             description: |-
-                              source says where firstSeen comes from: Log, Object (a creationTimestamp, in whole seconds), or Replay (a
-                              restarted apiserver listed it, so it is older than that).
+                              source says where firstSeen comes from: Log, Object (a creationTimestamp,
+                              in whole seconds), or Replay (a restarted apiserver listed it, so it is
+                              older than that).
                             maxLength: 64
                             type: string
                         required:
@@ -402,14 +426,16 @@ spec:
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
                     firstUsed:
-                      description: firstUsed is when the first object of one of its
-                        kinds got past admission. Only namespaced kinds show this.
+                      description: |-
+                        firstUsed is when the first object of one of its kinds got past admission.
+                        Only namespaced kinds show this.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
                     lastSeen:
-                      description: lastSeen is when the newest of its API groups,
-                        Services and webhook configurations was being installed.
+                      description: |-
+                        lastSeen is when the newest of its API groups, Services and webhook
+                        configurations was being installed.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                       type: string
@@ -418,13 +444,15 @@ spec:
                       maxLength: 320
                       type: string
                     namedBy:
-                      description: 'namedBy says where the name comes from: Rule,
-                        Label, Catalogue, Owner or Inference.'
+                      description: |-
+                        namedBy says where the name comes from: Rule, Label, Catalogue, Owner or
+                        Inference.
                       maxLength: 64
                       type: string
                     preexisting:
-                      description: preexisting is true if it was there before the
-                        evidence begins, so that its place in the order is unknown.
+                      description: |-
+                        preexisting is true if it was there before the evidence begins, so that
+                        its place in the order is unknown.
                       type: boolean
                     removedAt:
                       description: removedAt is when the operator found the last of
@@ -449,8 +477,9 @@ spec:
                             type: string
                           source:
                             description: |-
-                              source says where firstSeen comes from: Log, Object (a creationTimestamp, in whole seconds), or Replay (a
-                              restarted apiserver listed it, so it is older than that).
+                              source says where firstSeen comes from: Log, Object (a creationTimestamp,
+                              in whole seconds), or Replay (a restarted apiserver listed it, so it is
+                              older than that).
                             maxLength: 64
                             type: string
                         required:
@@ -462,8 +491,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     usedAPIGroups:
                       description: |-
-                        usedAPIGroups are API groups known only from the first write of one of their objects, because their registration
-                        is not in the evidence.
+                        usedAPIGroups are API groups known only from the first write of one of
+                        their objects, because their registration is not in the evidence.
                       items:
                         description: Evidence is one thing that a component brought.
                         properties:
@@ -479,8 +508,9 @@ spec:
                             type: string
                           source:
                             description: |-
-                              source says where firstSeen comes from: Log, Object (a creationTimestamp, in whole seconds), or Replay (a
-                              restarted apiserver listed it, so it is older than that).
+                              source says where firstSeen comes from: Log, Object (a creationTimestamp,
+                              in whole seconds), or Replay (a restarted apiserver listed it, so it is
+                              older than that).
                             maxLength: 64
                             type: string
                         required:
@@ -508,8 +538,9 @@ spec:
                             type: string
                           source:
                             description: |-
-                              source says where firstSeen comes from: Log, Object (a creationTimestamp, in whole seconds), or Replay (a
-                              restarted apiserver listed it, so it is older than that).
+                              source says where firstSeen comes from: Log, Object (a creationTimestamp,
+                              in whole seconds), or Replay (a restarted apiserver listed it, so it is
+                              older than that).
                             maxLength: 64
                             type: string
                         required:
@@ -529,8 +560,9 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: |-
-                  conditions are the present: Ready, LogsAvailable, ComponentsInstalled, WebhooksReady, EtcdHealthy, and Stalled
-                  while it holds. A condition whose evidence is missing is Unknown.
+                  conditions are the present: Ready, LogsAvailable, ComponentsInstalled,
+                  WebhooksReady, EtcdHealthy, and Stalled while it holds. A condition whose
+                  evidence is missing is Unknown.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -608,8 +640,9 @@ spec:
                           type: string
                         reason:
                           description: |-
-                            reason is one of EtcdLatencyInvisible, APIGroupsNotLogged, FirstBootMissing, NoAPIServerLog, WebhooksNotProbed,
-                            HistoryFull and CheckpointUnusable.
+                            reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
+                            FirstBootMissing, NoAPIServerLog, WebhooksNotProbed, HistoryFull and
+                            CheckpointUnusable.
                           maxLength: 64
                           type: string
                       required:
@@ -621,8 +654,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   etcdLatencySources:
                     description: |-
-                      etcdLatencySources are the sources that can show slow etcd requests: Traces, Metrics, EtcdLog. Empty means that
-                      latency cannot be seen.
+                      etcdLatencySources are the sources that can show slow etcd requests:
+                      Traces, Metrics, EtcdLog. Empty means that latency cannot be seen.
                     items:
                       description: LatencySource is a kind of evidence about etcd.
                       maxLength: 64
@@ -653,8 +686,10 @@ spec:
                           type: string
                         reason:
                           description: |-
-                            reason is Rotated (the kubelet had dropped the lines), Restarted (the container's log was gone), PodGone (the pod
-                            was replaced or deleted), ClockStepped (the node's clock went back) or Evicted (the operator's history was full).
+                            reason is Rotated (the kubelet had dropped the lines), Restarted (the
+                            container's log was gone), PodGone (the pod was replaced or deleted),
+                            ClockStepped (the node's clock went back) or Evicted (the operator's
+                            history was full).
                           maxLength: 64
                           type: string
                         source:
@@ -675,8 +710,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   to:
-                    description: to is the time of the latest log line. Only a report
-                      made from saved logs has it.
+                    description: |-
+                      to is the time of the latest log line. Only a report made from saved logs
+                      has it.
                     format: date-time
                     pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                     type: string
@@ -687,8 +723,9 @@ spec:
                   episodes:
                     description: episodes are the stalls and outages, by start.
                     items:
-                      description: EtcdEpisode is a stretch in which requests waited
-                        500 ms or more on etcd, or could not use it at all.
+                      description: |-
+                        EtcdEpisode is a stretch in which requests waited 500 ms or more on etcd,
+                        or could not use it at all.
                       properties:
                         apiServers:
                           description: apiServers are the apiservers that saw it.
@@ -699,12 +736,14 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         approximate:
-                          description: approximate is true if only metrics saw it.
-                            It then happened somewhere between start and end.
+                          description: |-
+                            approximate is true if only metrics saw it. It then happened somewhere
+                            between start and end.
                           type: boolean
                         delayedLeases:
-                          description: delayedLeases are the Leases, as namespace/name,
-                            whose requests waited. Their holders risked losing leadership.
+                          description: |-
+                            delayedLeases are the Leases, as namespace/name, whose requests waited.
+                            Their holders risked losing leadership.
                           items:
                             maxLength: 320
                             type: string
@@ -722,8 +761,9 @@ spec:
                           format: int64
                           type: integer
                         installing:
-                          description: installing are the components that were being
-                            installed during it or in the 10 s before.
+                          description: |-
+                            installing are the components that were being installed during it or in
+                            the 10 s before.
                           items:
                             maxLength: 320
                             type: string
@@ -731,24 +771,27 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         kind:
-                          description: kind is Stall (etcd was slow) or Outage (it
-                            was unreachable, had no leader or was full).
+                          description: |-
+                            kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader
+                            or was full).
                           maxLength: 64
                           type: string
                         maxLatencyMillis:
-                          description: maxLatencyMillis is the longest wait. From
-                            Metrics it is the lower edge of a histogram bucket.
+                          description: |-
+                            maxLatencyMillis is the longest wait. From Metrics it is the lower edge of
+                            a histogram bucket.
                           format: int64
                           type: integer
                         slowRequests:
                           description: |-
-                            slowRequests counts the requests that waited. Where several sources saw the episode, it is the highest of their
-                            counts.
+                            slowRequests counts the requests that waited. Where several sources saw
+                            the episode, it is the highest of their counts.
                           format: int64
                           type: integer
                         sources:
-                          description: 'sources are the evidence: Traces, Metrics,
-                            EtcdLog, and ClientErrors for the apiserver''s own complaints.'
+                          description: |-
+                            sources are the evidence: Traces, Metrics, EtcdLog, and ClientErrors for
+                            the apiserver's own complaints.
                           items:
                             description: LatencySource is a kind of evidence about
                               etcd.
@@ -777,13 +820,15 @@ spec:
                 pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
                 type: string
               observedGeneration:
-                description: observedGeneration is the generation that this status
-                  judges, or -1 before the first judgement.
+                description: |-
+                  observedGeneration is the generation that this status judges, or -1 before
+                  the first judgement.
                 format: int64
                 type: integer
               omitted:
-                description: omitted says how many entries each list leaves out to
-                  keep the object small.
+                description: |-
+                  omitted says how many entries each list leaves out to keep the object
+                  small.
                 properties:
                   apiServers:
                     description: apiServers is the number of entries left out of apiServers.
@@ -799,8 +844,9 @@ spec:
                     format: int64
                     type: integer
                   evidence:
-                    description: evidence is the number of entries left out of the
-                      evidence lists of components.
+                    description: |-
+                      evidence is the number of entries left out of the evidence lists of
+                      components.
                     format: int64
                     type: integer
                   holes:
@@ -830,13 +876,14 @@ spec:
                     type: integer
                   failedOpenWebhookCalls:
                     description: |-
-                      failedOpenWebhookCalls is the part of failedWebhookCalls that was skipped, so that the object was admitted
-                      unchecked.
+                      failedOpenWebhookCalls is the part of failedWebhookCalls that was skipped,
+                      so that the object was admitted unchecked.
                     format: int64
                     type: integer
                   failedWebhookCalls:
-                    description: failedWebhookCalls is the number of failed calls
-                      to admission webhooks, fail-open and fail-closed.
+                    description: |-
+                      failedWebhookCalls is the number of failed calls to admission webhooks,
+                      fail-open and fail-closed.
                     format: int64
                     type: integer
                   openWebhookGaps:
@@ -858,12 +905,14 @@ spec:
                 description: webhookGaps are the runs of failed calls, by firstFailure.
                 items:
                   description: |-
-                    WebhookGap is a run of failed calls to one webhook and Service. It ends at proof of recovery or after five silent
-                    minutes. Nothing is logged while nobody calls, so firstFailure to lastFailure is a lower bound.
+                    WebhookGap is a run of failed calls to one webhook and Service. It ends at
+                    proof of recovery or after five silent minutes. Nothing is logged while
+                    nobody calls, so firstFailure to lastFailure is a lower bound.
                   properties:
                     causes:
-                      description: causes count the failures by reason, in the order
-                        in which the reasons first occurred.
+                      description: |-
+                        causes count the failures by reason, in the order in which the reasons
+                        first occurred.
                       items:
                         description: CauseCount counts the failures that had one reason.
                         properties:
@@ -873,8 +922,9 @@ spec:
                             type: integer
                           reason:
                             description: |-
-                              reason is one of ServiceNotFound, NoEndpoints, ConnectionRefused, Unreachable, Timeout, DNS,
-                              UntrustedCertificate, InvalidCertificate, ConnectionClosed, BadResponse, Canceled, Other.
+                              reason is one of ServiceNotFound, NoEndpoints, ConnectionRefused,
+                              Unreachable, Timeout, DNS, UntrustedCertificate, InvalidCertificate,
+                              ConnectionClosed, BadResponse, Canceled, Other.
                             maxLength: 64
                             type: string
                         required:
@@ -890,19 +940,22 @@ spec:
                       maxLength: 320
                       type: string
                     configuration:
-                      description: configuration is the object that registers the
-                        webhook. It is known only in a cluster.
+                      description: |-
+                        configuration is the object that registers the webhook. It is known only
+                        in a cluster.
                       maxLength: 320
                       type: string
                     failedClosed:
                       description: |-
-                        failedClosed counts the calls that rejected a request. For Conversion and APIService it counts logged failures,
-                        with those of the apiserver's own retries.
+                        failedClosed counts the calls that rejected a request. For Conversion and
+                        APIService it counts logged failures, with those of the apiserver's own
+                        retries.
                       format: int64
                       type: integer
                     failedOpen:
-                      description: failedOpen counts the calls that were skipped,
-                        so that the object was admitted unchecked.
+                      description: |-
+                        failedOpen counts the calls that were skipped, so that the object was
+                        admitted unchecked.
                       format: int64
                       type: integer
                     failurePolicy:
@@ -928,14 +981,16 @@ spec:
                       type: string
                     recoveryEvidence:
                       description: |-
-                        recoveryEvidence is the proof: Denial (it answered a call with a refusal), Metrics (the apiserver counted a
-                        success), Handshake (a verified TLS handshake after a probe that failed), Admitted (an object that it must check
-                        got through) or Available (the APIService said so).
+                        recoveryEvidence is the proof: Denial (it answered a call with a refusal),
+                        Metrics (the apiserver counted a success), Handshake (a verified TLS
+                        handshake after a probe that failed), Admitted (an object that it must
+                        check got through) or Available (the APIService said so).
                       maxLength: 64
                       type: string
                     resources:
-                      description: resources are what the webhook guards, as resource.group.
-                        They are known only in a cluster.
+                      description: |-
+                        resources are what the webhook guards, as resource.group. They are known
+                        only in a cluster.
                       items:
                         maxLength: 320
                         type: string
@@ -943,14 +998,16 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     service:
-                      description: service is the Service that was called, as namespace/name,
-                        where that is known.
+                      description: |-
+                        service is the Service that was called, as namespace/name, where that is
+                        known.
                       maxLength: 320
                       type: string
                     state:
                       description: |-
-                        state is Open (failing now), Quiet (no recent failure, and nothing shows it either way), Recovered (there is
-                        proof) or Removed (no longer registered).
+                        state is Open (failing now), Quiet (no recent failure, and nothing shows
+                        it either way), Recovered (there is proof) or Removed (no longer
+                        registered).
                       maxLength: 64
                       type: string
                     type:
@@ -958,8 +1015,9 @@ spec:
                       maxLength: 64
                       type: string
                     webhook:
-                      description: webhook is the webhook's name. For a conversion
-                        webhook it is Kind.group, and for an APIService its name.
+                      description: |-
+                        webhook is the webhook's name. For a conversion webhook it is Kind.group,
+                        and for an APIService its name.
                       maxLength: 320
                       type: string
                   required:
@@ -973,15 +1031,17 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               webhooks:
-                description: webhooks are those registered now, the ones that are
-                  not ready first. A report made from saved logs has none.
+                description: |-
+                  webhooks are those registered now, the ones that are not ready first. A
+                  report made from saved logs has none.
                 items:
                   description: |-
-                    Webhook is a registered admission webhook, conversion webhook or APIService, and whether a call to it would work
-                    now.
+                    Webhook is a registered admission webhook, conversion webhook or
+                    APIService, and whether a call to it would work now.
                   properties:
                     configuration:
-                      description: configuration is the name of the webhook configuration,
+                      description: |-
+                        configuration is the name of the webhook configuration,
                         CustomResourceDefinition or APIService that registers it.
                       maxLength: 320
                       type: string
@@ -1000,9 +1060,11 @@ spec:
                       type: string
                     reason:
                       description: |-
-                        reason is the evidence for the state. Ready: HandshakeVerified, CallsSucceeding, Available. NotReady: a gap's
-                        cause, or MissingCABundle, InvalidCABundle, ServicePortNotFound, CallsFailing, Unavailable. Unverified:
-                        ExternalAddress, ProbeInconclusive, ProbesDisabled. Pending: Probing.
+                        reason is the evidence for the state. Ready: HandshakeVerified,
+                        CallsSucceeding, Available. NotReady: a gap's cause, or MissingCABundle,
+                        InvalidCABundle, ServicePortNotFound, CallsFailing, Unavailable.
+                        Unverified: ExternalAddress, ProbeInconclusive, ProbesDisabled. Pending:
+                        Probing.
                       maxLength: 64
                       type: string
                     service:
@@ -1012,8 +1074,8 @@ spec:
                       type: string
                     state:
                       description: |-
-                        state is Ready, NotReady, Unverified (it cannot be probed and is not failing) or Pending (its current
-                        configuration has not been probed yet).
+                        state is Ready, NotReady, Unverified (it cannot be probed and is not
+                        failing) or Pending (its current configuration has not been probed yet).
                       maxLength: 64
                       type: string
                   required:
