@@ -1,0 +1,17 @@
+# How many seeded start-ups bench-race plays for each failure policy and client.
+SEEDS ?= 100
+
+$(BIN)/gitops: $(wildcard test/gitops/*)
+	go -C test/gitops build -o $@ .
+
+# test/gate would make these itself, but within its own time limit.
+test-go: $(BIN)/gitops $(BIN)/helm
+
+.PHONY: test-gitops
+test: test-gitops
+test-gitops:
+	go -C test/gitops test -count=1 ./...
+
+.PHONY: bench-race
+bench-race: build ## Race three clients against webhooks that are starting up, and print a table.
+	@$(WITH_CLUSTER) go -C test/gate test -timeout=30m -run '^TestRace$$' -parallel=24 -seeds=$(SEEDS)
