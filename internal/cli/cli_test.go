@@ -60,3 +60,31 @@ func TestProgressIsRareInALog(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestNamesInALogStayText(t *testing.T) {
+	log, err := os.ReadFile("testdata/raced.log")
+	check(t, err)
+	const attack = "<img src=x>\x1b[2J"
+	path := filepath.Join(t.TempDir(), attack+".log")
+	check(t, os.WriteFile(path, append(log, strings.ReplaceAll(string(log), "shop", "shop"+attack)...), 0o644))
+	for _, format := range []string{"text", "json", "yaml", "html", "markdown", "junit"} {
+		var warnings strings.Builder
+		cmd := exec.Command("kubectl-bootreport", "analyze", "-o", format, path)
+		cmd.Stderr = &warnings
+		out, err := cmd.Output()
+		check(t, err)
+		if strings.Contains(warnings.String(), "\x1b") {
+			t.Errorf("a warning has an escape: %q", &warnings)
+		}
+		rendersMarkup := format == "html" || format == "markdown" || format == "junit"
+		for line := range strings.Lines(string(out)) {
+			inCodeBlock := format == "markdown" && strings.HasPrefix(line, "    ")
+			if strings.Contains(line, "\x1b") || rendersMarkup && !inCodeBlock && strings.Contains(line, "<img") {
+				t.Errorf("-o %s has %q", format, line)
+			}
+		}
+		if !strings.Contains(string(out), "check.shop.example.com") {
+			t.Errorf("-o %s lacks the real gap:\n%s", format, out)
+		}
+	}
+}

@@ -74,17 +74,31 @@ const (
 )
 
 func (h history) backdropOf(e v1alpha1.EtcdEpisode) backdrop {
-	around := func(t time.Time) bool { return !t.Before(e.Start.Add(-lead)) && !t.After(e.End.Time) }
 	switch {
-	case slices.ContainsFunc(h.arrivals, func(a Arrival) bool { return a.Kind == APIGroup && around(a.At) }):
+	case len(h.registering(e)) > 0:
 		return newCRDs
 	case len(e.Installing) > 0:
 		return otherInstall
-	case slices.ContainsFunc(h.APIServers, func(s v1alpha1.APIServer) bool { return s.ServingAt != nil && around(s.ServingAt.Time) }):
+	case slices.ContainsFunc(h.APIServers, func(s v1alpha1.APIServer) bool { return s.ServingAt != nil && around(e, s.ServingAt.Time) }):
 		return starting
 	default:
 		return nothing
 	}
+}
+
+func around(e v1alpha1.EtcdEpisode, t time.Time) bool {
+	return !t.Before(e.Start.Add(-lead)) && !t.After(e.End.Time)
+}
+
+// registering lists the components that added API groups around an episode, the latest and so likeliest first.
+func (h history) registering(e v1alpha1.EtcdEpisode) []string {
+	var names []string
+	for _, a := range slices.Backward(h.arrivals) {
+		if a.Kind == APIGroup && around(e, a.At) {
+			names = union(names, []string{a.Component})
+		}
+	}
+	return names
 }
 
 // stalls gives one finding for each backdrop, since stalls with the same backdrop have the same remedy.
@@ -139,17 +153,14 @@ func (h history) measure(episodes []v1alpha1.EtcdEpisode) Finding {
 
 func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
 	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
-	var installing []string
+	var installing, registering []string
 	for _, e := range episodes {
-		installing = union(installing, e.Installing)
+		installing, registering = union(installing, e.Installing), union(registering, h.registering(e))
 	}
 	f := h.measure(episodes)
 	switch b {
 	case newCRDs:
-		f.Title += " as new APIs were registered"
-		if len(installing) > 0 {
-			f.Title += ", during the install of " + phrase.List(installing, 2)
-		}
+		f.Title += " as " + phrase.List(registering, 2) + " added APIs"
 		f.Remedy = "A burst of CRDs can do this: install large sets one after another, or give etcd a faster disk."
 	case otherInstall:
 		f.Title += " during the install of " + phrase.List(installing, 3)

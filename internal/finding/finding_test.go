@@ -136,7 +136,7 @@ func TestFindings(t *testing.T) {
 				withEpisode(v1alpha1.EpisodeStall, 500, 800, nil), withEpisode(v1alpha1.EpisodeStall, 600, 900, nil),
 			),
 			[]string{
-				"warning: etcd stalled for 1.4s as new APIs were registered, during the install of shop",
+				"warning: etcd stalled for 1.4s as shop added APIs",
 				"notice: etcd stalled 2 times (worst 0.9s) with no install in sight",
 				"notice: etcd stalled for 0.7s during the install of shop",
 				"notice: etcd stalled for 0.6s as the apiserver started",

@@ -54,7 +54,7 @@ func (h history) lull(before, after Arrival, total time.Duration) Finding {
 		Title: fmt.Sprintf("Nothing new appeared for %s, %s", phrase.Duration(span), place),
 		Evidence: fmt.Sprintf("From %s until %s %s: %d%% of the time to the last install. Image pulls, Jobs and rollouts do not show here.",
 			h.clock.When(before.At, after.At), after.Kind, after.Name, 100*span/total),
-		Remedy: fmt.Sprintf("See what the installer waited for after %s. Pull those images ahead, or start %s in parallel.", previous, after.Component),
+		Remedy: fmt.Sprintf("See what the installer waited for after %s. Pull those images ahead, or start %s sooner if it does not depend on that.", previous, after.Component),
 	}
 	if before.Component == after.Component {
 		f.Remedy = fmt.Sprintf("See what %s waited for, such as a hook Job, a volume or an image.", after.Component)

@@ -156,7 +156,7 @@ func (c comparisonView) stepTable() table {
 
 func (c comparisonView) componentTable() table {
 	t := table{
-		ID: "components", Title: "Components", Remark: "time since the apiserver started",
+		ID: "components", Title: "Components", Remark: "slower, faster: the wait since the component before",
 		Columns: slices.Concat([]string{"Component"}, c.letters(), []string{"Change"}),
 	}
 	components := c.Components
