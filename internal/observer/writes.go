@@ -2,6 +2,7 @@ package observer
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -25,7 +26,8 @@ type Writes struct {
 }
 
 type write struct {
-	id uint64
+	id       uint64
+	resource schema.GroupResource
 	// ended is zero while it is in progress.
 	began, ended time.Time
 }
@@ -44,15 +46,15 @@ const (
 	recentWrites = 256
 )
 
-// written lists all that the operator writes.
-func written() []schema.GroupResource {
-	return []schema.GroupResource{
-		{Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.Resource + "/status"},
-		{Resource: "configmaps"},
-		{Resource: "events"},
-		{Group: "events.k8s.io", Resource: "events"},
-		{Group: "coordination.k8s.io", Resource: "leases"},
+// apiPath finds the group, resource and subresource in the path of a request.
+var apiPath = regexp.MustCompile(`/(?:api|apis/([^/]+))/v[^/]+/(?:namespaces/[^/]+/)?([^/]+)(?:/[^/]+(/[^/]+)?)?$`)
+
+func resourceOf(path string) schema.GroupResource {
+	match := apiPath.FindStringSubmatch(path)
+	if match == nil {
+		return schema.GroupResource{}
 	}
+	return schema.GroupResource{Group: match[1], Resource: match[2] + match[3]}
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -63,17 +65,17 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 func (w *Writes) Wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		if r.Method != http.MethodGet {
-			defer w.end(w.begin(time.Now()))
+			defer w.end(w.begin(resourceOf(r.URL.Path), time.Now()))
 		}
 		return next.RoundTrip(r)
 	})
 }
 
-func (w *Writes) begin(now time.Time) *write {
+func (w *Writes) begin(resource schema.GroupResource, now time.Time) *write {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.count++
-	current := &write{id: w.count, began: now}
+	current := &write{id: w.count, resource: resource, began: now}
 	w.recent = append(w.recent[max(0, len(w.recent)+1-recentWrites):], current)
 	return current
 }
@@ -95,11 +97,15 @@ func (w *Writes) causedFailures(webhook string, scope live.Scope, from, to time.
 }
 
 func (w *Writes) caused(key string, scope live.Scope, from, to time.Time, failed int) bool {
-	if w == nil || !slices.ContainsFunc(written(), scope.MayMatch) {
+	if w == nil {
 		return false
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	calls := func(wr *write) bool { return scope.MayMatch(wr.resource) }
+	if !slices.ContainsFunc(w.recent, calls) {
+		return false
+	}
 	if w.hooks[key] == nil {
 		if w.hooks == nil || len(w.hooks) >= v1alpha1.MaxWebhooks {
 			w.hooks = map[string]*echoes{}
@@ -111,7 +117,7 @@ func (w *Writes) caused(key string, scope live.Scope, from, to time.Time, failed
 	for _, wr := range slices.Backward(w.recent) {
 		during := !wr.began.After(to) && (wr.ended.IsZero() || from.Sub(wr.ended) < echoSlack)
 		// Once it is known to echo, one write may fail it often: the apiserver admits again when it retries.
-		if during && claimed < failed && (e.streak == echoStreak || !slices.Contains(e.claimed, wr.id)) {
+		if during && calls(wr) && claimed < failed && (e.streak == echoStreak || !slices.Contains(e.claimed, wr.id)) {
 			e.claimed = append(e.claimed[max(0, len(e.claimed)+1-echoStreak*echoStreak):], wr.id)
 			claimed++
 		}

@@ -13,17 +13,24 @@ func TestEchoes(t *testing.T) {
 	scope := func(resource string) live.Scope {
 		return live.Scope{Rules: []admissionv1.RuleWithOperations{{Rule: admissionv1.Rule{APIGroups: []string{"*"}, Resources: []string{resource}}}}}
 	}
-	// In a script, w is a write with a failure during it, and x is a failure between writes. E marks an echo.
+	// In a script, w is a write of the checkpoint with a failure during it, s the same for a status, and x is a failure
+	// between writes. E marks an echo.
+	paths := map[rune]string{
+		'w': "/api/v1/namespaces/bootreport-system/configmaps/bootreport-checkpoint",
+		's': "/apis/bootreport.dev/v1alpha1/clusterbootstrapreports/cluster/status",
+	}
 	for _, tc := range []struct{ resource, script, want string }{
 		{"*/*", "wwwwxw", "..EE.E"},
 		{"configmaps", "wwxwwxww", "........"},
+		{"configmaps", "wsssss", "......"},
+		{"clusterbootstrapreports/status", "sssw", "..E."},
 		{"pods", "wwwww", "....."},
 	} {
 		var w Writes
 		now, got := time.Now(), ""
 		for _, step := range tc.script {
-			if now = now.Add(time.Second); step == 'w' {
-				w.begin(now).ended = now.Add(10 * time.Millisecond)
+			if now = now.Add(time.Second); step != 'x' {
+				w.begin(resourceOf(paths[step]), now).ended = now.Add(10 * time.Millisecond)
 			}
 			if w.causedFailure("hook", scope(tc.resource), now.Add(5*time.Millisecond)) {
 				got += "E"
