@@ -48,7 +48,7 @@ func (c *Cluster) Authorize(ctx context.Context) error {
 	if err := c.EnsureNamespace(ctx, metav1.NamespaceDefault); err != nil {
 		return err
 	}
-	_, err = c.Kubectl(ctx, "apply", "--server-side", "--validate=false", "--kustomize", filepath.Join(root, "config", "rbac"))
+	_, err = c.Kubectl(ctx, "apply", "--server-side", "--force-conflicts", "--validate=false", "--kustomize", filepath.Join(root, "config", "rbac"))
 	return err
 }
 

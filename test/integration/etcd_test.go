@@ -1,0 +1,132 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/test/rig"
+)
+
+const (
+	stall = 1500 * time.Millisecond
+	// noticeWithin is the product's promise for a stall that only metrics show.
+	noticeWithin = 15 * time.Second
+)
+
+// episodesAfter leaves out whatever a busy machine did to etcd while the cluster started.
+func episodesAfter(r *report, t time.Time) []v1alpha1.EtcdEpisode {
+	return slices.DeleteFunc(slices.Clone(r.Status.Etcd.Episodes), func(e v1alpha1.EtcdEpisode) bool { return e.End.Time.Before(t) })
+}
+
+func oneEpisode(after time.Time, kind v1alpha1.EpisodeKind, sources ...v1alpha1.LatencySource) rig.ReportCheck {
+	return func(r *report) error {
+		got := episodesAfter(r, after)
+		if len(got) != 1 || got[0].Kind != kind || slices.ContainsFunc(sources, func(s v1alpha1.LatencySource) bool { return !slices.Contains(got[0].Sources, s) }) {
+			return fmt.Errorf("want one %s seen by %v, got %+v", kind, sources, got)
+		}
+		return nil
+	}
+}
+
+// sampling waits until the operator has a first sample of the metrics to compare later ones with.
+func (c *cluster) sampling() *report {
+	return c.settle(func(r *report) error {
+		if sources := r.Status.Coverage.EtcdLatencySources; !slices.Contains(sources, v1alpha1.SourceMetrics) {
+			return fmt.Errorf("the latency sources are only %v", sources)
+		}
+		return nil
+	})
+}
+
+func TestAStallIsOneEpisodeAtDefaultVerbosity(t *testing.T) {
+	c := start(t, rig.Options{NoEtcdPod: true})
+	c.manager()
+	logsTraces := version.MustParseGeneric(c.sampling().Status.APIServers[0].Version).LessThan(version.MajorMinor(1, 31))
+
+	began := time.Now()
+	c.must(c.UnderWrites(t.Context(), func() error { c.Etcd.Stall(stall); return nil }))
+	promise, cancel := context.WithTimeout(t.Context(), noticeWithin)
+	defer cancel()
+	_, err := c.WaitReport(promise, overview, oneEpisode(began, v1alpha1.EpisodeStall), rig.Condition(v1alpha1.ConditionEtcdHealthy, no, v1alpha1.ReasonEtcdSlow))
+	c.must(err)
+
+	episode := episodesAfter(c.settle(oneEpisode(began, v1alpha1.EpisodeStall, v1alpha1.SourceMetrics)), began)[0]
+	if metricsAlone := len(episode.Sources) == 1; metricsAlone == logsTraces || episode.Approximate != metricsAlone {
+		t.Errorf("this version logs traces: %t, but the episode is %+v", logsTraces, episode)
+	}
+	if episode.Start.After(began.Add(stall)) || episode.MaxLatencyMillis < 1000 || episode.SlowRequests < 3 {
+		t.Errorf("the stall of %s began at %s, but the episode is %+v", stall, began, episode)
+	}
+}
+
+func TestAStallThatEverySourceSeesIsStillOneEpisode(t *testing.T) {
+	c := start(t, rig.Options{APIServerFlags: []string{"--vmodule=trace=2"}})
+	c.manager()
+	c.sampling()
+
+	began := time.Now()
+	c.must(c.UnderWrites(t.Context(), func() error { return c.Etcd.Freeze(t.Context(), stall) }))
+	r := c.settle(oneEpisode(began, v1alpha1.EpisodeStall, v1alpha1.SourceTraces, v1alpha1.SourceMetrics, v1alpha1.SourceEtcdLog))
+	took := time.Since(began)
+	if episode := episodesAfter(r, began)[0]; episode.Approximate || episode.MaxLatencyMillis < 1000 || episode.MaxLatencyMillis > took.Milliseconds() {
+		t.Errorf("want an exact episode of about %s, got %+v", stall, episode)
+	}
+}
+
+// The apiserver calls an update's webhooks inside its etcd span, so the trace looks like slow etcd.
+func TestASlowWebhookIsNoEpisode(t *testing.T) {
+	c := start(t, rig.Options{APIServerFlags: []string{"--vmodule=trace=2"}})
+	c.manager()
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "slow.example.com", Mutating: true})
+	c.sampling()
+
+	began, calls := time.Now(), hook.Calls()
+	hook.SetBehavior(rig.Behavior{Delay: stall})
+	const writers = 4
+	var group errgroup.Group
+	for range writers {
+		group.Go(func() error {
+			object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "slow-", Labels: hook.CallLabels()}}
+			if err := c.Client.Create(t.Context(), object); err != nil {
+				return err
+			}
+			object.Data = map[string]string{"changed": "yes"}
+			return c.Client.Update(t.Context(), object)
+		})
+	}
+	c.must(group.Wait())
+	if got := hook.Calls() - calls; got < 2*writers {
+		t.Fatalf("the webhook delayed only %d requests", got)
+	}
+
+	// Long enough for the metrics to have been sampled again.
+	time.Sleep(noticeWithin - stall)
+	if r := c.settle(failed(hook, 0)); len(episodesAfter(r, began)) > 0 {
+		t.Errorf("a slow webhook was blamed on etcd: %+v", r.Status.Etcd.Episodes)
+	}
+}
+
+func TestAnOutageIsOneEpisodeAndLosesNothing(t *testing.T) {
+	c := start(t, rig.Options{})
+	hook := c.deadWebhook()
+	c.manager()
+	c.fail(hook, 2)
+	c.sampling()
+
+	began := time.Now()
+	c.Etcd.Cut()
+	c.fail(hook, 3)
+	time.Sleep(4 * time.Second)
+	c.must(c.Etcd.Restore())
+	c.must(c.APIServer.WaitReady(t.Context()))
+	c.settle(oneEpisode(began, v1alpha1.EpisodeOutage), rig.Condition(v1alpha1.ConditionEtcdHealthy, no, v1alpha1.ReasonEtcdOutage), failed(hook, 5), noHoles)
+}

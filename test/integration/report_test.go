@@ -1,0 +1,83 @@
+package integration_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/test/rig"
+)
+
+func TestAFailedCallReachesTheReportAndReadyComesBack(t *testing.T) {
+	c := start(t, rig.Options{})
+	c.manager()
+	closed := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com", Namespace: "shop", Service: "shop-webhook"})
+	open := c.workingWebhook(rig.WebhookOptions{Name: "inject.mesh.example.com", Namespace: "mesh", Service: "mesh-injector", FailOpen: true, Mutating: true})
+	if r := c.wait(ready, following, starts(1)); !r.Status.Coverage.FirstBoot || r.Status.Summary.WebhookGaps != 0 {
+		t.Errorf("a healthy first boot gave %+v and %+v", r.Status.Coverage, r.Status.Summary)
+	}
+
+	c.must(closed.SetListening(false))
+	before := time.Now()
+	c.fail(closed, 3)
+	after := time.Now()
+	r := c.settle(failed(closed, 3), gapIs(closed, v1alpha1.GapOpen), rig.Condition(v1alpha1.ConditionReady, no, ""), says(v1alpha1.ConditionReady, closed.Name))
+	gap := r.Status.WebhookGaps[0]
+	if gap.FirstFailure.Time.Before(before) || gap.LastFailure.After(after) {
+		t.Errorf("the calls were made from %s to %s, but the gap is %+v", before, after, gap)
+	}
+	if gap.Service != "shop/shop-webhook" || gap.Causes[len(gap.Causes)-1].Reason != v1alpha1.CauseConnectionRefused {
+		t.Errorf("got %+v, want refused connections to shop/shop-webhook", gap)
+	}
+
+	table, err := c.Kubectl(t.Context(), "get", "clusterbootstrapreports")
+	c.must(err)
+	rows := strings.Split(table, "\n")
+	if diff := cmp.Diff([]string{"NAME", "READY", "COMPONENTS", "WEBHOOK GAPS", "ETCD EPISODES", "AGE", "MESSAGE"}, regexp.MustCompile(`\s{2,}`).Split(rows[0], -1)); diff != "" {
+		t.Errorf("columns (-want +got):\n%s", diff)
+	}
+	if !regexp.MustCompile(`^cluster +False +3 +1 +\d+ +\w+ +.*` + regexp.QuoteMeta(closed.Name)).MatchString(rows[1]) {
+		t.Errorf("want False, 3 components (with bootreport), 1 gap and the culprit:\n%s", table)
+	}
+
+	c.must(open.SetListening(false))
+	c.fail(open, 4)
+	c.must(closed.SetListening(true))
+	c.wait(failed(open, 4), gapIs(closed, v1alpha1.GapRecovered), rig.Condition(v1alpha1.ConditionReady, no, ""), says(v1alpha1.ConditionReady, open.Name))
+
+	c.must(open.SetListening(true))
+	c.settle(ready, failed(closed, 3), failed(open, 4), gapIs(open, v1alpha1.GapRecovered), noHoles)
+}
+
+func TestWithoutPermissionTheReportSaysSoUntilItIsGranted(t *testing.T) {
+	c := start(t, rig.Options{})
+	role := &rbacv1.Role{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "bootreport-logs"},
+		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list", "watch"}}},
+	}
+	forbidden := []rig.ReportCheck{
+		rig.Condition(v1alpha1.ConditionLogsAvailable, no, v1alpha1.ReasonForbidden),
+		rig.Condition(v1alpha1.ConditionReady, no, v1alpha1.ReasonForbidden),
+		rig.Condition(v1alpha1.ConditionStalled, yes, v1alpha1.ReasonForbidden),
+		says(v1alpha1.ConditionReady, "kube-system"),
+	}
+	restrictions := map[string]func() error{
+		"pods/log": func() error { return c.Client.Update(t.Context(), role) },
+		"pods":     func() error { return c.Client.Delete(t.Context(), role) },
+	}
+	for resource, restrict := range restrictions {
+		c.must(restrict())
+		manager := c.manager()
+		c.wait(append(forbidden, says(v1alpha1.ConditionReady, resource))...)
+		c.must(c.Authorize(t.Context()))
+		c.wait(ready, following)
+		manager.Kill()
+		role.ResourceVersion, role.UID = "", ""
+	}
+}

@@ -1,0 +1,114 @@
+package integration_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/test/rig"
+)
+
+// The default spans two scrapes of the metrics and two turns of the checkpoint.
+var idle = flag.Duration("idle", 22*time.Second, "how long the operator must write nothing")
+
+func (c *cluster) writes() []rig.Write {
+	c.t.Helper()
+	writes, err := c.APIServer.OperatorWrites()
+	c.must(err)
+	return writes
+}
+
+// silence waits until the operator has tried no write for d. It fails if that has not begun within the time allowed.
+func (c *cluster) silence(d, allowed time.Duration) {
+	c.t.Helper()
+	began, before := time.Now(), len(c.writes())
+	for last := began; time.Since(last) < d; time.Sleep(200 * time.Millisecond) {
+		if writes := c.writes()[before:]; len(writes) > 0 {
+			if last = writes[len(writes)-1].At; last.Sub(began) > allowed {
+				c.t.Fatalf("the operator is still writing after %s: %+v", allowed, writes)
+			}
+		}
+	}
+}
+
+func TestNoWriteWhenIdle(t *testing.T) {
+	c := start(t, rig.Options{})
+	c.manager()
+	c.create(rig.CRD("shop.example.com", "Cart", nil))
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+	c.must(hook.SetListening(false))
+	c.fail(hook, 2)
+	c.wait(gapIs(hook, v1alpha1.GapOpen))
+	c.must(hook.SetListening(true))
+	c.wait(ready, gapIs(hook, v1alpha1.GapRecovered))
+	c.silence(checkpointWithin+2*time.Second, time.Minute)
+
+	before := len(c.writes())
+	if before == 0 {
+		t.Fatal("the audit log does not show the operator's writes")
+	}
+	// Lines that hold no fact move the read position, which is no reason to write.
+	for end := time.Now().Add(*idle); time.Now().Before(end); time.Sleep(time.Second) {
+		fmt.Fprintf(c.APIServer.Pod.Log, "I%s       1 cacher.go:100] Nothing of interest\n", time.Now().Format("0102 15:04:05.000000"))
+	}
+	if writes := c.writes()[before:]; len(writes) > 0 {
+		t.Errorf("in %s on an idle cluster the operator wrote %+v", *idle, writes)
+	}
+	c.wait(ready)
+}
+
+// Each of our writes makes the apiserver log a failed call, which is a new fact, which would be a reason to write.
+func TestADeadFailOpenWebhookOnOurOwnWritesSetsOffNoLoop(t *testing.T) {
+	for name, url := range map[string]bool{"Service": false, "URL": true} {
+		t.Run(name, func(t *testing.T) {
+			c := start(t, rig.Options{})
+			c.manager()
+			c.wait(following)
+			hook, err := c.NewWebhook(t.Context(), rig.WebhookOptions{
+				Name: "everything.example.com", FailOpen: true, URL: url, Rules: rig.Guard("*", "*/*"),
+				// Not kube-system: there the apiserver renews a Lease every ten seconds, and those failures are news.
+				Namespaces: []string{rig.OperatorNamespace, "default"},
+			})
+			c.must(err)
+			c.must(errors.Join(hook.SetService(t.Context(), true), hook.SetCABundle(t.Context(), true), hook.SetRegistered(t.Context(), true)))
+			// The quiet period is short so that the test sees it end, which is a change to write and so one more failure.
+			_, err = c.Kubectl(t.Context(), "patch", "cbr", overview, "--type=merge", `--patch={"spec":{"webhooks":{"quietPeriod":"5s"}}}`)
+			c.must(err)
+			c.wait(func(r *report) error {
+				if _, open := rig.FailedCalls(r, hook.Name); open == 0 {
+					return errors.New("no failed call is listed")
+				}
+				return nil
+			})
+			c.silence(*idle, time.Minute)
+		})
+	}
+}
+
+func TestAWebhookThatBlocksOurWritesCostsNoHistory(t *testing.T) {
+	c := start(t, rig.Options{})
+	hook := c.deadWebhook()
+	manager := c.manager()
+	c.fail(hook, 2)
+	c.wait(failed(hook, 2))
+
+	blocker, err := c.BlockOperator(t.Context())
+	c.must(err)
+	c.fail(hook, 3)
+	c.must(rig.Eventually(t.Context(), func(ctx context.Context) error {
+		if metrics, err := manager.Metrics(ctx); metrics["bootreport_write_errors_total"] < 2 {
+			return errors.Join(errors.New("the operator has not counted refused writes"), err)
+		}
+		return nil
+	}))
+	// From here the operator's memory is the only place that has those calls.
+	c.must(c.APIServer.WaitFollowed(t.Context()))
+	c.APIServer.Pod.Log.Rotate()
+
+	c.must(blocker.SetRegistered(t.Context(), false))
+	c.settle(failed(hook, 5), gapIs(blocker, v1alpha1.GapRemoved), noHoles)
+}
