@@ -22,24 +22,32 @@ type Episode struct {
 }
 
 func (l *Ledger) episodes() []Episode {
-	all := group(slices.Clone(l.Spans))
-	for i := range all {
-		all[i].total()
+	var all []Episode
+	for _, x := range group(slices.Clone(l.Spans)) {
+		e := Episode{Start: x.Start, End: x.End, Spans: x.Spans, Approximate: x.Spans[0].approximate()}
+		e.total()
+		all = append(all, e)
 	}
 	return all
 }
 
-// group sorts spans into episodes, which share their memory and have no totals yet.
-func group(spans []Span) []Episode {
-	var outages, samples []Episode
-	stalls := make([]Episode, 0, len(spans))
+// extent is an episode without its totals, which making room does not need.
+type extent struct {
+	Start, End time.Time
+	Spans      []Span
+}
+
+// group sorts spans into episodes, which share their memory.
+func group(spans []Span) []extent {
+	var outages, samples []extent
+	stalls := make([]extent, 0, len(spans))
 	for i := range spans {
 		span := &spans[i]
-		e := Episode{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1], Approximate: span.approximate()}
+		e := extent{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1]}
 		switch {
 		case span.Kind == v1alpha1.EpisodeOutage:
 			outages = append(outages, e)
-		case e.Approximate:
+		case span.approximate():
 			samples = append(samples, e)
 		default:
 			stalls = append(stalls, e)
@@ -47,21 +55,21 @@ func group(spans []Span) []Episode {
 	}
 	// The requests that waited through an outage are part of it.
 	exact := merge(append(stalls, merge(outages, outageSilence)...), stallSilence)
-	samples = slices.DeleteFunc(samples, func(sample Episode) bool { return explain(exact, &sample) })
+	samples = slices.DeleteFunc(samples, func(sample extent) bool { return explain(exact, &sample) })
 
 	if len(samples) == 0 {
 		return exact
 	}
 	all := append(exact, merge(samples, stallSilence)...)
-	slices.SortStableFunc(all, compareEpisodes)
+	slices.SortStableFunc(all, compareExtents)
 	return all
 }
 
-func compareEpisodes(a, b Episode) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
+func compareExtents(a, b extent) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
 
 // merge joins episodes that are less than silence apart.
-func merge(episodes []Episode, silence time.Duration) []Episode {
-	slices.SortFunc(episodes, compareEpisodes)
+func merge(episodes []extent, silence time.Duration) []extent {
+	slices.SortFunc(episodes, compareExtents)
 	merged := episodes[:0]
 	for _, e := range episodes {
 		if n := len(merged); n > 0 && e.Start.Sub(merged[n-1].End) < silence {
@@ -76,8 +84,8 @@ func merge(episodes []Episode, silence time.Duration) []Episode {
 
 // explain gives a sample to the longest episode that a log shows in its interval, if there is one. The sample's wide
 // interval must not stretch that episode, or join it to another.
-func explain(exact []Episode, sample *Episode) bool {
-	var best *Episode
+func explain(exact []extent, sample *extent) bool {
+	var best *extent
 	for i := range exact {
 		e := &exact[i]
 		skew := e.Spans[0].Skew
@@ -125,7 +133,7 @@ func (l *Ledger) compactSpans() {
 		spans += len(episodes[i].Spans)
 	}
 	keep := len(episodes) * (maxSpans / 2) / spans
-	from, to := middle(episodes, keep, func(e Episode) time.Time { return e.Start })
+	from, to := middle(episodes, keep, func(e extent) time.Time { return e.Start })
 	for _, e := range episodes[from:to] {
 		l.Evicted.cover(e.Start, e.End)
 		l.Evicted.Episodes++
@@ -133,10 +141,11 @@ func (l *Ledger) compactSpans() {
 			l.Evicted.WorstLatency = max(l.Evicted.WorstLatency, e.Spans[i].Worst)
 		}
 	}
-	l.Spans = make([]Span, 0, maxSpans+1)
+	kept := l.spareSpans[:0]
 	for _, e := range slices.Delete(episodes, from, to) {
-		l.Spans = append(l.Spans, e.Spans...)
+		kept = append(kept, e.Spans...)
 	}
+	l.Spans, l.spareSpans = kept, l.Spans
 }
 
 func byWitness(spans []Span) []Span {

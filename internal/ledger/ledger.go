@@ -27,6 +27,8 @@ type Ledger struct {
 	Evicted    Evicted             `json:"evicted,omitzero"`
 
 	revision uint64
+	// spareSpans is the memory that Spans moves to when it is next compacted.
+	spareSpans []Span
 	// callEntries counts the runs and proofs in Calls. It is zero after loading, until the next one is added.
 	callEntries int
 	// installs caches Installs in order, and is nil after they change.
