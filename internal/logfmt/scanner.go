@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
@@ -16,8 +17,9 @@ const (
 
 	// sampleSize is how much of an input decides what kind it is.
 	sampleSize = 64 << 10
-	// readSize fits a core's cache, so that lines are scanned where the kernel has just put them.
+	// readSize fits a core's cache, so that lines are split where the kernel has just put them.
 	readSize = 128 << 10
+	maxBatch = 4096
 )
 
 // Scanner splits text into lines, in constant memory. It takes UTF-8 and, after a byte order mark, UTF-16; any line
@@ -30,10 +32,7 @@ type Scanner struct {
 	// buffer[start:end] has been read but not returned.
 	start, end int
 
-	line     []byte
 	newlines int
-	number   int
-	cut      bool
 
 	binary, blank bool
 	layout        layout
@@ -52,9 +51,6 @@ const (
 
 // Reset starts on a new input, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader) {
-	if s.buffer == nil {
-		s.buffer = make([]byte, MaxLine+readSize)
-	}
 	*s = Scanner{source: source, buffer: s.buffer}
 	switch sample := s.sample(); {
 	case hasPrefix(sample, "\ufeff"):
@@ -104,14 +100,8 @@ func (s *Scanner) Binary() bool { return s.binary }
 // Blank reports whether the input is empty, or only white space.
 func (s *Scanner) Blank() bool { return s.blank }
 
-// Line returns the line that Scan found, without its ending.
-func (s *Scanner) Line() []byte { return s.line }
-
-// Number returns the line's number in the input, from 1. Records that share a line share its number.
-func (s *Scanner) Number() int { return s.number }
-
-// Cut reports whether the line was longer than MaxLine and has lost the rest.
-func (s *Scanner) Cut() bool { return s.cut }
+// Reached returns the number of the line that the input has been read up to.
+func (s *Scanner) Reached() int { return s.newlines + 1 }
 
 // Err returns the error that ended the input, unless it simply ran out.
 func (s *Scanner) Err() error {
@@ -121,42 +111,56 @@ func (s *Scanner) Err() error {
 	return s.err
 }
 
-// Scan moves to the next line, and reports whether there is one.
-func (s *Scanner) Scan() bool {
-	s.number, s.cut = s.newlines+1, false
-	// Nearly every line is short, and is in the buffer already.
-	if pending := s.buffer[s.start:min(s.end, s.start+sampleSize)]; s.layout == byNewline {
-		if n := bytes.IndexByte(pending, '\n'); n > 0 && pending[n-1] != '\r' {
-			s.line, s.start, s.newlines = pending[:n], s.start+n+1, s.number
-			return true
-		}
-	}
-	return s.scanAny()
+// Batch is a run of lines with the memory that holds them, so that one can be used while the next is scanned.
+type Batch struct {
+	Lines  []RawLine
+	buffer []byte
 }
 
-func (s *Scanner) scanAny() bool {
-	for {
-		pending := s.buffer[s.start:s.end]
-		if n := s.lineLength(pending); n >= 0 {
-			s.take(pending[:n])
+// RawLine is a line of the input.
+type RawLine struct {
+	// Text has no line ending.
+	Text []byte
+	// Number counts from 1. Records that share a line share its number.
+	Number int
+	// Cut is true if the line was longer than MaxLine and has lost the rest.
+	Cut bool
+}
+
+// Scan replaces a batch's lines with the next ones, and reports whether there were any.
+func (s *Scanner) Scan(b *Batch) bool {
+	s.buffer, s.start, s.end = append(b.buffer[:0], s.buffer[s.start:s.end]...), 0, s.end-s.start
+	defer func() { b.buffer = s.buffer }()
+	for b.Lines = b.Lines[:0]; len(b.Lines) < maxBatch; {
+		pending, number := s.buffer[s.start:s.end], s.Reached()
+		switch n := s.lineLength(pending); {
+		case n >= 0:
+			b.add(pending[:n], number)
 			s.pass(n)
+		case len(b.Lines) > 0:
+			// Reading on would move the text of the lines so far.
 			return true
-		}
-		switch {
 		case len(pending) > MaxLine:
-			s.skipLongLine()
-			return true
+			b.Lines = append(b.Lines, RawLine{bytes.Clone(pending[:MaxLine]), number, true})
+			s.skipLine()
 		case s.err == nil:
 			s.fill()
 		case len(pending) == 0 || s.Err() != nil:
 			// What comes just before an error is no whole line.
 			return false
 		default:
-			s.take(pending)
+			b.add(pending, number)
 			s.start = s.end
-			return true
 		}
 	}
+	return true
+}
+
+func (b *Batch) add(text []byte, number int) {
+	for len(text) > 0 && text[len(text)-1] == '\r' {
+		text = text[:len(text)-1]
+	}
+	b.Lines = append(b.Lines, RawLine{text[:min(len(text), MaxLine)], number, len(text) > MaxLine})
 }
 
 // lineLength returns the length of the first line in text, or -1 if its end is not there.
@@ -176,13 +180,6 @@ func (s *Scanner) lineLength(text []byte) int {
 	return n
 }
 
-func (s *Scanner) take(line []byte) {
-	for len(line) > 0 && line[len(line)-1] == '\r' {
-		line = line[:len(line)-1]
-	}
-	s.line, s.cut = line[:min(len(line), MaxLine)], len(line) > MaxLine
-}
-
 // pass moves past n bytes and the separator after them.
 func (s *Scanner) pass(n int) {
 	if s.layout == objects {
@@ -197,14 +194,17 @@ func (s *Scanner) fill() {
 	if s.start > 0 {
 		s.start, s.end = 0, copy(s.buffer, s.buffer[s.start:s.end])
 	}
+	if cap(s.buffer) < s.end+readSize/2 {
+		s.buffer = slices.Grow(s.buffer[:s.end], readSize)
+	}
+	s.buffer = s.buffer[:cap(s.buffer)]
 	var n int
 	n, s.err = s.source.Read(s.buffer[s.end:min(s.end+readSize, len(s.buffer))])
 	s.end += n
 }
 
-// skipLongLine keeps the beginning of the pending line, and discards the rest as it comes.
-func (s *Scanner) skipLongLine() {
-	s.line, s.cut = bytes.Clone(s.buffer[s.start:s.start+MaxLine]), true
+// skipLine discards the pending line as it comes.
+func (s *Scanner) skipLine() {
 	for s.err == nil {
 		s.start = max(s.start, s.end-maxStartLength)
 		s.fill()

@@ -13,11 +13,16 @@ import (
 )
 
 func scanAll(s *Scanner, source io.Reader) (lines []string) {
-	for s.Reset(source); s.Scan(); {
-		lines = append(lines, string(s.Line()))
+	for s.Reset(source); s.Scan(&testBatch); {
+		for _, line := range testBatch.Lines {
+			lines = append(lines, string(line.Text))
+		}
 	}
 	return lines
 }
+
+// testBatch is shared so that the fuzzer does not spend its time allocating.
+var testBatch Batch
 
 // chunked gives its data in reads of the given sizes, in turn.
 type chunked struct {
@@ -92,8 +97,10 @@ func TestLongLineIsCut(t *testing.T) {
 	}
 	var s Scanner
 	var got []line
-	for s.Reset(strings.NewReader("a\n" + strings.Repeat("b", 5*MaxLine) + "\ncc\n" + strings.Repeat("d", MaxLine))); s.Scan(); {
-		got = append(got, line{s.Number(), len(s.Line()), s.Cut()})
+	for s.Reset(strings.NewReader("a\n" + strings.Repeat("b", 5*MaxLine) + "\ncc\n" + strings.Repeat("d", MaxLine))); s.Scan(&testBatch); {
+		for _, l := range testBatch.Lines {
+			got = append(got, line{l.Number, len(l.Text), l.Cut})
+		}
 	}
 	if diff := cmp.Diff([]line{{1, 1, false}, {2, MaxLine, true}, {3, 2, false}, {4, MaxLine, false}}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -103,8 +110,8 @@ func TestLongLineIsCut(t *testing.T) {
 func TestAnErrorDropsTheUnfinishedLine(t *testing.T) {
 	var s Scanner
 	got := scanAll(&s, io.MultiReader(strings.NewReader("whole\nhal"), failedReader{io.ErrUnexpectedEOF}))
-	if !slices.Equal(got, []string{"whole"}) || !errors.Is(s.Err(), io.ErrUnexpectedEOF) || s.Number() != 2 {
-		t.Errorf("got %q, and %v at line %d", got, s.Err(), s.Number())
+	if !slices.Equal(got, []string{"whole"}) || !errors.Is(s.Err(), io.ErrUnexpectedEOF) || s.Reached() != 2 {
+		t.Errorf("got %q, and %v at line %d", got, s.Err(), s.Reached())
 	}
 }
 

@@ -38,7 +38,7 @@ func (p place) member(name string) place { return place{displayName(p.path) + "/
 func (r *reader) readAny(at place, source io.Reader) {
 	const tarMagicAt = 257
 	if at.depth > MaxNesting {
-		r.err = fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting)
+		r.stop(fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting))
 		return
 	}
 	buffered := bufio.NewReader(source)
@@ -81,7 +81,7 @@ func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 // damaged warns that a file could not be read beyond some point.
 func (r *reader) damaged(at place, line int, err error) {
-	if err == nil || r.err != nil {
+	if err == nil || r.stopped() != nil {
 		return
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -98,7 +98,7 @@ func (r *reader) damaged(at place, line int, err error) {
 
 func (r *reader) unpack(at place, source io.Reader) error {
 	r.readAny(at, &expansion{reader: r, source: source, depth: min(at.depth, MaxNesting)})
-	return r.err
+	return r.stopped()
 }
 
 func (r *reader) readGzip(at place, source io.Reader) error {
@@ -156,7 +156,7 @@ func (r *reader) readZip(at place, source, content io.Reader) error {
 			r.damaged(at.member(member.Name), 0, err)
 			continue
 		}
-		if err := errors.Join(r.unpack(at.member(member.Name), content), content.Close()); r.err != nil {
+		if err := errors.Join(r.unpack(at.member(member.Name), content), content.Close()); r.stopped() != nil {
 			return err
 		}
 	}
@@ -191,9 +191,9 @@ func (e *expansion) Read(p []byte) (int, error) {
 	r.expanded[e.depth] += int64(n)
 	switch size := r.expanded[e.depth]; {
 	case size > MaxExpanded:
-		r.err = fmt.Errorf("%w of %d GiB unpacked; unpack it and name the apiserver's logs", ErrLimit, MaxExpanded>>30)
+		r.stop(fmt.Errorf("%w of %d GiB unpacked; unpack it and name the apiserver's logs", ErrLimit, MaxExpanded>>30))
 	case size > ratioFloor && size/MaxRatio > r.done:
-		r.err = fmt.Errorf("%w: it unpacks to more than %d times its size, which no log does", ErrLimit, MaxRatio)
+		r.stop(fmt.Errorf("%w: it unpacks to more than %d times its size, which no log does", ErrLimit, MaxRatio))
 	}
 	return n, err
 }

@@ -16,6 +16,8 @@ const maxStreams = 10_000
 type file struct {
 	*reader
 	path string
+	// number is that of the line being read.
+	number int
 	// section holds the lines that name no source of their own.
 	section *stream
 	streams map[string]*stream
@@ -60,26 +62,16 @@ func (r *reader) readText(at place, source io.Reader) {
 
 	f := &file{reader: r, path: at.path}
 	f.beginSection(id)
-	var unwrapped logfmt.Line
-	for lines.Scan() && r.err == nil {
-		if lines.Cut() {
-			f.long.add(lines.Number())
-		}
-		if raw := lines.Line(); logfmt.Bare(raw) && len(f.fragments) == 0 {
-			f.text(f.section, &unwrapped, raw)
-		} else {
-			f.line(r.unwrapper.Unwrap(raw))
-		}
-	}
+	r.scanAhead(f.batch)
 	if len(f.fragments) > 0 {
-		f.broken.add(lines.Number() - 1)
+		f.broken.add(f.number)
 	}
 	f.endSection()
 	if f.logs > 0 {
 		r.warnOf(f.long, f.path, fmt.Sprintf("a line is longer than %d MiB, and only its beginning was read", logfmt.MaxLine>>20))
 		r.warnOf(f.broken, f.path, "a line is damaged or cut short")
 	}
-	r.damaged(at, lines.Number(), lines.Err())
+	r.damaged(at, lines.Reached(), lines.Err())
 }
 
 func (f *file) beginSection(id identity) {
@@ -98,11 +90,26 @@ func (f *file) endSection() {
 	}
 }
 
-func (f *file) line(line *logfmt.Line) {
+func (f *file) batch(lines []logfmt.RawLine) {
+	var bare logfmt.Line
+	for i := range lines {
+		line := &lines[i]
+		if f.number = line.Number; line.Cut {
+			f.long.add(f.number)
+		}
+		if logfmt.Bare(line.Text) && len(f.fragments) == 0 {
+			f.text(f.section, &bare, line.Text)
+		} else {
+			f.wrapped(f.unwrapper.Unwrap(line.Text))
+		}
+	}
+}
+
+func (f *file) wrapped(line *logfmt.Line) {
 	if line.Partial || len(f.fragments) > 0 {
 		room := logfmt.MaxLine - len(f.fragments)
 		if room > 0 && len(line.Text) >= room {
-			f.long.add(f.scanner.Number())
+			f.long.add(f.number)
 		}
 		if f.fragments = append(f.fragments, line.Text[:min(room, len(line.Text))]...); line.Partial {
 			return
@@ -134,13 +141,13 @@ func (f *file) text(s *stream, wrapper *logfmt.Line, text []byte) {
 	switch {
 	case l == nil:
 	case e.Cut():
-		f.broken.add(f.scanner.Number())
+		f.broken.add(f.number)
 	default:
 		// etcd's lines are whole, and may fall between those of an apiserver's record.
 		if !l.origin.Etcd {
 			s.open = l
 		}
-		l.record(e, text, wrapper, f.scanner.Number())
+		l.record(e, text, wrapper, f.number)
 	}
 }
 
@@ -157,7 +164,7 @@ func (f *file) looseText(s *stream, text []byte) {
 		return
 	}
 	if logfmt.Damaged(text) {
-		f.broken.add(f.scanner.Number())
+		f.broken.add(f.number)
 	}
 	s.open.more(text)
 }
@@ -181,7 +188,7 @@ func (f *file) streamOf(source *logfmt.Source) *stream {
 			s.identity = containerIdentity("", string(source.Pod), string(source.Container))
 		}
 		if len(f.streams) == maxStreams {
-			f.err = fmt.Errorf("%w of %d pods or programs in one file; save only the apiserver's log", ErrLimit, maxStreams)
+			f.stop(fmt.Errorf("%w of %d pods or programs in one file; save only the apiserver's log", ErrLimit, maxStreams))
 		}
 		f.streams[string(key)], f.order = s, append(f.order, s)
 	}

@@ -143,8 +143,8 @@ func (l *log) finish() {
 	l.warnOf(l.unfinished, l.path, "a record of several lines has lost its end, and is left out")
 	l.warnOf(l.misnamed, l.path, "a line names something that Kubernetes would not accept, and is left out")
 	l.seen.commit(l)
-	if l.origins[l.origin] = true; len(l.origins) > MaxOrigins && l.err == nil {
-		l.err = fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins)
+	if l.origins[l.origin] = true; len(l.origins) > MaxOrigins {
+		l.stop(fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins))
 	}
 	l.out.add(l.origin, signal.Read{At: signal.At(time.UnixMicro(l.last).UTC()), From: time.UnixMicro(l.first).UTC()})
 }

@@ -27,7 +27,8 @@ type Options struct {
 	Stdin io.Reader
 	// Warn is told of each part of the input that could not be used.
 	Warn func(Warning)
-	// Progress is told how many bytes have been read. The total is 0 if it is not known.
+	// Progress is told how many bytes have been read. The total is 0 if it is not known. It may be called while Warn
+	// is running.
 	Progress func(done, total int64)
 }
 
@@ -48,7 +49,9 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Or
 	}
 	out := startRelay(fold)
 	defer out.close()
-	r := newReader(ctx, opts, out)
+	r := newReader(opts, out)
+	r.ctx, r.stop = context.WithCancelCause(ctx)
+	defer r.stop(nil)
 	inputs := make([]input, len(paths))
 	for i, path := range paths {
 		var err error
@@ -73,14 +76,14 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(signal.Or
 		}
 	}
 	r.settleParked()
-	if r.err == nil && len(barren) < len(inputs) {
+	if r.stopped() == nil && len(barren) < len(inputs) {
 		for _, err := range barren {
 			r.warn(Warning{Text: err.Error()})
 		}
 		barren = nil
 	}
 	r.closeWarnings()
-	return errors.Join(append(barren, r.err)...)
+	return errors.Join(append(barren, r.stopped())...)
 }
 
 // reader is the state of one Read.
@@ -88,10 +91,11 @@ type reader struct {
 	ctx  context.Context
 	opts Options
 	out  *relay
-	// err ends the Read. It is set where returning it would cost every line a check.
-	err error
+	// stop ends the Read with an error, from any goroutine.
+	stop context.CancelCauseFunc
 
 	scanner   logfmt.Scanner
+	batches   [scanBatches]logfmt.Batch
 	unwrapper logfmt.Unwrapper
 	entry     logfmt.Entry
 
@@ -107,11 +111,11 @@ type reader struct {
 	folders map[string]string
 }
 
-func newReader(ctx context.Context, opts Options, out *relay) *reader {
+func newReader(opts Options, out *relay) *reader {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	return &reader{ctx: ctx, opts: opts, out: out, seen: newSeen(), origins: map[signal.Origin]bool{}, folders: map[string]string{}}
+	return &reader{opts: opts, out: out, seen: newSeen(), origins: map[signal.Origin]bool{}, folders: map[string]string{}}
 }
 
 // input is one path that the user named.
@@ -181,7 +185,7 @@ func (r *reader) readPath(path string, inFolder bool) error {
 	if _, size, ok := regularFile(input); ok {
 		input.advance(max(0, size-input.count))
 	}
-	return r.err
+	return r.stopped()
 }
 
 func withoutPath(err error) error {
@@ -219,12 +223,7 @@ func (c *counter) advance(n int64) {
 	}
 }
 
-func (r *reader) stopped() error {
-	if r.err == nil {
-		r.err = r.ctx.Err()
-	}
-	return r.err
-}
+func (r *reader) stopped() error { return context.Cause(r.ctx) }
 
 // outcome is what one input turned out to hold.
 type outcome struct {

@@ -7,7 +7,7 @@ import (
 )
 
 // MaxRemembered is how many facts are remembered in order to know them again in another copy of a log.
-const MaxRemembered = 500_000
+const MaxRemembered = 250_000
 
 // seen knows the facts that have been passed on. The same fact at the same microsecond is the same event, unless it is
 // within one forward run of a log, or in the logs of two different pods.

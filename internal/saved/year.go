@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxHeld is how many bytes of evidence may wait for something to name the year.
-	maxHeld = 8 << 20
+	maxHeld = 4 << 20
 	// zoneSlack is how far in the future a line may seem to be, because its zone is not known.
 	zoneSlack = 24 * time.Hour
 )

@@ -132,17 +132,30 @@ func (t *trace) open(header *traceItem) {
 		return
 	}
 	t.Kind = traceOther
+	// Only its storage spans can count for any other request, so there is no need to read its URL.
+	kind := traceKindOf(header.name)
+	if kind == traceOther && !hasPrefix(header.url, "apis/coordination.k8s.io/") {
+		return
+	}
 	var request request
 	if !request.parse(header.url) || !request.stored() {
 		return
 	}
-	t.Lease = request.lease()
-	switch kind := traceKind(header.name); kind {
-	case traceGet:
-		t.Kind, t.Read = traceGet, whole
-	case traceCreate, traceDelete:
-		t.Kind = kind
+	if t.Kind = kind; kind == traceGet {
+		t.Read = whole
 	}
+	if request.isLease() {
+		t.Lease = namespaced(request.namespace, request.name)
+	}
+}
+
+func traceKindOf(name []byte) traceKind {
+	for _, kind := range [...]traceKind{traceGet, traceCreate, traceDelete} {
+		if string(name) == string(kind) {
+			return kind
+		}
+	}
+	return traceOther
 }
 
 func (p *Parser) traceLine(line []byte) {

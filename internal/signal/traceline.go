@@ -172,11 +172,8 @@ func (r *request) stored() bool {
 	return !hasSuffix(r.group, "metrics.k8s.io") && string(r.resource) != "componentstatuses"
 }
 
-func (r *request) lease() string {
-	if string(r.group) != "coordination.k8s.io" || string(r.resource) != "leases" {
-		return ""
-	}
-	return namespaced(r.namespace, r.name)
+func (r *request) isLease() bool {
+	return string(r.group) == "coordination.k8s.io" && string(r.resource) == "leases"
 }
 
 // leaseOfStorage finds the Lease in the fields of a storage trace.
