@@ -128,6 +128,8 @@ func TestCluster(t *testing.T) {
 		start(t, c.Kubeconfig, "analyze", "-o", "yaml", "--probe-webhooks").exits(t, 0, "reason: HandshakeVerified")
 		check(t, hook.Up(ctx))
 		check(t, hook.SetListening(false))
+		// The call that Up made is still in the apiserver's counters, and proves nothing about now.
+		start(t, c.Kubeconfig, "analyze").exits(t, 0, `^\? Whether `+name+" would answer. Probes are off")
 		if hook.Call(ctx) == nil {
 			t.Fatal("a call to a webhook that is down got through")
 		}
