@@ -16,3 +16,10 @@ APISERVER_FLAGS ?=
 record: ## Record test/recorded/logs/NAME from a real apiserver.
 	@[ -n '$(NAME)' ] || { echo 'Say which, as in: make record K8S_VERSION=1.31 NAME=1.31-json APISERVER_FLAGS=--logging-format=json' >&2; exit 1; }
 	$(WITH_CLUSTER) go run ./hack/record test/recorded/logs/$(NAME) $(APISERVER_FLAGS)
+
+# More flags for hack/bench, such as -mib 20.
+BENCHFLAGS ?=
+
+.PHONY: bench
+bench: build ## Time analyze beside grep on long logs in several forms.
+	@go run ./hack/bench $(BENCHFLAGS) $(BIN)/kubectl-bootreport
