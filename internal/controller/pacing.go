@@ -18,8 +18,11 @@ type change int
 const (
 	// detail moves only counts and times.
 	detail change = iota
-	// news is anything else that can wait for the budget: a gap, an episode, a component, an opening gate.
+	// news is anything else that can wait for the budget: a gap, an episode, a component, a gate that opens again.
 	news
+	// opening is the first Ready of a generation. A rollout is waiting for it, and it comes only once, so it goes
+	// ahead of the news with which a bootstrap uses up the budget.
+	opening
 	// closing must be written whatever it costs, because the stored status says that something is fine when it is not.
 	closing
 )
@@ -31,6 +34,9 @@ func classify(old, updated *v1alpha1.ClusterBootstrapReportStatus) change {
 	})
 	if closes || old.ObservedGeneration != updated.ObservedGeneration {
 		return closing
+	}
+	if old.FirstReadyAt == nil && updated.FirstReadyAt != nil {
+		return opening
 	}
 	sameCondition := func(a, b metav1.Condition) bool {
 		return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.Message == b.Message
@@ -107,7 +113,7 @@ func (p *pacing) schedule(b *budget, c change, revision uint64, bytes int, now t
 	default:
 		p.slot = b.spend(bytes, now)
 	}
-	if c == closing {
+	if c == opening || c == closing {
 		return now, true
 	}
 	return p.slot, true

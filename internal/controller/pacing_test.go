@@ -22,6 +22,7 @@ func TestClassify(t *testing.T) {
 		"a count":           {func(s *status) { s.WebhookGaps[0].FailedOpen++ }, detail},
 		"a gap's state":     {func(s *status) { s.WebhookGaps[0].State = v1alpha1.GapQuiet }, news},
 		"an opening":        {func(s *status) { s.Conditions[1].Status = "True" }, news},
+		"the first opening": {func(s *status) { s.FirstReadyAt = new(metav1.NowMicro()) }, opening},
 		"no longer certain": {func(s *status) { s.Conditions[0].Status = "Unknown" }, closing},
 		"a new generation":  {func(s *status) { s.ObservedGeneration++ }, closing},
 	} {
@@ -57,6 +58,9 @@ func TestEndlessNewsStaysWithinTheBudgetAndStarvesNoReport(t *testing.T) {
 	end := start.Add(time.Minute)
 	if at, _ := reports[0].schedule(b, closing, 0, smallStatusBytes, end); at.After(end) {
 		t.Errorf("a closing gate waits %v for the budget", at.Sub(end))
+	}
+	if at, _ := reports[1].schedule(b, opening, 0, smallStatusBytes, end); at.After(end) {
+		t.Errorf("a gate's first opening waits %v for the budget", at.Sub(end))
 	}
 }
 

@@ -115,6 +115,8 @@ func race(t *testing.T, c *rig.Cluster, name string, s startUp, row raceRow) rac
 	player.Go(func() { working, playErr = s.play(ctx, w, routed) })
 
 	switch row.client {
+	case noWait:
+		time.Sleep(200 * time.Millisecond) // For the apiserver to take up the configuration, as while kubectl starts.
 	case waitEndpoints:
 		<-routed
 	case waitGate:
