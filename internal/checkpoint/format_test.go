@@ -88,7 +88,9 @@ func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
 		t.Fatal(err)
 	}
 	random, now := rand.New(rand.NewPCG(1, 2)), time.Now()
-	word := func() string { return fmt.Sprintf("%x%x%x%x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint32()) }
+	word := func() string {
+		return fmt.Sprintf("%x%x%x%x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint32())
+	}
 	var objects []component.Item
 	for range 16000 {
 		objects = append(objects, component.Item{Kind: component.Service, Name: word() + "/" + word(), At: now})

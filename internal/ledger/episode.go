@@ -54,7 +54,8 @@ func group(spans []Span) []extent {
 		}
 	}
 	// The requests that waited through an outage are part of it.
-	exact := merge(append(stalls, merge(outages, outageSilence)...), stallSilence)
+	stalls = append(stalls, merge(outages, outageSilence)...)
+	exact := merge(stalls, stallSilence)
 	samples = slices.DeleteFunc(samples, func(sample extent) bool { return explain(exact, &sample) })
 
 	if len(samples) == 0 {

@@ -15,8 +15,8 @@ const (
 	maxSlow        = 4096
 	maxHoles       = 512
 
-	// firstHour is the bootstrap itself, which newer history never pushes out.
-	firstHour = time.Hour
+	// bootstrap is the stretch at the beginning that newer history never pushes out.
+	bootstrap = time.Hour
 )
 
 // Evicted totals what a full ledger has dropped, so that counts of events stay exact.
@@ -45,7 +45,7 @@ func middle[T any](list []T, keep int, at func(T) time.Time) (from, to int) {
 	if len(list) <= keep {
 		return 0, 0
 	}
-	end := at(list[0]).Add(firstHour)
+	end := at(list[0]).Add(bootstrap)
 	for from < keep/2 && !at(list[from]).After(end) {
 		from++
 	}

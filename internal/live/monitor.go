@@ -252,8 +252,9 @@ func (m *Monitor) Count(sample *Sample, echo func(name string, scope Scope, fail
 	defer m.mu.Unlock()
 	for _, t := range m.hooks {
 		calls := sample.Calls[t.counterKey()]
-		// Counters go by name alone, and cannot say which of two backends answered.
-		if slices.ContainsFunc(m.byName[t.Name], func(o *tracked) bool {
+		// Counters go by name alone, and cannot say which of two backends answered. Nor is a success from before we
+		// watched any use: the webhook may have changed or died since.
+		if sample.From.Before(m.began) || slices.ContainsFunc(m.byName[t.Name], func(o *tracked) bool {
 			return o.Kind == t.Kind && (o.Service != t.Service || o.caBundle != t.caBundle || (o.Service == "" && o.url != t.url))
 		}) {
 			calls.Succeeded = 0

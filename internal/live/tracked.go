@@ -82,7 +82,7 @@ func (t *tracked) evidence(now time.Time) (v1alpha1.WebhookState, v1alpha1.Webho
 	p := t.probe
 	switch {
 	case t.Kind == v1alpha1.KindAPIService:
-		return t.hook.State, t.hook.Reason
+		return t.State, t.Reason
 	case t.backend.state == v1alpha1.WebhookNotReady:
 		return t.backend.state, t.backend.reason
 	case p != nil && p.outcome == verified:

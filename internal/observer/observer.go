@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -151,22 +150,5 @@ func Snapshot(ctx context.Context, config *rest.Config, opts Options, spec v1alp
 	view.Doubt(reading)
 	// One scrape is only a baseline: it cannot say when the requests that it counts were slow.
 	view.Cluster.MetricsProblem = "the apiserver's metrics need the operator to sample them over time"
-	if !opts.Probes {
-		doubtSuccesses(view.Cluster.Webhooks)
-	}
 	return view.status(spec), nil
-}
-
-// doubtSuccesses withdraws the Ready of webhooks that have only a counter to show for it. One scrape cannot say when
-// those calls succeeded, and the webhook may have died since.
-func doubtSuccesses(webhooks []report.Webhook) {
-	for i := range webhooks {
-		if w := &webhooks[i]; w.Reason == v1alpha1.WebhookCallsSucceeding {
-			w.State, w.Reason = v1alpha1.WebhookUnverified, v1alpha1.WebhookProbesDisabled
-			if w.Service == "" {
-				w.Reason = v1alpha1.WebhookExternalAddress
-			}
-		}
-	}
-	slices.SortFunc(webhooks, func(a, b report.Webhook) int { return report.CompareWebhooks(&a.Webhook, &b.Webhook) })
 }

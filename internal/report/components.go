@@ -30,7 +30,7 @@ func (e *evaluation) componentsInstalled() Verdict {
 	missing := slices.DeleteFunc(slices.Clone(spec.Expected), func(glob string) bool {
 		return slices.ContainsFunc(e.grouping.present, func(name string) bool { return component.Match(glob, name) })
 	})
-	if len(missing) > 0 && e.Cluster == nil && !(e.History.FirstBoot && e.logsGroups()) {
+	if len(missing) > 0 && e.Cluster == nil && (!e.History.FirstBoot || !e.logsGroups()) {
 		return CannotTell(v1alpha1.ReasonNotInEvidence,
 			"These logs do not show %s, but they cannot show every install. Run analyze on the cluster.", some(missing))
 	}
