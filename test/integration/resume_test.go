@@ -55,6 +55,7 @@ func TestThePreviousContainerIsReadAfterARestartThatTheOperatorMissed(t *testing
 }
 
 func TestWhatIsLostIsDeclaredAsAHole(t *testing.T) {
+	t.Parallel()
 	losses := map[v1alpha1.HoleReason]func(*cluster){
 		v1alpha1.HoleRotated: func(c *cluster) { c.APIServer.Pod.Log.Rotate() },
 		v1alpha1.HolePodGone: func(c *cluster) { c.must(c.APIServer.Replace(c.t.Context())) },
@@ -106,6 +107,7 @@ func TestAStreamThatMisbehavesLosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestADeadStreamTurnsLogsAvailableFalse(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]kubelet.Fault{"HTTP 500": kubelet.ServerError, "error text with HTTP 200": kubelet.ErrorText, "no answer": kubelet.Hang} {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, rig.Options{})

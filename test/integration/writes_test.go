@@ -63,6 +63,7 @@ func TestNoWriteWhenIdle(t *testing.T) {
 
 // Each of our writes makes the apiserver log a failed call, which is a new fact, which would be a reason to write.
 func TestADeadFailOpenWebhookOnOurOwnWritesSetsOffNoLoop(t *testing.T) {
+	t.Parallel()
 	for name, url := range map[string]bool{"Service": false, "URL": true} {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, rig.Options{})
