@@ -61,7 +61,7 @@ func group(spans []Span) []extent {
 	if len(samples) == 0 {
 		return exact
 	}
-	all := append(exact, merge(samples, stallSilence)...)
+	all := slices.Concat(exact, merge(samples, stallSilence))
 	slices.SortStableFunc(all, compareExtents)
 	return all
 }

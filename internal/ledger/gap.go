@@ -68,7 +68,7 @@ func (c *Calls) gaps() []Gap {
 		i, known := newest[run.Service]
 		if !known || gaps[i].endsBefore(run.First) {
 			if known {
-				gaps[i].Superseded = true
+				gaps[i].supersede(run.First)
 			}
 			i = len(gaps)
 			newest[run.Service] = i
@@ -80,16 +80,16 @@ func (c *Calls) gaps() []Gap {
 		gap.Proof = c.proofOf(&gap.Run)
 	}
 	for i := range gaps {
-		gap := &gaps[i]
-		gap.Run = sum(gap.Runs)
-		// A proof that comes after a later failure belongs to that failure's gap.
-		if gap.Superseded && slices.ContainsFunc(gaps[i+1:], func(later Gap) bool {
-			return later.Service == gap.Service && later.Runs[0].First.Before(gap.Proof.At)
-		}) {
-			gap.Proof = Proof{}
-		}
+		gaps[i].Run = sum(gaps[i].Runs)
 	}
 	return gaps
+}
+
+// supersede notes that the next gap begins at next. A proof that comes after that belongs to the next gap.
+func (g *Gap) supersede(next time.Time) {
+	if g.Superseded = true; next.Before(g.Proof.At) {
+		g.Proof = Proof{}
+	}
 }
 
 func (g *Gap) endsBefore(t time.Time) bool {

@@ -51,7 +51,7 @@ const (
 
 // Reset starts on a new input, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader) {
-	*s = Scanner{source: source, buffer: s.buffer}
+	*s = Scanner{source: source, buffer: s.buffer, layout: byNewline}
 	switch sample := s.sample(); {
 	case hasPrefix(sample, "\ufeff"):
 		s.start = len("\ufeff")

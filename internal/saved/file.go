@@ -76,7 +76,7 @@ func (r *reader) readText(at place, source io.Reader) {
 
 func (f *file) beginSection(id identity) {
 	f.section = &stream{identity: id}
-	f.streams, f.order, f.key = map[string]*stream{}, []*stream{f.section}, f.key[:0]
+	f.streams, f.order, f.key, f.keyed = map[string]*stream{}, []*stream{f.section}, f.key[:0], nil
 }
 
 func (f *file) endSection() {
@@ -160,6 +160,10 @@ func (f *file) looseText(s *stream, text []byte) {
 			return
 		}
 	}
+	// journalctl puts its prefix on only the first line of a message.
+	if s == f.section && s.open == nil && f.keyed != nil {
+		s = f.keyed
+	}
 	if s.open == nil {
 		return
 	}
@@ -200,6 +204,8 @@ func (f *file) streamOf(source *logfmt.Source) *stream {
 func (f *file) logOf(s *stream, e *logfmt.Entry) *log {
 	etcdFormat := e.Format == logfmt.Capnslog || (e.Format == logfmt.Zap && !signal.Matters(e, false))
 	switch {
+	case !etcdFormat && e.Format == logfmt.Zap && s.etcd != nil && s.apiServer == nil:
+		// etcd has a client of its own.
 	case !etcdFormat && (s.role == roleUnknown || s.role == roleAPIServer):
 		if s.apiServer == nil {
 			s.apiServer = f.newLog(s.identity, false)

@@ -88,6 +88,12 @@ var forms = map[string]func([]stampedLine) string{
 		prefix := at.Add(3*time.Hour).Format(time.Stamp) + " node "
 		return prefix + "kube-apiserver[7]: " + text + "\n" + prefix + "kubelet[8]: " + strings.Split(scheduler, "\n")[0]
 	}),
+	"journald, with whole records": each(func(at time.Time, text string) string {
+		if strings.HasPrefix(text, "Trace[") {
+			return strings.Repeat(" ", 40) + text
+		}
+		return at.Format(time.Stamp) + " node kube-apiserver[7]: " + text
+	}),
 	"k0s": each(func(at time.Time, text string) string {
 		return at.Format(time.Stamp+` node k0s: time="`+time.DateTime) + `" level=info msg=` + strconv.Quote(text) + " component=kube-apiserver"
 	}),
@@ -141,10 +147,12 @@ func TestOneJournalHoldsAnAPIServerAndAnEtcd(t *testing.T) {
 	got := readText(each(func(at time.Time, text string) string { return at.Format(time.Stamp) + " node k3s[9]: " + text })(lines)).mustBeClean(t)
 	expect(t, "origins", []string{"k3s-node", "k3s-node (etcd)"}, got.origins)
 
-	etcd := readText(string(r.Etcd)).mustBeClean(t)
+	const ownClient = `{"level":"warn","ts":"2025-03-04T05:06:07Z","caller":"v3/retry_interceptor.go:1","msg":"retrying of unary invoker failed"}`
+	etcd := readText(string(r.Etcd) + ownClient).mustBeClean(t)
 	if !slices.ContainsFunc(etcd.facts, func(f signal.Fact) bool { _, ok := f.(signal.EtcdWait); return ok }) {
 		t.Error("etcd's log alone shows no wait")
 	}
+	expect(t, "origins", []string{"etcd (etcd)"}, etcd.origins)
 	if want := len(readText(string(r.APIServer)).facts) + len(etcd.facts); len(got.facts) != want {
 		t.Errorf("got %d facts, want %d", len(got.facts), want)
 	}

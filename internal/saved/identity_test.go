@@ -39,6 +39,7 @@ func TestOriginsAndCopies(t *testing.T) {
 		"a rotated and a previous log": {map[string]string{"api.log": three, "api.log.1.gz": gzipped(t, two), "api-previous.txt": one}, []string{"api"}, 3},
 		"one name on two nodes":        {map[string]string{"cp1/api.log": one, "cp2/api.log": two}, []string{"api", "cp2-api"}, 2},
 		"saved twice":                  {map[string]string{"early.log": one + two, "late.log": two + three}, []string{"early"}, 3},
+		"saved twice, the later first": {map[string]string{"a.log": two + three, "b.log": one + two}, []string{"a"}, 3},
 		"saved twice into one file":    {map[string]string{"a.log": one + two + one + two + three}, []string{"a"}, 3},
 		"two calls in one microsecond": {map[string]string{"a.log": one + one, "b.log": one + one}, []string{"a"}, 2},
 		"two pods in one microsecond": {

@@ -20,6 +20,8 @@ const (
 	disorder = 250 * time.Millisecond
 	// jump is a step back so long that what the parser knows of the process no longer holds.
 	jump = time.Minute
+
+	maxWaitingFacts = 20_000
 )
 
 // log is the lines of one apiserver or etcd member in one file. Until it is known to be one, and the year is known, the
@@ -30,6 +32,9 @@ type log struct {
 	origin signal.Origin
 	// pod is true if the origin's name is a pod's.
 	pod bool
+	// unconfirmed is true while it may yet turn out to be a copy of an earlier log, whose name its facts must then bear.
+	unconfirmed bool
+	waiting     []signal.Fact
 
 	// proven is true once the log is known to be an apiserver's or an etcd's. The parser is nil until it is dated too.
 	proven bool
@@ -115,9 +120,25 @@ func (l *log) parse(e *logfmt.Entry, number int) {
 }
 
 func (l *log) emit(fact signal.Fact) {
-	if !l.seen.repeats(l, fact) {
+	switch {
+	case l.seen.repeats(l, fact):
+		l.confirmName()
+	case l.unconfirmed && l.waitingFacts < maxWaitingFacts:
+		l.waiting = append(l.waiting, fact)
+		l.waitingFacts++
+	default:
+		l.confirmName()
 		l.out.add(l.origin, fact)
 	}
+}
+
+// confirmName passes on the facts that were waiting for it.
+func (l *log) confirmName() {
+	for _, fact := range l.waiting {
+		l.out.add(l.origin, fact)
+	}
+	l.waitingFacts -= len(l.waiting)
+	l.unconfirmed, l.waiting = false, nil
 }
 
 // end is called at the end of the log's file or section. It reports whether it was an apiserver's or an etcd's.
@@ -142,6 +163,7 @@ func (l *log) finish() {
 	}
 	l.warnOf(l.unfinished, l.path, "a record of several lines has lost its end, and is left out")
 	l.warnOf(l.misnamed, l.path, "a line names something that Kubernetes would not accept, and is left out")
+	l.confirmName()
 	l.seen.commit(l)
 	if l.origins[l.origin] = true; len(l.origins) > MaxOrigins {
 		l.stop(fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins))
@@ -201,6 +223,7 @@ func (l *log) makeRoom() {
 // release reads the held lines, in the best year that is known by now.
 func (l *log) release() {
 	l.settleYear()
+	l.unconfirmed = len(l.origins) > 0
 	l.parser = signal.NewParser(l.origin, signal.State{}, l.emit)
 	l.first = l.dating.clock.UnixMicro(l.held.first)
 	var e logfmt.Entry

@@ -106,7 +106,9 @@ type reader struct {
 
 	calendar calendar
 	seen     seen
-	origins  map[signal.Origin]bool
+	// waitingFacts counts the facts of all logs whose name is unconfirmed.
+	waitingFacts int
+	origins      map[signal.Origin]bool
 	// folders maps a name that was taken from a file's to the folder of the first file to have it.
 	folders map[string]string
 }

@@ -20,7 +20,7 @@ func TestAPIService(t *testing.T) {
 	}
 	runCases(t, Origin{}, map[string]logCase{
 		"failed checks, in both wordings": {
-			[]string{klog(0, "available_controller.go", check), unhandled(0, "remote_available_controller.go", check), changed("False", "FailedDiscoveryCheck")},
+			[]string{klog(0, "available_controller.go", check), unhandled("remote_available_controller.go", check), changed("False", "FailedDiscoveryCheck")},
 			[]Fact{failed(v1alpha1.CauseConnectionRefused), failed(v1alpha1.CauseConnectionRefused)},
 		},
 		"failed downloads, in both wordings": {

@@ -99,7 +99,8 @@ func (p *Parser) dialFailure(e *logfmt.Entry) {
 }
 
 func dialTarget(message []byte) ([]byte, bool) {
-	before, target, ok := cut(message, "grpc: addrConn.createTransport failed to connect to {")
+	before, target, _ := cutByte(message, '{')
+	before, ok := cutSuffix(before, "grpc: addrConn.createTransport failed to connect to ")
 	return target, ok && (len(before) == 0 || hasPrefix(before, "[core]"))
 }
 
@@ -121,7 +122,9 @@ func dialAddress(target []byte) []byte {
 	if string(address) == "Addr:" || string(address) == `"Addr":` {
 		address, _, _ = cutByte(rest, ' ')
 	}
-	return bytes.Trim(address, "\",\n")
+	address, _ = cutPrefix(address, `"`)
+	address, _, _ = cutByte(address, '"')
+	return address
 }
 
 // isEtcdAddress tells etcd, which may be on any port, from gRPC's other users: KMS plugins, konnectivity, tracing
@@ -154,7 +157,7 @@ func (p *Parser) etcdFailed(trouble Trouble) {
 		early := process.EarlyFailures
 		if len(early) == 0 || p.now.since(early[0]) < startPatience {
 			if len(early) == 0 || p.now.since(early[len(early)-1]) >= time.Second {
-				process.EarlyFailures = append(early, p.now)
+				process.EarlyFailures = append(process.EarlyFailures, p.now)
 			}
 			return
 		}

@@ -78,7 +78,7 @@ func TestEtcdErrors(t *testing.T) {
 		"relayed": {
 			[]string{
 				klog(0, "status.go", relayed("etcdserver: request timed out, possibly due to connection lost")),
-				unhandled(0, "status.go", relayed("etcdserver: mvcc: database space exceeded")),
+				unhandled("status.go", relayed("etcdserver: mvcc: database space exceeded")),
 				klog(0, "status.go", status+"&status.Error{s:(*status.Status)(0xc0)}: rpc error: code = Unknown desc = etcdserver: too many requests"),
 				klog(0, "watcher.go", "watch chan error: etcdserver: no leader"),
 			},

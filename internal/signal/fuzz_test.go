@@ -19,7 +19,7 @@ func FuzzTraces(f *testing.F) {
 	}
 	f.Add(strings.Join([]string{version(0, "v1.30.3"), dial(1), adding(1, "a.b"), dial(9), serving(9), hooksRan(9), adding(9, "c.d"), shutdown(9)}, "\n"), false)
 	f.Add(strings.Join([]string{allocated(0, "a/b"), evaluator(0, "a.b.c"), klog(0, "dispatcher.go", failing("open", post+refused))}, "\n"), false)
-	f.Add(unhandled(0, "cacher.go", "cacher (a): unexpected ListAndWatch error: failed to list a: conversion webhook for a.b/v1, Kind=C failed: "+post), false)
+	f.Add(unhandled("cacher.go", "cacher (a): unexpected ListAndWatch error: failed to list a: conversion webhook for a.b/v1, Kind=C failed: "+post), false)
 	f.Add(zap(0, "txn/util.go", "apply request took too long", "took", "1s", "request", `key:"/registry/leases/a/b"`), true)
 	f.Fuzz(func(t *testing.T, log string, etcd bool) {
 		facts := parse(Origin{Etcd: etcd}, noon, log)

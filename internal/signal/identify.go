@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"slices"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/logfmt"
@@ -79,12 +80,7 @@ func FromEtcd(e *logfmt.Entry) bool {
 	default:
 		return false
 	}
-	for _, known := range etcdPackages {
-		if string(pkg) == known {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(etcdPackages, string(pkg))
 }
 
 // DateIn returns the day that a record's text names, which a trace does. klog's header has no year.

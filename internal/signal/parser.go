@@ -139,10 +139,12 @@ func (p *Parser) await(kind recordKind) { p.state.Record = record{Kind: kind, At
 // another component merely quotes from counting. Each reader then matches from the start of the message, so that a URL
 // or a user agent further on cannot pass for one.
 func readerOf(e *logfmt.Entry, etcd bool) func(*Parser, *logfmt.Entry) {
-	if etcd {
-		if e.Format == logfmt.Zap || e.Format == logfmt.Capnslog {
-			return (*Parser).etcdServer
-		}
+	switch etcdFormat := e.Format == logfmt.Zap || e.Format == logfmt.Capnslog; {
+	case etcd && etcdFormat:
+		return (*Parser).etcdServer
+	case e.Format == logfmt.Zap && string(e.File) == "retry_interceptor.go":
+		return (*Parser).etcdClientError
+	case etcd || etcdFormat:
 		return nil
 	}
 	switch string(e.File) {
@@ -174,8 +176,6 @@ func readerOf(e *logfmt.Entry, etcd bool) func(*Parser, *logfmt.Entry) {
 		return (*Parser).traceHeader
 	case "logging.go", "clientconn.go":
 		return (*Parser).dialFailure
-	case "retry_interceptor.go":
-		return (*Parser).etcdClientError
 	case "watcher.go":
 		return (*Parser).watchError
 	case "instance.go":

@@ -26,8 +26,8 @@ func klog(s float64, file, message string) string {
 }
 
 // unhandled is how 1.31 and later log an error.
-func unhandled(s float64, file, err string) string {
-	return klog(s, file, fmt.Sprintf(`"Unhandled Error" err=%q logger="UnhandledError"`, err))
+func unhandled(file, err string) string {
+	return klog(0, file, fmt.Sprintf(`"Unhandled Error" err=%q logger="UnhandledError"`, err))
 }
 
 // zap writes a line as etcd or its client would.
@@ -125,7 +125,7 @@ func TestNoiseDoesNotAllocate(t *testing.T) {
 	p := NewParser(Origin{}, State{}, func(f Fact) { t.Errorf("unexpected %v", f) })
 	for _, text := range []string{
 		klog(0, "httplog.go", `"HTTP" verb="GET" URI="/healthz"`),
-		unhandled(0, "dispatcher.go", `failed calling webhook "a.example.com"`),
+		unhandled("dispatcher.go", `failed calling webhook "a.example.com"`),
 		`{"ts":1741089600000,"caller":"openapi/controller.go:1","msg":"Starting \"it\"","v":0}`,
 		"\ta stack",
 	} {

@@ -27,7 +27,7 @@ func TestAdmission(t *testing.T) {
 	runCases(t, Origin{}, map[string]logCase{
 		"fail closed": {dispatcher(failing("closed", call)), failed("shop/web", v1alpha1.CauseConnectionRefused, false)},
 		"fail open counts once": {
-			append(dispatcher(failing("open", call)), klog(0, "dispatcher.go", `failed calling webhook "`+hook+`": `+call), unhandled(0, "dispatcher.go", call)),
+			append(dispatcher(failing("open", call)), klog(0, "dispatcher.go", `failed calling webhook "`+hook+`": `+call), unhandled("dispatcher.go", call)),
 			failed("shop/web", v1alpha1.CauseConnectionRefused, true),
 		},
 		"old wording": {
@@ -74,7 +74,7 @@ func TestConversion(t *testing.T) {
 			},
 			[]Fact{fact},
 		},
-		"requests, in both wordings": {[]string{klog(0, "status.go", status(failure)), unhandled(0, "status.go", status(failure))}, []Fact{fact, fact}},
+		"requests, in both wordings": {[]string{klog(0, "status.go", status(failure)), unhandled("status.go", status(failure))}, []Fact{fact, fact}},
 		"a wrong answer": {
 			[]string{klog(0, "status.go", status(subject+"returned 0 objects, expected 1"))},
 			[]Fact{CallFailed{at(0), v1alpha1.GapConversion, "Order.shop.example.com", "", v1alpha1.CauseBadResponse, false}},
