@@ -32,7 +32,10 @@ type cluster struct {
 func connect(t *testing.T) *cluster {
 	t.Helper()
 	kubeconfig := variable(t, "E2E_KUBECONFIG")
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	// Not BuildConfigFromFlags, which takes an empty file as leave to use the cluster that it runs in.
+	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
+	must(t, err)
+	config, err := clientcmd.NewDefaultClientConfig(*file, &clientcmd.ConfigOverrides{}).ClientConfig()
 	must(t, err)
 	config.QPS, config.Timeout = -1, time.Minute
 	api, err := kubernetes.NewForConfig(config)

@@ -112,9 +112,11 @@ func (s story) helm(t *testing.T) {
 	must(t, written("lease/bootreport", ".spec.holderIdentity"))
 	s.checkOperator(t)
 
-	// To an image that cannot start, so that no operator could write again what Helm had wiped.
-	s.stopOperator(t)
-	helm("upgrade", "bootreport", "../../config/chart", "--set", "image.tag=absent,image.pullPolicy=Never", "--force-conflicts")
+	// The first upgrade stops the operator, so that after the second nobody can write again what Helm has wiped.
+	for _, tag := range []string{"absent", "absent-too"} {
+		helm("upgrade", "bootreport", "../../config/chart", "--set", "image.pullPolicy=Never,image.tag="+tag)
+		s.awaitStopped(t)
+	}
 	must(t, checkpoint())
 
 	helm("uninstall", "bootreport")

@@ -59,7 +59,8 @@ func (s story) killedAPIServer(t *testing.T) {
 // missedRestart leaves some lines only in the previous container's log, and the rest of history only in the checkpoint.
 func (s story) missedRestart(t *testing.T) {
 	began, before := time.Now(), s.awaitReport(t)
-	s.stopOperator(t)
+	s.kubectl(t, "scale", "-n", operatorNamespace, "deployment/bootreport", "--replicas=0")
+	s.awaitStopped(t)
 	s.webhook.skip(t, 17)
 	s.killAPIServer(t)
 	s.webhook.skip(t, 19)
@@ -67,11 +68,10 @@ func (s story) missedRestart(t *testing.T) {
 	s.awaitReport(t, s.webhook.counted, following, noHoleSince(began), starts(len(before.APIServers)+1))
 }
 
-func (s story) stopOperator(t *testing.T) {
+func (s story) awaitStopped(t *testing.T) {
 	t.Helper()
-	s.kubectl(t, "scale", "-n", operatorNamespace, "deployment/bootreport", "--replicas=0")
 	eventually(t, func() error {
-		if pods := s.kubectl(t, "get", "pods", "-n", operatorNamespace, "-o", "name"); pods != "" {
+		if pods := s.kubectl(t, "get", "pods", "-n", operatorNamespace, "-o", "name", "--field-selector=status.phase=Running"); pods != "" {
 			return fmt.Errorf("still running: %s", pods)
 		}
 		return nil

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,6 +30,9 @@ func (s story) metrics(t *testing.T) {
 		got, body, _ := strings.Cut(s.output(t, pod), "\n")
 		if served := strings.Contains(body, "bootreport_build_info{"); got != code || served != (code == "200") {
 			t.Errorf("want status %s, and metrics only with 200, got %s:\n%s", code, got, body)
+		}
+		if resident := regexp.MustCompile(`(?m)^process_resident_memory_bytes .*`).FindString(body); resident != "" {
+			t.Log(resident)
 		}
 	}
 }
