@@ -96,6 +96,9 @@ var traceCases = map[string]logCase{
 	"another trace's line": {
 		slices.Insert(traced(2, `"Patch"`+configMap, 0, 2000), 1, "Trace[8]: "+step("Txn call completed", 2000, 2)), nil,
 	},
+	"an error joined to the last line": {
+		append(traced(2, `"Get"`+configMap, 0, 2000)[:1], "Trace[7]: [2s] [2s] ENDerror: unexpected EOF"), []Fact{wait(2, 0, 2, 2000, "")},
+	},
 	"the etcd client cuts in": {
 		slices.Insert(traced(2, update, 0, 2000, step("Txn call completed", 2000, 2)), 1, zap(3, "v3/retry_interceptor.go", "other")),
 		[]Fact{wait(2, 0, 2, 2000, "")},

@@ -95,9 +95,10 @@ func (item *traceItem) parseName(text []byte) (ok bool) {
 	return ok
 }
 
-// isTraceEnd recognises "[1.3s] [1.3s] END". A span's bracket is followed by a quote.
+// isTraceEnd recognises "[1.3s] [1.3s] END". A span's bracket is followed by a quote. Where a log lacks its last
+// newline, other text may follow.
 func isTraceEnd(text []byte) bool {
-	return len(text) > 1 && text[0] == '[' && text[1] != '"' && (hasSuffix(text, "] END") || contains(text, "] END "))
+	return len(text) > 1 && text[0] == '[' && text[1] != '"' && (hasSuffix(text, "] END") || contains(text, "] END"))
 }
 
 // cutMillis takes "1343ms" from the end of text. A step that is printed after a span that held it is negative.
