@@ -99,8 +99,13 @@ func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
 	l.SyncObjects(objects, now)
 	o.Restore(observer.State{Ledger: l})
 	packed, err := encode(o)
-	if err != nil || len(packed) > maxStored || l.Evicted.Installs == 0 || len(l.Installs)+int(l.Evicted.Installs) != len(objects) {
-		t.Errorf("%d bytes, with %d installs kept and %d shed: %v", len(packed), len(l.Installs), l.Evicted.Installs, err)
+	if err != nil || len(packed) > maxStored || len(l.Installs) != len(objects) {
+		t.Fatalf("%d bytes, and %d installs left in memory: %v", len(packed), len(l.Installs), err)
+	}
+	cm := &corev1.ConfigMap{}
+	store(cm, packed)
+	if saved, err := decode(cm); err != nil || len(saved.Ledger.Installs) != 8000 || saved.Ledger.Evicted.Installs != 8000 {
+		t.Errorf("the checkpoint does not hold half of the installs and count the rest: %v", err)
 	}
 }
 

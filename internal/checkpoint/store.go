@@ -121,25 +121,25 @@ func copyName(cm *corev1.ConfigMap) string {
 	return fmt.Sprintf("%s-%x", Name, sum[:5])
 }
 
-func encode(from *observer.Observer) (packed []byte, err error) {
-	for {
-		var data []byte
-		installs := 0
-		from.WithState(func(state *observer.State) {
-			if packed != nil {
-				state.Ledger.Shed()
-			}
-			installs = len(state.Ledger.Installs)
-			data, err = json.Marshal(state)
-		})
-		if err != nil {
-			return nil, fmt.Errorf("encoding the checkpoint: %w", err)
-		}
-		if packed = pack(data); len(packed) <= maxStored {
+func encode(from *observer.Observer) ([]byte, error) {
+	var data []byte
+	var err error
+	from.WithState(func(state *observer.State) { data, err = json.Marshal(state) })
+	for err == nil {
+		packed := pack(data)
+		if len(packed) <= maxStored {
 			return packed, nil
 		}
-		if installs == 0 {
+		// Only a copy sheds: the observer still needs to know what is installed.
+		var smaller observer.State
+		if smaller, err = parse(data); err != nil {
+			break
+		}
+		if len(smaller.Ledger.Installs) == 0 {
 			return nil, fmt.Errorf("the checkpoint takes %d KiB, more than a ConfigMap holds", len(packed)>>10)
 		}
+		smaller.Ledger.Shed()
+		data, err = json.Marshal(smaller)
 	}
+	return nil, fmt.Errorf("encoding the checkpoint: %w", err)
 }

@@ -91,7 +91,8 @@ func (k *keeper) save(ctx context.Context) bool {
 	if apierrors.IsConflict(err) {
 		bytes, err = k.store.Save(ctx, k.evidence.Observer)
 	}
-	k.budget.spend(bytes, time.Now())
+	// The checkpoint cannot wait for the budget, so a huge one must not run up a debt behind which gates would wait.
+	k.budget.spend(min(bytes, bytesPerMinute/20), time.Now())
 	observeWrite("checkpoint", bytes, err)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not save the checkpoint; the history is kept and the write will be tried again")

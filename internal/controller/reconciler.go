@@ -44,7 +44,8 @@ type progress struct {
 	pacing
 }
 
-const writeTimeout = 10 * time.Second
+// writeTimeout is longer than the apiserver's own 34 s, so that a write outlasts a fail-open webhook that hangs.
+const writeTimeout = 40 * time.Second
 
 // Reconcile judges one report, and writes its status if that is worth a write now.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -140,6 +141,14 @@ func (r *Reconciler) write(ctx context.Context, old *v1alpha1.ClusterBootstrapRe
 		r.announce(object, old.Status.Conditions)
 		return true
 	}
+	// Whatever the schema refuses in a list must not keep an old verdict in place.
+	if apierrors.IsInvalid(err) {
+		object.Status = verdictOnly(status)
+		if r.status.Update(ctx, object) == nil {
+			p.newer = object
+			r.announce(object, old.Status.Conditions)
+		}
+	}
 	// The cache's watch can take half a minute to come back after an apiserver restart.
 	if fresh := new(v1alpha1.ClusterBootstrapReport); apierrors.IsConflict(err) &&
 		r.direct.Get(ctx, client.ObjectKeyFromObject(old), fresh) == nil && fresh.UID == p.uid {
@@ -151,6 +160,14 @@ func (r *Reconciler) write(ctx context.Context, old *v1alpha1.ClusterBootstrapRe
 		log.FromContext(ctx).Error(err, "Could not write the status; the history is kept and the write will be tried again")
 	}
 	return false
+}
+
+func verdictOnly(s v1alpha1.ClusterBootstrapReportStatus) v1alpha1.ClusterBootstrapReportStatus {
+	return v1alpha1.ClusterBootstrapReportStatus{
+		ObservedGeneration: s.ObservedGeneration, Conditions: s.Conditions, ArmedAt: s.ArmedAt, FirstReadyAt: s.FirstReadyAt,
+		Summary: s.Summary,
+		Omitted: v1alpha1.Omitted{Components: s.Summary.Components, WebhookGaps: s.Summary.WebhookGaps, EtcdEpisodes: s.Summary.EtcdEpisodes},
+	}
 }
 
 func requeueAt(at time.Time) reconcile.Result {

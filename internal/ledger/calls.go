@@ -47,6 +47,14 @@ type Failure struct {
 // Heard is the time of the failure on our clock.
 func (f Failure) Heard() time.Time { return f.At.Add(f.Skew) }
 
+// ShowsInHandshake reports whether the cause is one that a TLS handshake would meet too.
+func (f Failure) ShowsInHandshake() bool {
+	return slices.Contains([]v1alpha1.Cause{
+		v1alpha1.CauseServiceNotFound, v1alpha1.CauseNoEndpoints, v1alpha1.CauseConnectionRefused,
+		v1alpha1.CauseUntrustedCertificate, v1alpha1.CauseInvalidCertificate,
+	}, f.Cause)
+}
+
 // Proof shows that a webhook worked.
 type Proof struct {
 	At       time.Time                 `json:"at"`

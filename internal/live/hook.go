@@ -30,8 +30,19 @@ type hook struct {
 }
 
 func (h *hook) callsService(namespace, name string, port *int32, path *string) {
-	h.Service, h.serverName = namespace+"/"+name, name+"."+namespace+".svc"
+	h.Service, h.serverName = statusName(namespace+"/"+name), name+"."+namespace+".svc"
 	h.port, h.url = ptr.Deref(port, 443), ptr.Deref(path, "")
+}
+
+// statusName makes a string fit a status. The apiserver takes any text as the Service or resource of a webhook.
+func statusName(s string) string {
+	s = strings.Map(func(r rune) rune {
+		if r <= ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, s)
+	return s[:min(len(s), v1alpha1.MaxNameLength)]
 }
 
 // hookKey tells registrations apart. One name can be in several configurations.
@@ -54,9 +65,7 @@ func (s Scope) resources() []string {
 	for _, rule := range s.Rules {
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {
-				if name := strings.TrimSuffix(resource+"."+group, "."); len(name) <= v1alpha1.MaxNameLength {
-					names = append(names, name)
-				}
+				names = append(names, statusName(strings.TrimSuffix(resource+"."+group, ".")))
 			}
 		}
 	}

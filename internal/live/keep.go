@@ -133,7 +133,7 @@ func keepAPIService(object *unstructured.Unstructured) registration {
 		return registration{}
 	}
 	h := hook{Webhook: v1alpha1.Webhook{
-		Name: object.GetName(), Kind: v1alpha1.KindAPIService, Service: s.Spec.Service.Namespace + "/" + s.Spec.Service.Name,
+		Name: object.GetName(), Kind: v1alpha1.KindAPIService, Service: statusName(s.Spec.Service.Namespace + "/" + s.Spec.Service.Name),
 		State: v1alpha1.WebhookPending, Reason: v1alpha1.WebhookProbing,
 	}}
 	for _, c := range s.Status.Conditions {

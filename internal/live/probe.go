@@ -19,6 +19,8 @@ const (
 	maxProbes = 16
 	// A failing target is tried often while it is likely to be coming up, and less often as time passes.
 	minRetry, maxRetry, retryShare = 250 * time.Millisecond, 5 * time.Second, 120
+	// routingLag is how long after its endpoints change a ClusterIP may still lead to the old pods.
+	routingLag = 5 * time.Second
 	// timeoutsToForget is how many probes in a row must time out before an earlier failure stops counting.
 	timeoutsToForget = 3
 )
@@ -108,6 +110,9 @@ func (p *probe) record(r result, began, now time.Time) {
 	switch r.outcome {
 	case verified:
 		p.request(r.expires.Add(time.Second))
+		if began.Sub(p.disturbed) < routingLag {
+			p.request(now.Add(time.Second))
+		}
 	case failed:
 		p.request(now.Add(min(max(now.Sub(p.disturbed)/retryShare, minRetry), maxRetry)))
 	default:

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,5 +88,24 @@ func TestProofAfter(t *testing.T) {
 		if _, got := tc.webhook.ProofAfter(failure); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
+	}
+}
+
+func TestAHandshakeIsRepeatedWhileRoutesMayLag(t *testing.T) {
+	moved := time.Now()
+	good := result{outcome: verified, expires: moved.Add(time.Hour)}
+	for after, wantDue := range map[time.Duration]time.Duration{0: time.Second, routingLag: time.Hour + time.Second} {
+		p := probe{disturbed: moved}
+		if p.record(good, moved.Add(after), moved.Add(after)); p.due.Sub(moved) != wantDue {
+			t.Errorf("verified %v after a change, the next probe is due at %v, want %v", after, p.due.Sub(moved), wantDue)
+		}
+	}
+}
+
+func TestAnyServiceNameFitsAStatus(t *testing.T) {
+	var h hook
+	h.callsService("ns", "\x1b"+strings.Repeat("x", 400), nil, nil)
+	if want := "ns/?" + strings.Repeat("x", v1alpha1.MaxNameLength-4); h.Service != want {
+		t.Errorf("got %q", h.Service)
 	}
 }

@@ -30,9 +30,12 @@ type tracked struct {
 	// suspected is when a call to it was last known to fail.
 	suspected time.Time
 	// succeeded is the last interval in which the apiserver counted successes and no failure.
-	succeeded      interval
-	countedFailure time.Time
-	echo           bool
+	succeeded interval
+	// failing is the last interval in which it counted failures that say something new, and counted is the end of the
+	// last with any.
+	failing interval
+	counted time.Time
+	echo    bool
 }
 
 type interval struct{ from, to time.Time }
@@ -118,13 +121,13 @@ func (t *tracked) succeeding() bool {
 func (t *tracked) count(sample *Sample, calls Calls, echo bool) {
 	switch {
 	case calls.Failed > 0:
-		t.succeeded = interval{}
+		t.succeeded, t.counted = interval{}, sample.To
 		// Calls that failed while it was seen to be down say nothing new.
 		if t.state == v1alpha1.WebhookNotReady || t.down.Before(sample.From) {
-			t.countedFailure, t.echo = sample.To, echo
+			t.failing, t.echo = interval{sample.From, sample.To}, echo
 		}
 	case calls.Succeeded > 0:
-		t.succeeded, t.countedFailure = interval{sample.From, sample.To}, time.Time{}
+		t.succeeded, t.failing = interval{sample.From, sample.To}, interval{}
 		// A webhook's first calls ever cannot have been made before it was registered.
 		if calls.First && t.suspected.IsZero() && t.down.IsZero() {
 			t.succeeded.from = latest(sample.From, t.changed, t.moved)
@@ -147,21 +150,26 @@ type Webhook struct {
 	report.Webhook
 	Scope Scope
 	// Changed is when its registration last changed, on our clock.
-	Changed         time.Time
-	down, recovered time.Time
-	succeeded       interval
+	Changed                  time.Time
+	down, recovered, counted time.Time
+	succeeded                interval
 }
 
 func (t *tracked) publish() Webhook {
 	w := Webhook{
 		Webhook: report.Webhook{Webhook: t.Webhook, Resources: t.resources, Created: t.created},
-		Scope:   t.Scope, Changed: t.changed, down: t.down, recovered: t.recovered, succeeded: t.succeeded,
+		Scope:   t.Scope, Changed: t.changed, down: t.down, recovered: t.recovered, counted: t.counted, succeeded: t.succeeded,
 	}
 	w.State, w.Reason = t.state, t.reason
-	if t.countedFailure.After(t.recovered) {
-		w.CountedFailure, w.Echo = t.countedFailure, t.echo
+	if t.failing.to.After(t.recovered) {
+		w.Counted = &report.CountedFailures{From: t.failing.from, To: t.failing.to, Echo: t.echo}
 	}
 	return w
+}
+
+// FailedSince reports whether probes or counters show that this registration did not work at or after a time.
+func (w *Webhook) FailedSince(t time.Time) bool {
+	return latest(w.down, w.recovered, w.counted).After(t)
 }
 
 // ProofAfter returns evidence that the webhook worked after a failure, with its time on our clock, if there is any.
@@ -181,13 +189,6 @@ func (w *Webhook) ProofAfter(failure ledger.Failure) (time.Time, v1alpha1.Recove
 
 // handshakeMends reports whether a handshake that failed and then worked can speak for a call that failed.
 func (w *Webhook) handshakeMends(failure ledger.Failure) bool {
-	switch failure.Cause {
-	case v1alpha1.CauseServiceNotFound, v1alpha1.CauseNoEndpoints, v1alpha1.CauseConnectionRefused,
-		v1alpha1.CauseUntrustedCertificate, v1alpha1.CauseInvalidCertificate:
-		return true
-	case v1alpha1.CauseBadResponse:
-		return false
-	}
 	// A timeout or a dropped connection may lie behind a good handshake, unless the server went down after it.
-	return w.down.After(failure.Heard())
+	return failure.ShowsInHandshake() || (failure.Cause != v1alpha1.CauseBadResponse && w.down.After(failure.Heard()))
 }

@@ -22,6 +22,8 @@ const maxPositions = 64
 
 func (s *sink) Changed() { (*Observer)(s).changed() }
 
+func (s *sink) ServerSkew() time.Duration { return s.clock.ahead() }
+
 func (s *sink) Positions() map[string]podlogs.Position {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,9 +80,8 @@ func (o *Observer) fold(w ledger.Witness, fact signal.Fact) {
 			o.sampler.Hurry()
 		}
 	case signal.CallAnswered:
-		// A denial names no Service, so it cannot say which of two answered.
-		hooks := o.monitor.Named(f.Webhook)
-		if slices.ContainsFunc(hooks, func(hook live.Webhook) bool { return hook.Service != hooks[0].Service }) {
+		// A denial gives only a name, so it cannot say which of two registrations answered.
+		if len(o.monitor.Named(f.Webhook)) > 1 {
 			return
 		}
 	case signal.GroupUsed:
@@ -93,7 +94,7 @@ func (o *Observer) fold(w ledger.Witness, fact signal.Fact) {
 func (o *Observer) proveAdmitted(f signal.GroupUsed, heard time.Time) {
 	for _, hook := range o.monitor.Webhooks() {
 		if hook.FailurePolicy == v1alpha1.PolicyFail && heard.Sub(hook.Changed) > time.Second &&
-			hook.Scope.GuardsAll(schema.GroupResource{Group: f.Group, Resource: f.Resource}) {
+			hook.Scope.GuardsAll(schema.GroupResource{Group: f.Group, Resource: f.Resource}) && len(o.monitor.Named(hook.Name)) == 1 {
 			o.state.Ledger.Prove(v1alpha1.GapAdmission, hook.Name,
 				ledger.Proof{At: f.Time(), Evidence: v1alpha1.ProofAdmitted, Service: hook.Service})
 		}

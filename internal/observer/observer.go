@@ -41,6 +41,7 @@ type Observer struct {
 	monitor *live.Monitor
 	sampler *live.Sampler
 	writes  *Writes
+	clock   serverClock
 	changes chan struct{}
 
 	// mu guards the rest. The monitor's lock may be taken under it.
@@ -57,11 +58,13 @@ type Observer struct {
 
 // New returns an observer with an empty history.
 func New(config *rest.Config, opts Options) (*Observer, error) {
+	o := &Observer{writes: opts.Writes, changes: make(chan struct{}, 1), state: State{Ledger: ledger.New()}}
+	config = rest.CopyConfig(config)
+	config.Wrap(o.clock.wrap)
 	clients, err := newClients(config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up API clients: %w", err)
 	}
-	o := &Observer{writes: opts.Writes, changes: make(chan struct{}, 1), state: State{Ledger: ledger.New()}}
 	o.logs = podlogs.New(clients.Core, clients.Metadata, opts.Pods, (*sink)(o))
 	o.objects = live.NewObjects(clients, func() {
 		o.monitor.Wake()
@@ -73,7 +76,6 @@ func New(config *rest.Config, opts Options) (*Observer, error) {
 }
 
 func newClients(config *rest.Config) (c live.Clients, err error) {
-	config = rest.CopyConfig(config)
 	// The apiserver's own fairness limits us. A client's timeout would cut every stream short.
 	config.QPS, config.Timeout, config.WarningHandler = -1, 0, rest.NoWarnings{}
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+", */*"

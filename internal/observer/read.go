@@ -50,7 +50,8 @@ func (v *View) Doubt(r Reading) (doubted bool) {
 		c.APIServers, doubted = nil, true
 	}
 	if r.Objects != nil && c.ObjectsProblem == nil {
-		c.ObjectsProblem, doubted = objectsProblem(r.Objects), true
+		// Never Forbidden, which stalls a report: one refusal may come from an apiserver that is still starting.
+		c.ObjectsProblem, doubted = objectsUnreadable(r.Objects), true
 	}
 	if !r.Metrics && c.MetricsProblem == "" {
 		c.MetricsProblem, doubted = "the last scrape of the apiserver's metrics failed", true

@@ -32,6 +32,7 @@ func (o *Observer) View() View {
 	cluster.Webhooks = make([]report.Webhook, len(webhooks))
 	for i := range webhooks {
 		cluster.Webhooks[i] = webhooks[i].Webhook
+		cluster.Webhooks[i].Echoing = o.writes.echoing(webhooks[i].Name, webhooks[i].Changed, time.Now())
 	}
 	slices.SortFunc(cluster.Webhooks, func(a, b report.Webhook) int { return report.CompareWebhooks(&a.Webhook, &b.Webhook) })
 
@@ -52,6 +53,10 @@ func objectsProblem(err error) *report.Verdict {
 	case apierrors.IsForbidden(err):
 		return new(report.CannotTell(v1alpha1.ReasonForbidden, "Grant the missing permission: %v.", err))
 	}
+	return objectsUnreadable(err)
+}
+
+func objectsUnreadable(err error) *report.Verdict {
 	return new(report.CannotTell(v1alpha1.ReasonObjectsUnreadable, "Live objects are not known: %v.", err))
 }
 
@@ -72,7 +77,7 @@ func (o *Observer) takeInstalls() {
 	switch {
 	case o.installs == 0:
 		// A creationTimestamp is cut to whole seconds.
-		if o.lastInstall = installs.Newest.Add(time.Second); o.lastInstall.After(now) {
+		if o.lastInstall = installs.Newest.Add(time.Second + o.clock.ahead()); o.lastInstall.After(now) {
 			o.lastInstall = now
 		}
 	case installs.Newest.After(o.newest.Newest), installs.Newest.Equal(o.newest.Newest) && installs.AtNewest > o.newest.AtNewest:
@@ -97,21 +102,31 @@ func (o *Observer) proveGaps(webhooks []live.Webhook) {
 	}
 }
 
-// proofOf wants proof from one of the registrations that the calls may have gone to, and none of them down.
-func proofOf(gap *ledger.Gap, webhooks []live.Webhook) (proof ledger.Proof, ok bool) {
+// proofOf wants proof from every registration that the failed calls may have gone to. One name is often both a mutating
+// and a validating webhook, and the log does not say which of them failed.
+func proofOf(gap *ledger.Gap, webhooks []live.Webhook) (ledger.Proof, bool) {
+	var owners, suspects []*live.Webhook
 	for i := range webhooks {
-		w := &webhooks[i]
-		if !w.Owns(gap) {
-			continue
-		}
-		if w.State == v1alpha1.WebhookNotReady || w.State == v1alpha1.WebhookPending {
-			return proof, false
-		}
-		if at, evidence := w.ProofAfter(gap.Last); evidence != "" {
-			proof, ok = ledger.Proof{At: at.UTC().Add(-gap.Last.Skew), Evidence: evidence, Service: gap.Service}, true
+		if w := &webhooks[i]; w.Owns(gap) {
+			if owners = append(owners, w); w.FailedSince(gap.First.Add(gap.Last.Skew)) {
+				suspects = append(suspects, w)
+			}
 		}
 	}
-	return proof, ok
+	if len(suspects) == 0 {
+		suspects = owners
+	}
+	var proof ledger.Proof
+	for _, w := range suspects {
+		at, evidence := w.ProofAfter(gap.Last)
+		if evidence == "" {
+			return proof, false
+		}
+		if at = at.UTC().Add(-gap.Last.Skew); at.After(proof.At) {
+			proof = ledger.Proof{At: at, Evidence: evidence, Service: gap.Service}
+		}
+	}
+	return proof, len(suspects) > 0
 }
 
 // Lines returns how many log lines have been read.

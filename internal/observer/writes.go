@@ -37,12 +37,16 @@ type echoes struct {
 	streak int
 	// claimed are the recent writes that already account for a failure.
 	claimed []uint64
+	// last is the newest of them.
+	last *write
 }
 
 const (
 	echoStreak = 3
 	// echoSlack allows for the error in a failure's time on our clock.
-	echoSlack    = 250 * time.Millisecond
+	echoSlack = 250 * time.Millisecond
+	// echoDelay is the longest that an echo takes to show, which is two scrapes.
+	echoDelay    = 20 * time.Second
 	recentWrites = 256
 )
 
@@ -96,6 +100,25 @@ func (w *Writes) causedFailures(webhook string, scope live.Scope, from, to time.
 	return w.caused("metrics "+webhook, scope, from, to, int(failed))
 }
 
+// echoing reports whether our next write would fail a webhook again. It would not if the webhook's registration has
+// changed since the last echo, or if a later write of the same kind has had time to show a failure and has not.
+func (w *Writes) echoing(webhook string, changed, now time.Time) bool {
+	if w == nil {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var last *write
+	for _, e := range []*echoes{w.hooks["log "+webhook], w.hooks["metrics "+webhook]} {
+		if e != nil && e.streak == echoStreak && (last == nil || e.last.id > last.id) {
+			last = e.last
+		}
+	}
+	return last != nil && last.began.After(changed) && !slices.ContainsFunc(w.recent, func(wr *write) bool {
+		return wr.resource == last.resource && wr.began.Sub(last.began) > echoSlack && !wr.ended.IsZero() && now.Sub(wr.ended) > echoDelay
+	})
+}
+
 func (w *Writes) caused(key string, scope live.Scope, from, to time.Time, failed int) bool {
 	if w == nil {
 		return false
@@ -119,7 +142,9 @@ func (w *Writes) caused(key string, scope live.Scope, from, to time.Time, failed
 		// Once it is known to echo, one write may fail it often: the apiserver admits again when it retries.
 		if during && calls(wr) && claimed < failed && (e.streak == echoStreak || !slices.Contains(e.claimed, wr.id)) {
 			e.claimed = append(e.claimed[max(0, len(e.claimed)+1-echoStreak*echoStreak):], wr.id)
-			claimed++
+			if claimed++; e.last == nil || wr.id > e.last.id {
+				e.last = wr
+			}
 		}
 	}
 	switch {

@@ -43,3 +43,29 @@ func TestEchoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEchoEndsWhenAWritePassesOrTheWebhookChanges(t *testing.T) {
+	var w Writes
+	scope := live.Scope{Rules: []admissionv1.RuleWithOperations{{Rule: admissionv1.Rule{APIGroups: []string{"*"}, Resources: []string{"*"}}}}}
+	start := time.Now()
+	now := start
+	write := func(path string) {
+		now = now.Add(time.Second)
+		w.begin(resourceOf(path), now).ended = now
+	}
+	for range echoStreak {
+		write("/api/v1/namespaces/a/configmaps/b")
+		w.causedFailure("hook", scope, now)
+	}
+	write("/apis/events.k8s.io/v1/namespaces/a/events")
+	if !w.echoing("hook", start, now.Add(time.Hour)) {
+		t.Error("a write of another kind ended the echo")
+	}
+	if w.echoing("hook", now, now) {
+		t.Error("the echo outlived a change of the webhook")
+	}
+	write("/api/v1/namespaces/a/configmaps/b")
+	if !w.echoing("hook", start, now) || w.echoing("hook", start, now.Add(time.Hour)) {
+		t.Error("a write with no failure must end the echo, once the failure would have shown")
+	}
+}

@@ -205,7 +205,7 @@ func (s *stream) declareHole(to time.Time, reason v1alpha1.HoleReason, bridged b
 		if s.holeAtAnchor() {
 			return
 		}
-		if to = time.Now().UTC().Add(-s.skew.least); to.Before(position.Stamp) {
+		if to = time.Now().UTC().Add(-s.currentSkew()); to.Before(position.Stamp) {
 			to = position.Stamp
 		}
 	}

@@ -12,7 +12,9 @@ const (
 	guardPeriod = 5 * time.Second
 	// followLag is how long a working follow may take to deliver a line that is in the file.
 	followLag = 300 * time.Millisecond
-	drainPoll = 5 * time.Millisecond
+	// optionalDrain bounds the wait for a log on which no condition depends alone.
+	optionalDrain = 2 * time.Second
+	drainPoll     = 5 * time.Millisecond
 )
 
 // guard asks for the last line whenever the stream has been silent, and so finds a follow that has died.

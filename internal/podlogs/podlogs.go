@@ -60,6 +60,8 @@ type Sink interface {
 	Commit(Batch)
 	// Positions returns the last committed position of each key.
 	Positions() map[string]Position
+	// ServerSkew is how far our clock is ahead of the apiserver's, as far as is known without a log.
+	ServerSkew() time.Duration
 	// Changed says that State may have changed.
 	Changed()
 }
@@ -121,7 +123,7 @@ func (f *Follower) matchPods() {
 	}
 	pods, complete := map[string]pod{}, true
 	for _, l := range f.layouts {
-		complete = complete && l.settled()
+		complete = complete && l.problem() == nil
 		l.pods.Each(func(p pod) {
 			if p.container != "" && !p.finished {
 				pods[p.key()] = p
@@ -174,8 +176,8 @@ func (f *Follower) running() []*stream {
 	return streams
 }
 
-// Drain returns once every line that an apiserver logged before the call is committed. It waits for etcd's lines too,
-// but failing to read them is no error: other sources show the same.
+// Drain returns once every line that an apiserver logged before the call is committed. It waits a moment for etcd's
+// lines too, but failing to read them is no error: other sources show the same.
 func (f *Follower) Drain(ctx context.Context) error {
 	for _, l := range f.layouts {
 		if err := l.sync(ctx); err != nil {
@@ -184,14 +186,23 @@ func (f *Follower) Drain(ctx context.Context) error {
 	}
 	f.matchPods()
 	streams := f.running()
-	if !slices.ContainsFunc(streams, (*stream).judged) {
+	// Pod status lags, so a container that is said to be down counts if there is no other.
+	needed := (*stream).judged
+	if !slices.ContainsFunc(streams, needed) {
+		needed = func(s *stream) bool { return !s.pod.etcd }
+	}
+	if !slices.ContainsFunc(streams, needed) {
 		return errors.New(f.noPods())
 	}
+	briefly, cancel := context.WithTimeout(ctx, optionalDrain)
+	defer cancel()
 	errs := make([]error, len(streams))
 	var drains sync.WaitGroup
 	for i, s := range streams {
 		drains.Go(func() {
-			if err := s.drain(ctx); err != nil && s.judged() {
+			if !needed(s) {
+				_ = s.drain(briefly)
+			} else if err := s.drain(ctx); err != nil {
 				errs[i] = fmt.Errorf("the log of pod %s/%s cannot be read: %w", s.pod.namespace, s.pod.name, err)
 			}
 		})

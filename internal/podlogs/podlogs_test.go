@@ -43,6 +43,8 @@ type scene struct {
 
 func (s *scene) Changed() {}
 
+func (s *scene) ServerSkew() time.Duration { return 0 }
+
 func (s *scene) Positions() map[string]podlogs.Position {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,10 +29,8 @@ type layout struct {
 	Selector
 	etcd bool
 	// optional is true for a guess at another namespace, which the usual RBAC rules do not allow.
-	optional  bool
-	forbidden atomic.Bool
-	giveUp    context.CancelFunc
-	pods      *mirror.Mirror[pod]
+	optional bool
+	pods     *mirror.Mirror[pod]
 }
 
 func layouts(client typedcorev1.PodsGetter, meta metadata.Interface, want Selector, changed func()) []*layout {
@@ -49,43 +47,44 @@ func layouts(client typedcorev1.PodsGetter, meta metadata.Interface, want Select
 		l.pods = mirror.New(client.Pods(l.Namespace), l.keep, mirror.Options{
 			Resource: "pods in " + l.Namespace, Selector: l.Labels, PageSize: 50,
 			Metadata: meta.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(l.Namespace),
-			Changed: func() {
-				if l.optional && apierrors.IsForbidden(l.pods.Problem()) {
-					l.forbidden.Store(true)
-					l.giveUp()
-				}
-				changed()
-			},
+			Changed:  changed,
 		})
 	}
 	return all
 }
 
+// guessPatience is how long a refused guess is tried again, in case its RBAC rules are still being applied.
+const guessPatience = time.Minute
+
 func (l *layout) run(ctx context.Context) {
-	ctx, l.giveUp = context.WithCancel(ctx)
-	defer l.giveUp()
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	patience := time.AfterFunc(guessPatience, func() {
+		if l.refused(l.pods.Problem()) {
+			giveUp()
+		}
+	})
+	defer patience.Stop()
 	l.pods.Run(ctx)
 }
 
+func (l *layout) refused(err error) bool { return l.optional && apierrors.IsForbidden(err) }
+
 func (l *layout) problem() error {
-	if l.forbidden.Load() {
-		return nil
+	if err := l.pods.Problem(); !l.refused(err) {
+		return err
 	}
-	return l.pods.Problem()
+	return nil
 }
 
-func (l *layout) settled() bool { return l.problem() == nil }
-
 func (l *layout) sync(ctx context.Context) error {
-	if l.forbidden.Load() {
+	if l.refused(l.pods.Problem()) {
 		return nil
 	}
-	err := l.pods.Sync(ctx)
-	if apierrors.IsForbidden(err) && l.optional {
-		l.forbidden.Store(true)
-		return nil
+	if err := l.pods.Sync(ctx); !l.refused(err) {
+		return err
 	}
-	return err
+	return nil
 }
 
 // pod is what is kept of a control-plane pod.

@@ -15,7 +15,7 @@ import (
 type State struct {
 	// Available is the LogsAvailable condition.
 	Available report.Verdict
-	// APIServers names the pods whose logs are being followed.
+	// APIServers names the running pods whose logs are being followed.
 	APIServers []string
 	// Etcd is true if there are etcd pods and all their logs are being followed.
 	Etcd bool
@@ -25,7 +25,7 @@ type State struct {
 func (f *Follower) State() State {
 	var state State
 	var etcdPods, etcdFollowed int
-	var behind []string
+	var followed, behind []string
 	var unreadable *report.Verdict
 	for _, s := range f.running() {
 		health := s.healthNow()
@@ -37,7 +37,9 @@ func (f *Follower) State() State {
 				etcdFollowed++
 			}
 		case following:
-			state.APIServers = append(state.APIServers, s.pod.name)
+			if followed = append(followed, s.pod.name); s.judged() {
+				state.APIServers = append(state.APIServers, s.pod.name)
+			}
 		case !s.judged():
 		case health.Problem() == nil:
 			behind = append(behind, s.pod.name)
@@ -54,12 +56,12 @@ func (f *Follower) State() State {
 		state.Available = *unreadable
 	case len(behind) > 0:
 		state.Available = report.CannotTell(v1alpha1.ReasonCatchingUp, "Reading the log of %s.", strings.Join(behind, ", "))
-	case len(state.APIServers) == 0:
+	case len(followed) == 0:
 		state.Available = report.Fails(v1alpha1.ReasonNoAPIServerPods, "%s. On a managed cluster or k3s, leave LogsAvailable "+
 			"out of spec.readyWhen; otherwise set --apiserver-namespace, --apiserver-selector or --apiserver-container.",
 			strings.Replace(f.noPods(), "no", "No", 1))
 	default:
-		state.Available = report.Holds(v1alpha1.ReasonFollowing, "Following the log of %s.", strings.Join(state.APIServers, ", "))
+		state.Available = report.Holds(v1alpha1.ReasonFollowing, "Following the log of %s.", strings.Join(followed, ", "))
 	}
 	return state
 }

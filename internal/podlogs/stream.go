@@ -33,7 +33,7 @@ type stream struct {
 	// atAnchor holds hashes of the lines that have the anchor's stamp.
 	atAnchor []uint64
 	seed     maphash.Seed
-	skew     skew
+	skew     Skew
 	dirty    bool
 	// brokeAt is the anchor at which the previous container's log last broke off.
 	brokeAt time.Time
@@ -91,6 +91,8 @@ func (s *stream) judged() bool { return !s.pod.etcd && !s.down.Load() }
 const (
 	minPause = 50 * time.Millisecond
 	maxPause = 2 * time.Second
+	// maxLag is how late a followed line may arrive.
+	maxLag = 5 * time.Second
 )
 
 func (s *stream) run(ctx context.Context) {
@@ -178,7 +180,13 @@ func (s *stream) follow(ctx context.Context) error {
 		} else if l.stamp.Equal(anchor) && (len(s.atAnchor) < s.batch.Position.Count || slices.Contains(s.atAnchor, s.hash(l))) {
 			return errDoubt
 		}
-		s.skew.observe(l.stamp, time.Now())
+		// A kubelet skips whole files for a reader that was paused, and says nothing.
+		if now := time.Now(); now.Sub(l.stamp)-s.currentSkew() > maxLag {
+			s.skew = Skew{}
+			s.skew.Observe(l.stamp, now)
+			return errDoubt
+		}
+		s.skew.Observe(l.stamp, time.Now())
 		s.take(l)
 	}
 }
@@ -238,7 +246,7 @@ func (s *stream) commit() {
 		s.batch.Facts = append(s.batch.Facts, read)
 	}
 	position.Parser = s.parser.State()
-	s.batch.Skew = s.skew.at(position.Stamp, time.Now())
+	s.batch.Skew = min(s.currentSkew(), time.Since(position.Stamp)) // No line was logged in our future.
 	s.sink.Commit(s.batch)
 	s.batch, s.dirty = Batch{Key: s.batch.Key, Position: *position}, false
 
@@ -246,19 +254,3 @@ func (s *stream) commit() {
 	s.progress.stamp = position.Stamp
 	s.mu.Unlock()
 }
-
-// skew estimates how far our clock is ahead of a node's: the shortest time in which a followed line has lately
-// reached us. It errs toward making a failure look later, which keeps a gate shut.
-type skew struct {
-	least    time.Duration
-	measured time.Time
-}
-
-func (k *skew) observe(stamp, now time.Time) {
-	if lag := now.Sub(stamp); lag < k.least || now.Sub(k.measured) > time.Minute {
-		k.least, k.measured = lag, now
-	}
-}
-
-// at returns the skew for lines up to stamp. None of them was logged in our future.
-func (k *skew) at(stamp, now time.Time) time.Duration { return min(k.least, now.Sub(stamp)) }

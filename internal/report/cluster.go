@@ -14,7 +14,7 @@ import (
 type Cluster struct {
 	// Logs is the LogsAvailable condition.
 	Logs Verdict
-	// APIServers names the pods whose logs are being followed.
+	// APIServers names the running pods whose logs are being followed.
 	APIServers []string
 	// EtcdLog is true if the logs of all etcd pods are being followed.
 	EtcdLog bool
@@ -36,10 +36,16 @@ type Webhook struct {
 	Resources []string
 	// Created is the creationTimestamp of its configuration, on the apiserver's clock.
 	Created time.Time
-	// CountedFailure is the last time at which the apiserver's metrics counted failed calls that nothing has
-	// explained or outweighed since.
-	CountedFailure time.Time
-	// Echo is true if our own writes were the only calls that failed then.
+	// Counted is set if the apiserver's metrics counted failed calls that nothing has explained or outweighed since.
+	Counted *CountedFailures
+	// Echoing is true while our own writes are known to fail it.
+	Echoing bool
+}
+
+// CountedFailures are failed calls between two scrapes.
+type CountedFailures struct {
+	From, To time.Time
+	// Echo is true if our own writes caused them all.
 	Echo bool
 }
 

@@ -94,11 +94,12 @@ func (e *evaluation) anySpared(episode *ledger.Episode, witnesses []string) bool
 		return false // Only etcd saw it.
 	}
 	return slices.ContainsFunc(e.History.Logs, func(log ledger.Log) bool {
-		if log.Etcd || slices.Contains(witnesses, log.Name) {
+		if log.Etcd || slices.Contains(episode.Servers, log.Name) {
 			return false
 		}
 		p, known := e.processAt(log.Name, episode.Start)
-		running := known && (p.Stopped.IsZero() || p.Stopped.After(episode.End))
+		serving := p.Started.IsZero() || (!p.Serving.IsZero() && p.Serving.Before(episode.Start))
+		running := known && serving && (p.Stopped.IsZero() || p.Stopped.After(episode.End))
 		read := log.To.After(episode.End) || (e.Cluster != nil && slices.Contains(e.Cluster.APIServers, log.Name))
 		return running && read
 	})

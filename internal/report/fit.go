@@ -10,8 +10,12 @@ import (
 // DefaultMaxBytes leaves room for metadata and a spec in an object of 256 KiB.
 const DefaultMaxBytes = 208 << 10
 
+// minRoom is kept for the other lists however many gaps are open.
+const minRoom = 16 << 10
+
 // fit cuts the lists to their limits in the schema and to a size in bytes, and says in status.omitted by how much.
-// Open gaps go in first. Then the lists take turns, so that a long one cannot crowd out the others.
+// Open gaps go in first, and may take a smaller status up to DefaultMaxBytes. Then the lists take turns, so that a long
+// one cannot crowd out the others.
 func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int) {
 	if maxBytes == 0 {
 		maxBytes = DefaultMaxBytes
@@ -31,10 +35,11 @@ func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int) {
 	}
 
 	const keysAndOmitted = 512
-	room := maxBytes - keysAndOmitted - sizeOf(status)
+	room := DefaultMaxBytes - minRoom - keysAndOmitted - sizeOf(status)
 	for range open {
 		gaps.pick(&room)
 	}
+	room = max(room+maxBytes-DefaultMaxBytes, 0) + minRoom
 	for more := true; more; {
 		more = false
 		for _, l := range lists {

@@ -58,8 +58,10 @@ func (e *evaluation) gapState(g gap) v1alpha1.GapState {
 		return v1alpha1.GapRemoved
 	case g.Superseded:
 		return v1alpha1.GapQuiet
+	case e.stillDown(g), e.before(g.Last.Heard().Add(e.Spec.Webhooks.QuietPeriod.Duration)):
+		return v1alpha1.GapOpen
 	// Saying that an echo has gone quiet would take a write, which would fail the webhook again.
-	case g.Last.Echo, e.stillDown(g), e.before(g.Last.Heard().Add(e.Spec.Webhooks.QuietPeriod.Duration)):
+	case g.Last.Echo && slices.ContainsFunc(g.owners, func(i int) bool { return e.Cluster.Webhooks[i].Echoing }):
 		return v1alpha1.GapOpen
 	}
 	return v1alpha1.GapQuiet

@@ -24,7 +24,7 @@ type Input struct {
 	Now        time.Time
 	// Unconfirmed keeps conditions from turning True, because the evidence may lag behind the cluster.
 	Unconfirmed bool
-	// MaxBytes bounds the status as JSON. Zero means DefaultMaxBytes.
+	// MaxBytes bounds the status as JSON, but for open gaps. Zero means DefaultMaxBytes.
 	MaxBytes int
 	// Groupings, if set, keeps the grouping of components between calls.
 	Groupings *Groupings

@@ -194,7 +194,8 @@ func TestEtcdHealthy(t *testing.T) {
 	w.log("a", lost)
 	w.expect(11, "EtcdHealthy", "False EtcdOutage")
 	w.log("b", signal.Read{At: signal.At(at(2)), From: at(2)})
-	w.Cluster.APIServers = []string{"a", "b"}
+	w.Cluster.APIServers = []string{"a", "b", "c"}
+	w.log("c", signal.Read{At: signal.At(at(2)), From: at(2)}, signal.Started{At: signal.At(at(2))}) // It never serves.
 	w.expect(12, "EtcdHealthy", "True WithinLimits")
 	w.log("b", lost)
 	w.expect(69, "EtcdHealthy", "False EtcdOutage")
@@ -254,5 +255,18 @@ func TestMessagesArePlainAndShort(t *testing.T) {
 	got := w.judge(1).Status.Conditions[0].Message
 	if want := " [2J  " + strings.Repeat("é", 507) + "..."; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestASmallStatusStillListsEveryOpenGap(t *testing.T) {
+	w := newWorld(t, ``)
+	w.MaxBytes = 40 << 10
+	for i := range 300 {
+		name := fmt.Sprint("webhook-", i)
+		w.down(name)
+		w.log("a", failure(1, name, v1alpha1.CauseOther))
+	}
+	if s := w.judge(2).Status; len(s.WebhookGaps) != 300 || len(s.Webhooks) < 50 {
+		t.Errorf("%d gaps and %d webhooks are listed", len(s.WebhookGaps), len(s.Webhooks))
 	}
 }

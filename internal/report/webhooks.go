@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/component"
@@ -23,15 +24,17 @@ func (e *evaluation) judgeWebhooks() []webhook {
 	var all []webhook
 	for _, live := range e.registered() {
 		w := webhook{Webhook: live.Webhook, registered: true}
-		// Logs say exactly when a call failed. Counters stand in only where there are none.
-		counted := !live.CountedFailure.IsZero() && !e.Cluster.Logs.True()
-		if counted && (live.Echo || e.before(live.CountedFailure.Add(e.Spec.Webhooks.QuietPeriod.Duration))) {
-			w.fail(v1alpha1.WebhookCallsFailing)
+		if c := live.Counted; c != nil && !e.loggedSince(live.Name, c.From) {
+			if e.before(c.To.Add(e.Spec.Webhooks.QuietPeriod.Duration)) || (c.Echo && live.Echoing) {
+				w.fail(v1alpha1.WebhookCallsFailing)
+			} else {
+				w.doubtHandshake()
+			}
 		}
 		all = append(all, w)
 	}
 	for _, g := range e.gaps {
-		if g.state == v1alpha1.GapQuiet && !g.Superseded && g.Last.Cause == v1alpha1.CauseBadResponse {
+		if g.state == v1alpha1.GapQuiet && !g.Superseded && !g.Last.ShowsInHandshake() && g.Last.Cause != v1alpha1.CauseCanceled {
 			for _, i := range g.owners {
 				all[i].doubtHandshake()
 			}
@@ -61,6 +64,12 @@ func (e *evaluation) judgeWebhooks() []webhook {
 	return all
 }
 
+// loggedSince reports whether the log has a webhook's failures. It says exactly when and why a call failed, so
+// counters stand in only where it is missing or has a hole.
+func (e *evaluation) loggedSince(webhook string, t time.Time) bool {
+	return slices.ContainsFunc(e.gaps, func(g gap) bool { return g.Webhook == webhook && t.Sub(g.Last.Heard()) < time.Second })
+}
+
 // CompareWebhooks orders webhooks by what they are, whatever their state.
 func CompareWebhooks(a, b *v1alpha1.Webhook) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Configuration, b.Configuration), cmp.Compare(a.Kind, b.Kind),
@@ -74,7 +83,7 @@ func (w *webhook) fail(reason v1alpha1.WebhookReason) {
 	w.failing = true
 }
 
-// doubtHandshake is for a webhook whose last answer was a bad one: its handshake was as good then as it is now.
+// doubtHandshake is for a webhook whose last call failed in a way that a handshake does not show.
 func (w *webhook) doubtHandshake() {
 	if w.Reason == v1alpha1.WebhookHandshakeVerified {
 		w.State, w.Reason = v1alpha1.WebhookUnverified, v1alpha1.WebhookProbeInconclusive

@@ -35,9 +35,16 @@ func TestWebhooksReady(t *testing.T) {
 		"saved logs go by gaps":            {``, func(w *world) { w.Cluster = nil }, "True NoOpenGaps"},
 		"and cannot show an expected hook": {`expected: [w]`, func(w *world) { w.Cluster = nil }, "Unknown NotInEvidence"},
 		"counters stand in for a log": {``, func(w *world) {
-			w.up("w").CountedFailure = at(5)
-			w.Cluster.Logs = Fails(v1alpha1.ReasonNoAPIServerPods, "None.")
+			w.up("w").Counted = &CountedFailures{From: at(0), To: at(5)}
 		}, "False WebhookFailing"},
+		"but the log says when it recovered": {``, func(w *world) {
+			w.up("w").Counted = &CountedFailures{From: at(0), To: at(5)}
+			w.log("a", failure(2, "w", v1alpha1.CauseOther), signal.CallAnswered{At: signal.At(at(3)), Type: v1alpha1.GapAdmission, Webhook: "w"})
+		}, "True WebhooksReady"},
+		"a handshake does not clear a timeout": {`unverified: Block, quietPeriod: 1s`, func(w *world) {
+			w.up("w")
+			w.log("a", failure(2, "w", v1alpha1.CauseTimeout))
+		}, "False WebhookUnverified"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "webhooks: {"+tc.spec+"}")
