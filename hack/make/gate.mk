@@ -14,4 +14,4 @@ test-gitops:
 
 .PHONY: bench-race
 bench-race: build ## Race three clients against webhooks that are starting up, and print a table.
-	@$(WITH_CLUSTER) go -C test/gate test -timeout=30m -run '^TestRace$$' -parallel=24 -seeds=$(SEEDS)
+	@$(WITH_CLUSTER) go -C test/gate test -timeout=30m -run '^TestRace$$' -seeds=$(SEEDS)

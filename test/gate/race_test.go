@@ -12,7 +12,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/test/rig"
 )
 
@@ -52,9 +54,9 @@ func newStartUp(seed int) startUp {
 	return s
 }
 
-// play brings the webhook up. It closes routed once Service and endpoints exist, and returns a time just before the
-// webhook began to work.
-func (s startUp) play(ctx context.Context, w *rig.Webhook, routed chan<- struct{}) (working time.Time, err error) {
+// play brings the webhook up, unless over is closed first. It closes routed once Service and endpoints exist, and
+// returns a time just before the webhook began to work.
+func (s startUp) play(ctx context.Context, w *rig.Webhook, routed chan<- struct{}, over <-chan struct{}) (working time.Time, err error) {
 	switchOn := [partCount]func() error{
 		partService:   func() error { return w.SetService(ctx, true) },
 		partEndpoints: func() error { return w.SetEndpoints(ctx, true) },
@@ -65,7 +67,11 @@ func (s startUp) play(ctx context.Context, w *rig.Webhook, routed chan<- struct{
 	defer markRouted()
 	var on [partCount]bool
 	for _, a := range s.arrivals {
-		time.Sleep(a.after)
+		select {
+		case <-time.After(a.after):
+		case <-over:
+			return time.Now(), nil
+		}
 		if s.busy {
 			_ = w.Call(ctx) // It fails, or is skipped.
 		}
@@ -111,8 +117,8 @@ func race(t *testing.T, c *rig.Cluster, name string, s startUp, row raceRow) rac
 	var playErr error
 	var player sync.WaitGroup
 	defer player.Wait()
-	routed := make(chan struct{})
-	player.Go(func() { working, playErr = s.play(ctx, w, routed) })
+	routed, over := make(chan struct{}), make(chan struct{})
+	player.Go(func() { working, playErr = s.play(ctx, w, routed, over) })
 
 	switch row.client {
 	case noWait:
@@ -125,15 +131,16 @@ func race(t *testing.T, c *rig.Cluster, name string, s startUp, row raceRow) rac
 	wentAhead := time.Now()
 	err := w.Call(ctx)
 
+	close(over)
 	player.Wait()
 	must(t, playErr, w.Down(ctx))
 	return raceResult{skipped: err == nil, failed: err != nil && !apierrors.IsForbidden(err), late: wentAhead.Sub(working)}
 }
 
-func TestRace(t *testing.T) {
-	c, _ := startOperator(t, rig.Options{})
-	newGate(t, c, "warm", "{}").opens()
+// seedsPerCluster keeps a cluster's history to that of a very large bootstrap: 120 webhooks, most with a gap.
+const seedsPerCluster = 20
 
+func TestRace(t *testing.T) {
 	var rows []raceRow
 	for _, failOpen := range []bool{false, true} {
 		for _, client := range []raceClient{noWait, waitEndpoints, waitGate} {
@@ -142,22 +149,31 @@ func TestRace(t *testing.T) {
 	}
 	var mu sync.Mutex
 	results := map[raceRow][]raceResult{}
-	t.Run("seed", func(t *testing.T) {
-		for seed := range max(*seeds, 4) {
-			for i, row := range rows {
-				t.Run(fmt.Sprintf("%d %+v", seed, row), func(t *testing.T) {
-					t.Parallel()
-					result := race(t, c, fmt.Sprintf("r%d-%d.race.example.com", seed, i), newStartUp(seed), row)
-					if row.client == waitGate && (result.failed || result.skipped || result.late < 0) {
-						t.Errorf("the gate opened early: %+v in %+v", result, newStartUp(seed))
-					}
-					mu.Lock()
-					defer mu.Unlock()
-					results[row] = append(results[row], result)
-				})
-			}
+	playSeed := func(t *testing.T, c *rig.Cluster, seed int) {
+		for i, row := range rows {
+			t.Run(fmt.Sprintf("%d %+v", seed, row), func(t *testing.T) {
+				t.Parallel()
+				result := race(t, c, fmt.Sprintf("r%d-%d.race.example.com", seed, i), newStartUp(seed), row)
+				if row.client == waitGate && (result.failed || result.skipped || result.late < 0) {
+					t.Errorf("the gate opened early: %+v in %+v", result, newStartUp(seed))
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				results[row] = append(results[row], result)
+			})
 		}
-	})
+	}
+	total := max(*seeds, 4)
+	for first := 0; first < total; first += seedsPerCluster {
+		t.Run("cluster", func(t *testing.T) {
+			c, _ := startOperator(t, rig.Options{})
+			_, err := c.WaitReport(t.Context(), "cluster", rig.Condition(v1alpha1.ConditionLogsAvailable, metav1.ConditionTrue, ""))
+			must(t, err)
+			for seed := first; seed < min(first+seedsPerCluster, total); seed++ {
+				playSeed(t, c, seed)
+			}
+		})
+	}
 
 	// Unless the others lose the race, winning it shows nothing.
 	for row, played := range results {
