@@ -7,11 +7,11 @@ import (
 
 func stampOf(t *testing.T, klogTime string) Stamp {
 	t.Helper()
-	var stamp Stamp
-	if !stamp.parseKlog([]byte("I" + klogTime + ".000000 1")) {
+	var e Entry
+	if !e.Parse([]byte("I" + klogTime + ".000000 1 a.go:1] ")) {
 		t.Fatalf("not a klog time: %s", klogTime)
 	}
-	return stamp
+	return e.Stamp
 }
 
 func TestSync(t *testing.T) {

@@ -43,7 +43,11 @@ func (e *Entry) Parse(line []byte) bool {
 	e.decoded = e.decoded[:0]
 	switch line[0] {
 	case 'I', 'W', 'E', 'F':
-		return e.parseKlog(line)
+		var header klogHeader
+		if header.parse(line) {
+			e.setKlog(line, &header)
+			return true
+		}
 	case '{':
 		return e.parseJSON(line)
 	case '1', '2':
@@ -52,6 +56,15 @@ func (e *Entry) Parse(line []byte) bool {
 		return e.parseRaft(line)
 	}
 	return false
+}
+
+// Take is Parse for a line that the Scanner has found to be bare klog text. It returns false for any other.
+func (e *Entry) Take(line *RawLine) bool {
+	if line.header.body == 0 {
+		return false
+	}
+	e.setKlog(line.Text, &line.header)
+	return true
 }
 
 // Message returns the record's message, without the keys and values of a structured one.

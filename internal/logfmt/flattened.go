@@ -49,7 +49,7 @@ func (c census) flattened() bool {
 }
 
 func hasPadding(header []byte) bool {
-	return new(Stamp).parseKlog(header) && len(header) > klogStampLength+1 && header[klogStampLength+1] == ' '
+	return new(klogHeader).parseStamp(header) && len(header) > klogStampLength+1 && header[klogStampLength+1] == ' '
 }
 
 func isSeparator(c byte) bool { return c == ' ' || c == '\r' }

@@ -8,15 +8,24 @@ import (
 const (
 	// klogStampLength is the length of "I0102 03:04:05.678901".
 	klogStampLength = 21
-	// maxCallerLength bounds the search for the end of "file.go:123] ".
-	maxCallerLength = 100
+	// maxHeaderLength leaves 90 bytes for the name of a source file.
+	maxHeaderLength = 128
 )
 
-// parseKlog reads "I0102 03:04:05.678901       1 file.go:123] message". The padding may have been collapsed.
-func (e *Entry) parseKlog(line []byte) bool {
-	if !e.Stamp.parseKlog(line) {
+// klogHeader is "I0102 03:04:05.678901       1 file.go:123] ". It is small, since a Batch holds one for each line.
+type klogHeader struct {
+	clock      time.Duration
+	month, day uint8
+	// file, colon and body are positions in the line. body is 0 if the line has no header.
+	file, colon, body uint8
+}
+
+// parse takes a header whose padding may have been collapsed.
+func (h *klogHeader) parse(line []byte) bool {
+	if !h.parseStamp(line) {
 		return false
 	}
+	line = line[:min(len(line), maxHeaderLength)]
 	i := klogStampLength
 	for i < len(line) && line[i] == ' ' {
 		i++
@@ -28,32 +37,35 @@ func (e *Entry) parseKlog(line []byte) bool {
 	if i == pid || i == len(line) || line[i] != ' ' {
 		return false
 	}
-	caller := line[i+1:]
-	end := bytes.IndexByte(caller[:min(len(caller), maxCallerLength)], ']')
+	file := i + 1
+	end := file + bytes.IndexByte(line[file:], ']')
 	colon := end - 1
-	for colon > 0 && isDigit(caller[colon]) {
+	for colon > file && isDigit(line[colon]) {
 		colon--
 	}
-	if colon <= 0 || caller[colon] != ':' {
+	if colon <= file || line[colon] != ':' {
 		return false
 	}
-	e.Format, e.File, e.body = Klog, caller[:colon], caller[min(end+2, len(caller)):]
+	h.file, h.colon, h.body = uint8(file), uint8(colon), uint8(end+2)
 	return true
 }
 
-func (s *Stamp) parseKlog(line []byte) bool {
-	if len(line) <= klogStampLength || line[5] != ' ' || line[14] != '.' || line[klogStampLength] != ' ' {
+func (h *klogHeader) parseStamp(line []byte) bool {
+	if len(line) <= klogStampLength || !isSeverity(line[0]) || line[5] != ' ' || line[14] != '.' || line[klogStampLength] != ' ' {
 		return false
 	}
 	month, day := twoDigits(line[1], line[2]), twoDigits(line[3], line[4])
 	a, b, c := twoDigits(line[15], line[16]), twoDigits(line[17], line[18]), twoDigits(line[19], line[20])
 	clock, ok := wholeSeconds(line[6:14])
-	if !ok || a|b|c < 0 || !validDate(month, day) {
-		return false
-	}
-	s.Year, s.Month, s.Day, s.Zone, s.Zoned = 0, month, day, 0, false
-	s.Clock = clock + time.Duration(a*10000+b*100+c)*time.Microsecond
-	return true
+	h.month, h.day, h.clock = uint8(month), uint8(day), clock+time.Duration(a*10000+b*100+c)*time.Microsecond
+	return ok && a|b|c >= 0 && validDate(month, day)
+}
+
+func isSeverity(c byte) bool { return c == 'I' || c == 'W' || c == 'E' || c == 'F' }
+
+func (e *Entry) setKlog(line []byte, h *klogHeader) {
+	e.Format, e.File, e.body, e.decoded = Klog, line[h.file:h.colon], line[min(int(h.body), len(line)):], e.decoded[:0]
+	e.Stamp = Stamp{Date: Date{Month: int(h.month), Day: int(h.day)}, Clock: h.clock}
 }
 
 // klogValue finds a key in `"message" key="value" key=value`. It steps over each quoted string, so that text inside one

@@ -125,6 +125,8 @@ type RawLine struct {
 	Number int
 	// Cut is true if the line was longer than MaxLine and has lost the rest.
 	Cut bool
+	// header is parsed here, where there is time to spare.
+	header klogHeader
 }
 
 // Scan replaces a batch's lines with the next ones, and reports whether there were any.
@@ -141,7 +143,7 @@ func (s *Scanner) Scan(b *Batch) bool {
 			// Reading on would move the text of the lines so far.
 			return true
 		case len(pending) > MaxLine:
-			b.Lines = append(b.Lines, RawLine{bytes.Clone(pending[:MaxLine]), number, true})
+			b.Lines = append(b.Lines, RawLine{Text: bytes.Clone(pending[:MaxLine]), Number: number, Cut: true})
 			s.skipLine()
 		case s.err == nil:
 			s.fill()
@@ -160,7 +162,10 @@ func (b *Batch) add(text []byte, number int) {
 	for len(text) > 0 && text[len(text)-1] == '\r' {
 		text = text[:len(text)-1]
 	}
-	b.Lines = append(b.Lines, RawLine{text[:min(len(text), MaxLine)], number, len(text) > MaxLine})
+	b.Lines = append(b.Lines, RawLine{})
+	line := &b.Lines[len(b.Lines)-1]
+	line.Text, line.Number, line.Cut = text[:min(len(text), MaxLine)], number, len(text) > MaxLine
+	line.header.parse(text)
 }
 
 // lineLength returns the length of the first line in text, or -1 if its end is not there.

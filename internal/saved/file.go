@@ -97,9 +97,12 @@ func (f *file) batch(lines []logfmt.RawLine) {
 		if f.number = line.Number; line.Cut {
 			f.long.add(f.number)
 		}
-		if logfmt.Bare(line.Text) && len(f.fragments) == 0 {
+		switch whole := len(f.fragments) == 0; {
+		case whole && f.entry.Take(line):
+			f.record(f.section, &bare, line.Text)
+		case whole && logfmt.Bare(line.Text):
 			f.text(f.section, &bare, line.Text)
-		} else {
+		default:
 			f.wrapped(f.unwrapper.Unwrap(line.Text))
 		}
 	}
@@ -127,15 +130,18 @@ func (f *file) wrapped(line *logfmt.Line) {
 }
 
 func (f *file) text(s *stream, wrapper *logfmt.Line, text []byte) {
-	e := &f.entry
-	if !e.Parse(text) {
-		respaced := logfmt.Respaced(text)
-		if !e.Parse(respaced) {
-			f.looseText(s, text)
-			return
-		}
-		text = respaced
+	if f.entry.Parse(text) {
+		f.record(s, wrapper, text)
+	} else if respaced := logfmt.Respaced(text); respaced != nil && f.entry.Parse(respaced) {
+		f.record(s, wrapper, respaced)
+	} else {
+		f.looseText(s, text)
 	}
+}
+
+// record reads the line that f.entry has parsed.
+func (f *file) record(s *stream, wrapper *logfmt.Line, text []byte) {
+	e := &f.entry
 	f.outcome.records = true
 	l := f.logOf(s, e)
 	switch {

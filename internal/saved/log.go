@@ -99,13 +99,14 @@ func (l *log) more(text []byte) {
 
 func (l *log) parse(e *logfmt.Entry, number int) {
 	at := l.dating.time(e)
-	if at+disorder.Microseconds() < l.previous {
-		l.seen.commit(l)
-		if at+jump.Microseconds() < l.previous {
-			l.parser = signal.NewParser(l.origin, signal.State{}, l.emit)
+	l.first, l.last = min(l.first, at), max(l.last, at)
+	// The etcd client's lines have their own logger, and say nothing of the order of the apiserver's.
+	if e.Format != logfmt.Zap || l.origin.Etcd {
+		if at+disorder.Microseconds() < l.previous {
+			l.stepBack(at)
 		}
+		l.previous = at
 	}
-	l.first, l.last, l.previous = min(l.first, at), max(l.last, at), at
 
 	if l.parser.Unfinished() && e.Format == logfmt.Klog && signal.Matters(e, false) {
 		l.unfinished.add(l.recordLine)
@@ -116,6 +117,13 @@ func (l *log) parse(e *logfmt.Entry, number int) {
 	}
 	if l.parser.Refused() > refused {
 		l.misnamed.add(number)
+	}
+}
+
+func (l *log) stepBack(to int64) {
+	l.seen.commit(l)
+	if to+jump.Microseconds() < l.previous {
+		l.parser = signal.NewParser(l.origin, signal.State{}, l.emit)
 	}
 }
 

@@ -52,14 +52,19 @@ func (p *Parser) addedGroup(name []byte) (string, bool) {
 	if len(name) == 0 {
 		return "", false
 	}
-	if string(name) != p.group.name {
-		if !p.name(name) {
-			return "", false
-		}
-		p.group.name = string(name)
-		p.group.builtIn = component.BuiltIn(p.group.name)
+	group := p.groups.get(name, lookUpGroup)
+	if group.name == "" {
+		p.refused++
+		return "", false
 	}
-	return p.group.name, !p.group.builtIn && !slices.Contains(p.state.Process.BuiltIn, p.group.name)
+	return group.name, !group.builtIn && !slices.Contains(p.state.Process.BuiltIn, group.name)
+}
+
+func lookUpGroup(name []byte) knownGroup {
+	if !validName(name) {
+		return knownGroup{}
+	}
+	return knownGroup{string(name), component.BuiltIn(string(name))}
 }
 
 func (p *Parser) serviceCreated(e *logfmt.Entry) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/logfmt"
 )
 
@@ -52,8 +53,10 @@ type Parser struct {
 	now   instant
 	clock logfmt.Clock
 	entry logfmt.Entry
-	// group is the last one named. Its line repeats for each of its CRDs.
-	group   knownGroup
+
+	groups  memo[knownGroup]
+	leases  memo[string]
+	causes  memo[v1alpha1.Cause]
 	refused int
 }
 

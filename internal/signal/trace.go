@@ -98,7 +98,7 @@ func (p *Parser) traceHeader(e *logfmt.Entry) {
 		p.await(traceRecord)
 		t := &p.state.Record.Trace
 		t.ID, t.Start, t.Clock, t.Total = id, start, header.clock, header.took
-		t.open(&header)
+		t.open(&header, &p.leases)
 	}
 	for len(rest) > 0 {
 		var line []byte
@@ -120,7 +120,7 @@ func (header *traceItem) fromAPIServer() bool {
 
 func isListSpan(name []byte) bool { return hasPrefix(name, "List") && hasSuffix(name, " etcd3") }
 
-func (t *trace) open(header *traceItem) {
+func (t *trace) open(header *traceItem, leases *memo[string]) {
 	whole := stretch{To: header.took}
 	if hasSuffix(header.name, " etcd3") {
 		t.Kind, t.Lease = traceStorage, leaseOfStorage(header.fields)
@@ -132,20 +132,21 @@ func (t *trace) open(header *traceItem) {
 		return
 	}
 	t.Kind = traceOther
-	// Only its storage spans can count for any other request, so there is no need to read its URL.
-	kind := traceKindOf(header.name)
-	if kind == traceOther && !hasPrefix(header.url, "apis/coordination.k8s.io/") {
+	kind, isLease := traceKindOf(header.name), hasPrefix(header.url, leasePrefix)
+	if kind == traceOther && !isLease {
 		return
 	}
-	var request request
-	if !request.parse(header.url) || !request.stored() {
+	path, ok := onlyURL(header.url)
+	if !ok {
+		return
+	}
+	if isLease {
+		t.Lease = leases.get(path, leaseOfPath)
+	} else if !stored(path) {
 		return
 	}
 	if t.Kind = kind; kind == traceGet {
 		t.Read = whole
-	}
-	if request.isLease() {
-		t.Lease = namespaced(request.namespace, request.name)
 	}
 }
 

@@ -118,11 +118,6 @@ func cutMillis(text []byte) (rest []byte, d time.Duration, ok bool) {
 	return text[:start], time.Duration(n) * time.Millisecond, true
 }
 
-// request is what a trace's url field says.
-type request struct {
-	group, namespace, resource, name, subresource []byte
-}
-
 // afterURLKey returns what follows "url:/", or nil. It goes from slash to slash, of which fields have few.
 func afterURLKey(fields []byte) []byte {
 	for {
@@ -134,47 +129,35 @@ func afterURLKey(fields []byte) []byte {
 	}
 }
 
-// parse reads a url field. It fails if another follows, since one of the two is then a client's own text.
-func (r *request) parse(fields []byte) bool {
-	url, rest, _ := cutByte(fields, ',')
-	if len(url) == 0 || afterURLKey(rest) != nil {
-		return false
-	}
-	// The path is api/v1 or apis/GROUP/VERSION, perhaps namespaces/NAMESPACE, and RESOURCE/NAME/SUBRESOURCE.
-	var segments [9][]byte
-	for i, start, n := 0, 0, 0; i <= len(url) && n < len(segments); i++ {
-		if i == len(url) || url[i] == '/' {
-			segments[n], start, n = url[start:i], i+1, n+1
-		}
-	}
-	path := segments[2:]
-	if string(segments[0]) == "apis" {
-		r.group, path = segments[1], segments[3:]
-	}
-	if string(path[0]) == "namespaces" && path[2] != nil {
-		r.namespace, path = path[1], path[2:]
-	}
-	r.resource, r.name, r.subresource = path[0], path[1], path[2]
-	return true
+// onlyURL takes the url field's value. It fails if another follows, since one of the two is then a client's own text.
+func onlyURL(fields []byte) (path []byte, ok bool) {
+	path, rest, _ := cutByte(fields, ',')
+	return path, len(path) > 0 && afterURLKey(rest) == nil
 }
 
-// stored reports whether the request is served from etcd alone. Logs and proxies wait for a kubelet or a pod, reviews
-// for an authenticator or an authorizer, and metrics for an aggregated server.
-func (r *request) stored() bool {
-	switch string(r.subresource) {
-	case "", "status", "scale":
-	default:
+// stored reports whether a request is served from etcd alone. Logs and proxies wait for a kubelet or a pod, reviews for
+// an authenticator or an authorizer, and metrics for an aggregated server.
+func stored(path []byte) bool {
+	// The path is api or apis/GROUP, the version, perhaps namespaces/NAMESPACE, and RESOURCE/NAME/SUBRESOURCE.
+	path, grouped := cutPrefix(path, "apis/")
+	group, path, _ := cutByte(path, '/')
+	if grouped && (string(group) == "authentication.k8s.io" || string(group) == "authorization.k8s.io" || hasSuffix(group, "metrics.k8s.io")) {
 		return false
 	}
-	switch string(r.group) {
-	case "authentication.k8s.io", "authorization.k8s.io":
-		return false
+	_, path, _ = cutByte(path, '/')
+	if namespace, ok := cutPrefix(path, "namespaces/"); ok {
+		_, path, _ = cutByte(namespace, '/')
 	}
-	return !hasSuffix(r.group, "metrics.k8s.io") && string(r.resource) != "componentstatuses"
+	resource, path, _ := cutByte(path, '/')
+	_, subresource, _ := cutByte(path, '/')
+	return string(resource) != "componentstatuses" && (len(subresource) == 0 || string(subresource) == "status" || string(subresource) == "scale")
 }
 
-func (r *request) isLease() bool {
-	return string(r.group) == "coordination.k8s.io" && string(r.resource) == "leases"
+const leasePrefix = "apis/coordination.k8s.io/v1/namespaces/"
+
+func leaseOfPath(path []byte) string {
+	namespace, name, _ := cut(path[len(leasePrefix):], "/leases/")
+	return namespaced(namespace, name)
 }
 
 // leaseOfStorage finds the Lease in the fields of a storage trace.

@@ -33,28 +33,27 @@ func (p *Parser) admissionFailed(text []byte, open bool) {
 		_, failure, _ = cut(failure, `": `)
 	}
 	failure, _ = cutPrefix(failure, "failed to call webhook: ")
-	service, cause := failedPost(failure)
+	service, cause := p.failedPost(failure)
 	p.tookRequest()
 	p.emit(CallFailed{At: p.at(), Type: v1alpha1.GapAdmission, Webhook: string(name), Service: service, Cause: cause, Open: open})
 }
 
 // failedPost reads `Post "https://name.namespace.svc:443/path": cause`. Old releases do not quote the URL, and an
 // error that the webhook itself returned has none.
-func failedPost(text []byte) (service string, cause v1alpha1.Cause) {
+func (p *Parser) failedPost(text []byte) (service string, cause v1alpha1.Cause) {
 	rest, ok := cutPrefix(text, "Post ")
 	if !ok {
-		return "", causeOf(text)
+		return "", p.causes.get(text, causeOf)
 	}
 	url, failure, _ := cut(rest, ": ")
 	host, _ := cutPrefix(bytes.TrimPrefix(url, []byte(`"`)), "https://")
-	if end := bytes.IndexAny(host, `:/?"`); end >= 0 {
-		host = host[:end]
-	}
+	host, _, _ = cutByte(host, '/')
+	host, _, _ = cutByte(host, ':')
 	name, host, _ := cutByte(host, '.')
 	if namespace, suffix, _ := cutByte(host, '.'); string(suffix) == "svc" {
 		service = namespaced(namespace, name)
 	}
-	return service, causeOf(failure)
+	return service, p.causes.get(failure, causeOf)
 }
 
 const conversionPrefix = "conversion webhook for "
@@ -98,7 +97,7 @@ func (p *Parser) conversionFailed(text []byte) {
 	}
 	fact := CallFailed{At: p.at(), Type: v1alpha1.GapConversion, Webhook: string(kind) + "." + string(group), Cause: v1alpha1.CauseBadResponse}
 	if failure, ok := cutPrefix(rest, "failed: "); ok {
-		fact.Service, fact.Cause = failedPost(failure)
+		fact.Service, fact.Cause = p.failedPost(failure)
 	}
 	p.emit(fact)
 }
