@@ -68,7 +68,7 @@ func (g *grouping) family(m *member) (family string, host bool) {
 		return m.service, false
 	}
 	first, rest, _ := strings.Cut(name, "-")
-	if rest == "" || !(vague(first) || g.catalogue.firstWords[first]) {
+	if rest == "" || (!vague(first) && !g.catalogue.firstWords[first]) {
 		return first, false
 	}
 	second, _, _ := strings.Cut(rest, "-")

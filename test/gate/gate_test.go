@@ -46,10 +46,10 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func startOperator(t *testing.T, options rig.Options, flags ...string) (*rig.Cluster, *rig.Manager) {
+func startOperator(t *testing.T, options rig.Options) (*rig.Cluster, *rig.Manager) {
 	t.Helper()
 	c := rig.ForTest(t, options)
-	manager, err := c.StartManager(t.Context(), flags...)
+	manager, err := c.StartManager(t.Context())
 	must(t, err)
 	return c, manager
 }
@@ -159,10 +159,10 @@ func (g *gate) holds(reason string, checks ...rig.ReportCheck) *report {
 }
 
 // stillHolds has the operator judge afresh, which shows that a gate is shut for a reason and not just late.
-func (g *gate) stillHolds(reason string, checks ...rig.ReportCheck) *report {
+func (g *gate) stillHolds(reason string, checks ...rig.ReportCheck) {
 	g.t.Helper()
 	g.change(`{revision: "` + strconv.FormatInt(g.generation, 10) + `"}`)
-	return g.holds(reason, checks...)
+	g.holds(reason, checks...)
 }
 
 // shut fails if the latest generation is Ready.
