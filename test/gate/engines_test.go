@@ -49,8 +49,8 @@ type verdicts struct {
 // TestEngines takes a report through its life, and asks the engines of Flux, Helm and Argo CD about each state.
 func TestEngines(t *testing.T) {
 	ctx := t.Context()
-	// With no etcd log and no counters, the operator cannot see etcd's latency, which gives a lasting Unknown.
-	c := rig.ForTest(t, rig.Options{NoEtcdPod: true, APIServerFlags: []string{"--disabled-metrics=etcd_request_duration_seconds", "--vmodule=trace=0"}})
+	// With no logs and no counters, the operator cannot see etcd's latency, which gives a lasting Unknown.
+	c := rig.ForTest(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true, APIServerFlags: []string{"--disabled-metrics=etcd_request_duration_seconds"}})
 	engines := tool(t, "gitops")
 
 	expect := func(state string, r *report, flux, argo, message string) {
