@@ -87,6 +87,7 @@ func (s story) killAPIServer(t *testing.T) {
 	killer := fixturePod("kill", bareID)
 	killer.Spec.NodeName, killer.Spec.HostPID = victim.Spec.NodeName, true
 	killer.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0))}
+	began := time.Now()
 	s.start(t, killer)
 	eventually(t, func() error {
 		if s.apiServer(t).Status.ContainerStatuses[0].ContainerID == id {
@@ -94,6 +95,7 @@ func (s story) killAPIServer(t *testing.T) {
 		}
 		return nil
 	})
+	t.Log("the kubelet shows a new apiserver ready after", time.Since(began).Round(time.Second))
 	s.readySince = time.Now().Add(time.Second)
 }
 
