@@ -25,8 +25,8 @@ func (c *cluster) install() {
 	}
 }
 
-// installedInOrder wants the releases, each with its group and Service known from source.
-func installedInOrder(source v1alpha1.EvidenceSource) rig.ReportCheck {
+// installedInOrder wants the releases, each with its group and Service known from one of the sources.
+func installedInOrder(sources ...v1alpha1.EvidenceSource) rig.ReportCheck {
 	return func(r *report) error {
 		var names []string
 		for _, component := range r.Status.Components {
@@ -36,8 +36,9 @@ func installedInOrder(source v1alpha1.EvidenceSource) rig.ReportCheck {
 			}
 			names = append(names, component.Name)
 			evidence := slices.Concat(component.APIGroups, component.Services)
-			if component.Preexisting || component.NamedBy != v1alpha1.NamedByLabel || len(evidence) != 2 || evidence[0].Source != source || evidence[1].Source != source {
-				return fmt.Errorf("want a component named by label, with a group and a Service from %s, got %+v", source, component)
+			if component.Preexisting || component.NamedBy != v1alpha1.NamedByLabel || len(evidence) != 2 ||
+				!slices.Contains(sources, evidence[0].Source) || !slices.Contains(sources, evidence[1].Source) {
+				return fmt.Errorf("want a component named by label, with a group and a Service from %s, got %+v", sources, component)
 			}
 		}
 		if !slices.Equal(names, releases) {
@@ -107,7 +108,8 @@ func TestTwoAPIServersCountNothingTwice(t *testing.T) {
 		t.Errorf("want one gap of 7 calls, got %+v", summary)
 	}
 	r.Status.Components = slices.DeleteFunc(r.Status.Components, func(c v1alpha1.Component) bool { return len(c.APIGroups)+len(c.Services) == 0 })
-	c.must(installedInOrder(v1alpha1.FromLog)(r))
+	// A group that comes just after a replica has started looks like its replay, and is then dated by its object.
+	c.must(installedInOrder(v1alpha1.FromLog, v1alpha1.FromObject)(r))
 
 	second.Kill()
 	c.must(second.Pod.Delete(t.Context(), c.Client))

@@ -48,6 +48,8 @@ func TestAFailedCallReachesTheReportAndReadyComesBack(t *testing.T) {
 
 	c.must(open.SetListening(false))
 	c.fail(open, 4)
+	// A handshake proves recovery only after a probe that failed, and settling takes one.
+	c.settle(failed(open, 4))
 	c.must(closed.SetListening(true))
 	c.wait(failed(open, 4), gapIs(closed, v1alpha1.GapRecovered), rig.Condition(v1alpha1.ConditionReady, no, ""), says(v1alpha1.ConditionReady, open.Name))
 

@@ -42,7 +42,7 @@ func TestNoWriteWhenIdle(t *testing.T) {
 	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
 	c.must(hook.SetListening(false))
 	c.fail(hook, 2)
-	c.wait(gapIs(hook, v1alpha1.GapOpen))
+	c.settle(gapIs(hook, v1alpha1.GapOpen))
 	c.must(hook.SetListening(true))
 	c.wait(ready, gapIs(hook, v1alpha1.GapRecovered))
 	c.silence(checkpointWithin+2*time.Second, time.Minute)
