@@ -102,8 +102,9 @@ func (l *Ledger) addFailure(w Witness, f signal.CallFailed) {
 		run.Closed = 1
 	}
 	calls := l.callsTo(f.Type, f.Webhook)
+	recent := at.Add(-runSilence)
 	for i := len(calls.Runs) - 1; i >= max(0, len(calls.Runs)-lookback); i-- {
-		if calls.continues(&calls.Runs[i], &run) {
+		if !calls.Runs[i].Last.At.Before(recent) && calls.continues(&calls.Runs[i], &run) {
 			calls.Runs[i].absorb(&run)
 			return
 		}
@@ -112,11 +113,10 @@ func (l *Ledger) addFailure(w Witness, f signal.CallFailed) {
 	l.addedCallEntry()
 }
 
-// continues reports whether the failure in next belongs to run. Another apiserver's proof does not come between them:
+// continues reports whether the failure in next belongs to a recent run. Another apiserver's proof does not come between them:
 // whether it has arrived yet is chance.
 func (c *Calls) continues(run, next *Run) bool {
-	if run.Server != next.Server || run.Service != next.Service ||
-		next.First.Before(run.First) || next.First.Sub(run.Last.At) > runSilence {
+	if run.Server != next.Server || run.Service != next.Service || next.First.Before(run.First) {
 		return false
 	}
 	for _, p := range c.proofsAfter(run.Last.At) {

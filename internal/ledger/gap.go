@@ -61,7 +61,7 @@ func compareTargets(a, b *Gap) int {
 }
 
 func (c *Calls) gaps() []Gap {
-	var gaps []Gap
+	gaps := make([]Gap, 0, len(c.Runs))
 	newest := map[string]int{}
 	for _, run := range c.Runs {
 		run.Causes = slices.Clone(run.Causes)

@@ -17,8 +17,8 @@ const (
 
 	// sampleSize is how much of an input decides what kind it is.
 	sampleSize = 64 << 10
-	// readSize fits a core's cache, so that lines are split where the kernel has just put them.
-	readSize = 128 << 10
+	// readSize fits a core's cache, and makes a batch worth the cost of handing it to another core.
+	readSize = 256 << 10
 	maxBatch = 4096
 )
 

@@ -11,8 +11,8 @@ import (
 const (
 	scanBatches = 4
 	// factBatches of factBatchSize are enough for reading to go on while the ledger makes room.
-	factBatches   = 8
-	factBatchSize = 1024
+	factBatches   = 4
+	factBatchSize = 4096
 )
 
 // scanAhead gives use the scanner's lines, while the next are being read and unpacked. It returns when the input has
