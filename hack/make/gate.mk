@@ -1,5 +1,7 @@
 # How many seeded start-ups bench-race plays for each failure policy and client.
 SEEDS ?= 100
+# How many of them run side by side. More finish sooner, but on few cores they slow each other down.
+AT_ONCE ?= 4
 
 $(BIN)/gitops: $(wildcard test/gitops/*)
 	go -C test/gitops build -o $@ .
@@ -14,4 +16,4 @@ test-gitops:
 
 .PHONY: bench-race
 bench-race: build ## Race three clients against webhooks that are starting up, and print a table.
-	@$(WITH_CLUSTER) go -C test/gate test -timeout=30m -run '^TestRace$$' -seeds=$(SEEDS)
+	@$(WITH_CLUSTER) go -C test/gate test -timeout=30m -run '^TestRace$$' -parallel=$(AT_ONCE) -seeds=$(SEEDS)
