@@ -17,8 +17,9 @@ help: ## List the targets.
 build: ## Build bin/manager and bin/kubectl-bootreport.
 	go build -ldflags '$(LDFLAGS)' -o $(BIN)/ ./cmd/...
 
-.PHONY: generate
-generate: ## Write the generated files again.
+.PHONY: generate generate-api
+generate: generate-api ## Write the generated files again.
+generate-api:
 	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd/bases
 
 .PHONY: verify

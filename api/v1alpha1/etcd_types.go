@@ -52,7 +52,7 @@ type EtcdEpisode struct {
 	// +kubebuilder:validation:MaxItems=8
 	Sources []LatencySource `json:"sources,omitempty"`
 
-	// approximate is true if only metrics saw it. It then happened somewhere
+	// approximate is true if only metrics timed it. It then happened somewhere
 	// between start and end.
 	// +optional
 	Approximate bool `json:"approximate,omitempty"`

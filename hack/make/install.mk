@@ -22,9 +22,7 @@ $(BIN)/image: $(wildcard hack/image/*)
 
 .PHONY: generate-manifests
 generate: generate-manifests
-# This runs before generate's own recipe, and needs the CRD fresh.
-generate-manifests:
-	go tool controller-gen crd paths=./api/... output:crd:dir=config/crd/bases
+generate-manifests: generate-api
 	go run ./hack/manifests
 
 .PHONY: test-image

@@ -24,7 +24,7 @@ type Episode struct {
 func (l *Ledger) episodes() []Episode {
 	var all []Episode
 	for _, x := range group(slices.Clone(l.Spans)) {
-		e := Episode{Start: x.Start, End: x.End, Spans: x.Spans, Approximate: x.Spans[0].approximate()}
+		e := Episode{Start: x.Start, End: x.End, Spans: x.Spans, Approximate: x.sampled() && !x.timed()}
 		e.total()
 		all = append(all, e)
 	}
@@ -35,6 +35,17 @@ func (l *Ledger) episodes() []Episode {
 type extent struct {
 	Start, End time.Time
 	Spans      []Span
+}
+
+func (x *extent) sampled() bool {
+	return slices.ContainsFunc(x.Spans, func(s Span) bool { return s.approximate() })
+}
+
+// timed reports whether a log shows when it began and ended. A client's error alone marks only one moment in a stall.
+func (x *extent) timed() bool {
+	return slices.ContainsFunc(x.Spans, func(s Span) bool {
+		return s.Kind == v1alpha1.EpisodeOutage || (s.Slow > 0 && !s.approximate())
+	})
 }
 
 // group sorts spans into episodes, which share their memory.
@@ -56,12 +67,23 @@ func group(spans []Span) []extent {
 	// The requests that waited through an outage are part of it.
 	stalls = append(stalls, merge(outages, outageSilence)...)
 	exact := merge(stalls, stallSilence)
-	samples = slices.DeleteFunc(samples, func(sample extent) bool { return explain(exact, &sample) })
-
 	if len(samples) == 0 {
 		return exact
 	}
-	all := slices.Concat(exact, merge(samples, stallSilence))
+	var timed, loose []extent
+	for _, e := range exact {
+		if e.timed() {
+			timed = append(timed, e)
+		} else {
+			loose = append(loose, e)
+		}
+	}
+	for i := range samples {
+		if !explain(timed, &samples[i]) {
+			loose = append(loose, samples[i])
+		}
+	}
+	all := slices.Concat(timed, merge(loose, stallSilence))
 	slices.SortStableFunc(all, compareExtents)
 	return all
 }

@@ -117,6 +117,11 @@ func TestEpisodes(t *testing.T) {
 			samples: [][2]float64{{0, 10}},
 			want:    []string{"Stall 1-2 slow 1 [Traces]", "Stall 6-8 slow 2 [Metrics Traces]"},
 		},
+		"an error does not time a stall": {
+			lines:   []logged{{"a", signal.EtcdFailed{At: signal.At(at(9)), Trouble: signal.TimedOut}}},
+			samples: [][2]float64{{0, 10}, {10, 20}},
+			want:    []string{"Stall 0-20 slow 4 [ClientErrors Metrics] approximate"},
+		},
 		"a stall across two scrapes": {
 			samples: [][2]float64{{0, 10}, {10, 20}},
 			want:    []string{"Stall 0-20 slow 4 [Metrics] approximate"},

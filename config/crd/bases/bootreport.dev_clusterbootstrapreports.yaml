@@ -737,7 +737,7 @@ spec:
                           x-kubernetes-list-type: atomic
                         approximate:
                           description: |-
-                            approximate is true if only metrics saw it. It then happened somewhere
+                            approximate is true if only metrics timed it. It then happened somewhere
                             between start and end.
                           type: boolean
                         delayedLeases:
