@@ -64,7 +64,9 @@ const (
 	fewReports       = 8
 	smallStatusBytes = 40 << 10
 
-	detailSpacing          = 2 * time.Second
+	// Counts are spaced out by a share of the time since the last news, so a webhook that is dead for days costs little.
+	detailSpacing, maxDetailSpacing, detailShare = 2 * time.Second, time.Minute, 8
+
 	minBackoff, maxBackoff = 500 * time.Millisecond, 5 * time.Second
 )
 
@@ -87,7 +89,10 @@ func (b *budget) spend(bytes int, now time.Time) time.Time {
 
 // pacing decides when one report may be written.
 type pacing struct {
-	written time.Time
+	// written is the time of the last write, and told that of the last one with more than details.
+	written, told time.Time
+	// pending is the change that is about to be written.
+	pending change
 	// revision is the ledger's at the last write.
 	revision uint64
 	// slot is a time for which the budget has been charged.
@@ -98,6 +103,8 @@ type pacing struct {
 
 // schedule returns when to write a change, and whether to write it at all.
 func (p *pacing) schedule(b *budget, c change, revision uint64, bytes int, now time.Time) (time.Time, bool) {
+	p.pending = c
+	spacing := min(max(p.written.Sub(p.told)/detailShare, detailSpacing), maxDetailSpacing)
 	switch {
 	// Nothing but echoes of our own writes has moved the counts. They go out with the next real change.
 	case c == detail && revision == p.revision && !p.written.IsZero():
@@ -106,8 +113,8 @@ func (p *pacing) schedule(b *budget, c change, revision uint64, bytes int, now t
 	case p.retry.After(now):
 		return p.retry, true
 	case !p.slot.IsZero():
-	case c == detail && now.Sub(p.written) < detailSpacing:
-		return p.written.Add(detailSpacing), true
+	case c == detail && now.Sub(p.written) < spacing:
+		return p.written.Add(spacing), true
 	case c == detail && b.TokensAt(now) < burstBytes*7/8:
 		return now.Add(detailSpacing), true // The burst is kept for news.
 	default:
@@ -119,7 +126,12 @@ func (p *pacing) schedule(b *budget, c change, revision uint64, bytes int, now t
 	return p.slot, true
 }
 
-func (p *pacing) wrote(revision uint64, now time.Time) { *p = pacing{written: now, revision: revision} }
+func (p *pacing) wrote(revision uint64, now time.Time) {
+	if p.pending != detail || p.told.IsZero() {
+		p.told = now
+	}
+	*p = pacing{written: now, told: p.told, revision: revision}
+}
 
 func (p *pacing) failed(now time.Time) {
 	p.backoff = min(max(2*p.backoff, minBackoff), maxBackoff)

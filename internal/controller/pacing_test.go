@@ -75,3 +75,18 @@ func TestAnEchoIsNotWritten(t *testing.T) {
 		t.Error("a count that only echoes moved is written")
 	}
 }
+
+func TestCountsAloneAreWrittenLessAndLessOften(t *testing.T) {
+	var p pacing
+	b, start, writes := newBudget(), time.Now(), map[uint64]int{}
+	for second := range uint64(3600) {
+		now := start.Add(time.Duration(second) * time.Second)
+		if at, wanted := p.schedule(b, detail, second+1, 1000, now); wanted && !at.After(now) {
+			p.wrote(second+1, now)
+			writes[second/60]++
+		}
+	}
+	if writes[0] < 15 || writes[59] != 1 {
+		t.Errorf("%d writes in the first minute and %d in the last", writes[0], writes[59])
+	}
+}
