@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	globPattern     = regexp.MustCompile(`^[A-Za-z0-9*?._:/-]{1,253}$`)
-	ruleNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+	globPattern     = regexp.MustCompile(`^[A-Za-z0-9*?._:/-]+$`)
+	ruleNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 )
 
 // Validate applies the rules of the CustomResourceDefinition to the spec with its defaults, for programs that have no
@@ -58,7 +58,7 @@ func (v *validator) check(ok bool, path *field.Path, rule string) {
 func (v *validator) globs(globs []string, path *field.Path) {
 	v.check(len(globs) <= 64, path, "must have at most 64 entries")
 	for i, glob := range globs {
-		v.check(globPattern.MatchString(glob), path.Index(i), "must be 1 to 253 letters, digits or any of *?._:/-")
+		v.check(len(glob) <= 253 && globPattern.MatchString(glob), path.Index(i), "must be 1 to 253 letters, digits or any of *?._:/-")
 	}
 }
 
@@ -68,7 +68,7 @@ func (v *validator) components(s ComponentsSpec, path *field.Path) {
 	v.check(len(s.Rules) <= 32, path.Child("rules"), "must have at most 32 entries")
 	for i, rule := range s.Rules {
 		path := path.Child("rules").Index(i)
-		v.check(ruleNamePattern.MatchString(rule.Name), path.Child("name"),
+		v.check(len(rule.Name) <= 63 && ruleNamePattern.MatchString(rule.Name), path.Child("name"),
 			"must be 1 to 63 letters, digits or any of ._- and start with a letter or digit")
 		v.check(len(rule.APIGroups)+len(rule.Services) > 0, path, "a rule needs apiGroups or services")
 		v.globs(rule.APIGroups, path.Child("apiGroups"))
