@@ -67,7 +67,12 @@ func (s *stream) drain(ctx context.Context) error {
 			return false, now.err
 		case !now.stamp.Equal(stamp):
 			stamp, moved = now.stamp, time.Now()
-		case !interrupted && time.Since(moved) > followLag:
+		case time.Since(moved) <= followLag:
+		// A file that was just rotated cannot show whether the follow has crossed over. Its first line will. Catching up
+		// now would lose the anchor, and so declare a hole at every rotation of a quiet log.
+		case last.IsZero() && now.following:
+			return true, nil
+		case !interrupted:
 			now.rewind = now.rewind || (!last.IsZero() && !inOrder)
 			s.interrupt(errDoubt)
 			interrupted = true

@@ -160,11 +160,19 @@ func TestEachLineOnce(t *testing.T) {
 		lost  int
 		holes holes
 	}{
-		"resumed":  {play: func(s *scene) { s.away(func() { s.lines(3) }) }},
-		"replayed": {play: func(s *scene) { s.log.Replay(1); s.lines(1); s.followed(); s.log.Replay(4); s.lines(1) }},
-		"broken":   {play: func(s *scene) { s.log.BreakAfter(1); s.lines(3) }},
-		"silent":   {play: func(s *scene) { s.log.Silence(); s.lines(3) }},
-		"rotated":  {play: func(s *scene) { s.lines(2); s.log.Rotate(); s.lines(2) }},
+		"resumed":           {play: func(s *scene) { s.away(func() { s.lines(3) }) }},
+		"replayed":          {play: func(s *scene) { s.log.Replay(1); s.lines(1); s.followed(); s.log.Replay(4); s.lines(1) }},
+		"broken":            {play: func(s *scene) { s.log.BreakAfter(1); s.lines(3) }},
+		"silent":            {play: func(s *scene) { s.log.Silence(); s.lines(3) }},
+		"rotated":           {play: func(s *scene) { s.lines(2); s.log.Rotate(); s.lines(2) }},
+		"rotated-and-quiet": {play: func(s *scene) { s.log.Rotate(); s.drain(); s.lines(1) }},
+		"rotated-and-dead": {lost: 2, holes: holes{v1alpha1.HoleRotated}, play: func(s *scene) {
+			s.log.Silence()
+			s.lines(2)
+			s.log.Rotate()
+			s.drain()
+			s.lines(1)
+		}},
 		"restarted": {play: func(s *scene) {
 			s.away(func() { s.lines(2); s.log.Restart(); s.boot(); s.lines(2) })
 		}},
@@ -257,6 +265,7 @@ func TestEachLineOnce(t *testing.T) {
 			s.lines(random.IntN(6))
 			faults[random.IntN(len(faults))]()
 		}
+		s.lines(1) // A follow that died at a rotation shows only when the new file has a line.
 		if lost, _ := s.check(); lost > len(s.written)/2 {
 			t.Errorf("%d of %d lines are lost", lost, len(s.written))
 		}

@@ -50,6 +50,8 @@ type progress struct {
 	stamp   time.Time
 	settled *settled
 	health  grace.Tracker
+	// following is true while a follow that has found the anchor is open.
+	following bool
 	// caughtUp is when the last complete catch-up began.
 	caughtUp time.Time
 	// failed is when the last attempt that failed began, and err is why.
@@ -159,6 +161,7 @@ func (s *stream) follow(ctx context.Context) error {
 	}
 	defer r.close()
 	r.waiting = s.commit
+	defer s.setFollowing(false)
 	seek, peak := s.seek(), s.batch.Position.Peak
 	for {
 		l, err := r.next()
@@ -169,6 +172,7 @@ func (s *stream) follow(ctx context.Context) error {
 			if l.stamp.After(peak) {
 				return errDoubt // The anchor is gone: a rotation or a restart came between the two requests.
 			}
+			s.setFollowing(seek.found())
 			continue
 		}
 		// A kubelet can send a range again at a rotation, and a node's clock can go back. The file tells which it was.
@@ -189,6 +193,12 @@ func (s *stream) follow(ctx context.Context) error {
 		s.skew.Observe(l.stamp, time.Now())
 		s.take(l)
 	}
+}
+
+func (s *stream) setFollowing(following bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress.following = following
 }
 
 func (s *stream) hash(l line) uint64 { return maphash.Bytes(s.seed, l.text) }

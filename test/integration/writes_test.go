@@ -113,3 +113,18 @@ func TestAWebhookThatBlocksOurWritesCostsNoHistory(t *testing.T) {
 	c.must(blocker.SetRegistered(t.Context(), false))
 	c.settle(failed(hook, 5), gapIs(blocker, v1alpha1.GapRemoved), noHoles)
 }
+
+func TestAFailOpenWebhookThatHangsOurWritesDoesNotFreezeTheStatus(t *testing.T) {
+	t.Parallel()
+	c := start(t, rig.Options{})
+	c.manager()
+	hang := c.workingWebhook(rig.WebhookOptions{
+		Name: "hang.example.com", FailOpen: true, Rules: rig.Guard(v1alpha1.GroupVersion.Group, v1alpha1.Resource+"/status"),
+	})
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+	c.wait(ready)
+	hang.SetBehavior(rig.Behavior{Delay: time.Minute})
+	c.must(hook.SetListening(false))
+	c.fail(hook, 1)
+	c.wait(failed(hook, 1))
+}
