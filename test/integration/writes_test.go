@@ -115,7 +115,6 @@ func TestAWebhookThatBlocksOurWritesCostsNoHistory(t *testing.T) {
 }
 
 func TestAFailOpenWebhookThatHangsOurWritesDoesNotFreezeTheStatus(t *testing.T) {
-	t.Parallel()
 	c := start(t, rig.Options{})
 	c.manager()
 	hang := c.workingWebhook(rig.WebhookOptions{
