@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -72,12 +73,20 @@ func decodeSpec(r io.Reader) (*v1alpha1.ClusterBootstrapReport, error) {
 	switch kind {
 	case reportType():
 	case metav1.TypeMeta{}:
-		target = &given.Spec
+		var keys struct {
+			Spec *struct{} `json:"spec"`
+		}
+		if json.UnmarshalCaseSensitivePreserveInts(document, &keys) != nil || keys.Spec == nil {
+			target = &given.Spec
+		}
 	default:
 		return nil, wrongKind(kind)
 	}
 	unknown, err := json.UnmarshalStrict(document, target)
 	if err := errors.Join(append(unknown, err)...); err != nil {
+		if text := err.Error(); strings.Contains(text, "time: ") || strings.HasSuffix(text, "of type string") {
+			return nil, fmt.Errorf("%w; write durations as in 90s, 10m or 24h, and quote text that looks like a number", err)
+		}
 		return nil, err
 	}
 	report := newReport(given.Name)

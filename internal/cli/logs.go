@@ -38,8 +38,21 @@ func (l *logReader) judge(ctx context.Context, paths []string, stdin io.Reader, 
 	if err := saved.Read(ctx, paths, opts, history.Fold); err != nil {
 		return v1alpha1.ClusterBootstrapReportStatus{}, err
 	}
-	return report.FromLogs(history, spec), nil
+	if boots := history.FirstBoots(); len(boots) > 1 && boots[len(boots)-1].Sub(boots[0]) > sameBoot {
+		progress.clear()
+		say(stderr, "warning: these logs hold %d first boots, so they are probably from different clusters; diff compares those", len(boots))
+	}
+	status := report.FromLogs(history, spec)
+	from, to := status.Coverage.From, status.Coverage.To
+	if from != nil && ((spec.Since != nil && spec.Since.After(to.Time)) || (spec.Until != nil && spec.Until.Time.Before(from.Time))) {
+		return status, fmt.Errorf("since and until leave out all of the log, which runs from %s to %s",
+			from.Format(time.RFC3339), to.Format(time.RFC3339))
+	}
+	return status, nil
 }
+
+// sameBoot is how far apart replicas that start together may each find etcd empty.
+const sameBoot = time.Minute
 
 // progress tells on stderr how far a long read has come: in place on a terminal, and by a rare line in a CI log.
 type progress struct {

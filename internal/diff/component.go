@@ -21,7 +21,7 @@ type Install struct {
 	// Name can differ between runs, since a name may be inferred from parts that one run lacks.
 	Name string  `json:"name"`
 	At   Seconds `json:"atSeconds"`
-	// Preexisting means that it is older than the evidence, so that At says nothing.
+	// Preexisting means that it may be older than the evidence, so that At says nothing.
 	Preexisting bool `json:"preexisting,omitempty"`
 }
 
@@ -55,7 +55,7 @@ func matchComponents(runs []run) []Component {
 	for r, run := range runs {
 		var unmatched []v1alpha1.Component
 		record := func(i int, c v1alpha1.Component) {
-			components[i].Runs[r] = &Install{Name: c.Name, At: run.offset(c.FirstSeen.Time), Preexisting: c.Preexisting}
+			components[i].Runs[r] = &Install{Name: c.Name, At: run.offset(c.FirstSeen.Time), Preexisting: c.Preexisting || !run.knowsInstalls()}
 			byName[c.Name] = i
 			for _, part := range slices.Concat(c.APIGroups, c.Services) {
 				byPart[part.Name] = i
@@ -83,9 +83,9 @@ func matchComponents(runs []run) []Component {
 	}
 	for i, c := range components {
 		switch earlier, last := presence(c.Runs); {
-		case earlier == 0:
+		case earlier == 0 && slices.ContainsFunc(runs[:len(runs)-1], run.knowsInstalls):
 			components[i].Changes = []Change{Added}
-		case earlier == len(runs)-1 && !last:
+		case earlier == len(runs)-1 && !last && runs[len(runs)-1].knowsInstalls():
 			components[i].Changes = []Change{Missing}
 		}
 	}

@@ -78,6 +78,12 @@ func (r run) offset(t time.Time) Seconds { return Seconds(t.Sub(r.clock.Zero)) }
 // timed reports whether the run's offsets count from the beginning of its bootstrap.
 func (r run) timed() bool { return r.clock.AtStart && r.Status.Coverage.FirstBoot }
 
+// whole reports whether what the run does not show did not happen.
+func (r run) whole() bool { return r.Status.Coverage.FirstBoot }
+
+// knowsInstalls also counts a run whose components were dated by their objects, with no log at all.
+func (r run) knowsInstalls() bool { return r.whole() || r.Status.Coverage.To == nil }
+
 func (r run) seesStalls() bool { return len(r.Status.Coverage.EtcdLatencySources) > 0 }
 
 // Compare takes two or more runs. Differences in time of up to tolerance count as noise.
@@ -117,7 +123,7 @@ func caveats(r run) []string {
 	blindTo := func(reason v1alpha1.BlindSpotReason) bool {
 		return slices.ContainsFunc(r.Status.Coverage.BlindSpots, func(b v1alpha1.BlindSpot) bool { return b.Reason == reason })
 	}
-	add(!r.timed(), "lacks the cluster's first start, so its times count from its earliest evidence")
+	add(!r.timed(), "lacks the cluster's first start, so its times count from its earliest evidence, and what it lacks may have happened")
 	add(!r.seesStalls(), "cannot show etcd stalls")
 	add(blindTo(v1alpha1.BlindAPIGroupsNotLogged), "does not show when API groups were added")
 	add(blindTo(v1alpha1.BlindNoAPIServerLog), "has no apiserver log, so it cannot show webhook gaps")

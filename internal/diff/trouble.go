@@ -59,13 +59,13 @@ func compareGaps(runs []run, components []Component) []Gap {
 		}
 	}
 	for i := range gaps {
-		gaps[i].classify(components)
+		gaps[i].classify(runs, components)
 	}
 	slices.SortStableFunc(gaps, func(a, b Gap) int { return cmp.Compare(b.Seen, a.Seen) })
 	return gaps
 }
 
-func (g *Gap) classify(components []Component) {
+func (g *Gap) classify(runs []run, components []Component) {
 	owner := slices.IndexFunc(components, func(c Component) bool {
 		return slices.ContainsFunc(c.Runs, func(i *Install) bool { return i != nil && i.Name == g.Component })
 	})
@@ -74,7 +74,8 @@ func (g *Gap) classify(components []Component) {
 		if failures != nil {
 			g.Seen++
 		}
-		if g.NotInstalled[r] = failures == nil && owner >= 0 && components[owner].Runs[r] == nil; !g.NotInstalled[r] {
+		g.NotInstalled[r] = failures == nil && owner >= 0 && components[owner].Runs[r] == nil && runs[r].knowsInstalls()
+		if failures != nil || (!g.NotInstalled[r] && runs[r].whole()) {
 			g.Possible++
 		}
 	}
@@ -85,9 +86,9 @@ func (g *Gap) classify(components []Component) {
 		g.Frequency = EveryTime
 	}
 	switch earlier, last := presence(g.Runs); {
-	case earlier == 0:
+	case earlier == 0 && slices.ContainsFunc(runs[:len(runs)-1], run.whole):
 		g.Change = New
-	case !last && !g.NotInstalled[len(g.Runs)-1] && earlier == g.Possible-1:
+	case !last && runs[len(runs)-1].whole() && !g.NotInstalled[len(g.Runs)-1] && earlier == g.Possible-1:
 		g.Change = Gone
 	}
 }
@@ -125,12 +126,12 @@ func compareEpisodes(runs []run) []Episode {
 	}
 	before, latest := runs[:len(runs)-1], runs[len(runs)-1]
 	for i, e := range episodes {
-		// A run that cannot show stalls proves neither that one is new nor that one is gone.
-		outage := e.Kind == v1alpha1.EpisodeOutage
+		// A run that could not have shown it proves neither that one is new nor that one is gone.
+		sees := func(r run) bool { return r.whole() && (e.Kind == v1alpha1.EpisodeOutage || r.seesStalls()) }
 		switch earlier, last := presence(e.Runs); {
-		case earlier == 0 && (outage || slices.ContainsFunc(before, run.seesStalls)):
+		case earlier == 0 && slices.ContainsFunc(before, sees):
 			episodes[i].Change = New
-		case earlier == len(before) && !last && (outage || latest.seesStalls()):
+		case earlier == len(before) && !last && sees(latest):
 			episodes[i].Change = Gone
 		}
 	}

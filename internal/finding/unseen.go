@@ -103,16 +103,19 @@ func omissions(o v1alpha1.Omitted) []string {
 }
 
 // Sees reports whether the evidence could show trouble of a topic, so that having no finding is good news.
-func Sees(status *v1alpha1.ClusterBootstrapReportStatus, topic Topic) bool {
-	h := history{ClusterBootstrapReportStatus: status}
+func Sees(report *v1alpha1.ClusterBootstrapReport, topic Topic) bool {
+	h := history{ClusterBootstrapReportStatus: &report.Status}
+	since, from := report.Spec.Since, h.Coverage.From
+	begunInTime := !h.blindTo(v1alpha1.BlindFirstBootMissing) || (since != nil && from != nil && !since.Time.Before(from.Time))
+	whole := begunInTime && len(h.Coverage.Holes) == 0
 	switch topic {
 	case Etcd:
-		return len(h.Coverage.EtcdLatencySources) > 0
+		return whole && len(h.Coverage.EtcdLatencySources) > 0
 	case Coverage:
 		return len(h.unseen()) == 0
 	case Pace:
 		return len(h.Components) > 0
 	default:
-		return !h.blindTo(v1alpha1.BlindNoAPIServerLog)
+		return whole && !h.blindTo(v1alpha1.BlindNoAPIServerLog)
 	}
 }

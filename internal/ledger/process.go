@@ -81,6 +81,17 @@ func (l *Ledger) addMilestone(m Milestone) {
 	l.Milestones = slices.Delete(l.Milestones, from, to)
 }
 
+// FirstBoots returns the times at which an apiserver found etcd empty, in order.
+func (l *Ledger) FirstBoots() []time.Time {
+	var times []time.Time
+	for _, m := range l.Milestones {
+		if m.Stage == firstBoot {
+			times = append(times, m.At)
+		}
+	}
+	return times
+}
+
 // startupLead is how long before its version line a process may log, which it does at -v=2.
 const startupLead = 5 * time.Second
 

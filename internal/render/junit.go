@@ -74,7 +74,7 @@ func reportJUnit(w io.Writer, v view) error {
 
 func (v view) outcome(topic finding.Topic) (result tone, message, text string) {
 	result = good
-	if v.Verdict == finding.Pending || !finding.Sees(&v.report.Status, topic) {
+	if v.Verdict == finding.Pending || !finding.Sees(v.report, topic) {
 		result, message = muted, "This evidence cannot show it."
 	}
 	findings := v.Findings

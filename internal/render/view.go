@@ -160,7 +160,8 @@ func (v view) facts() []string {
 			last = c.LastSeen.Time
 		}
 	}
-	if !last.IsZero() {
+	spec := &v.report.Spec
+	if !last.IsZero() && spec.Since == nil {
 		components += " in " + phrase.Duration(last.Sub(v.clock.Zero))
 	}
 	facts := []string{components}
@@ -176,6 +177,12 @@ func (v view) facts() []string {
 	}
 	if !v.clock.Zero.IsZero() {
 		facts = append(facts, fmt.Sprintf("from %s UTC", v.clock.Zero.UTC().Format(time.DateTime)))
+	}
+	if spec.Since != nil {
+		facts = append(facts, fmt.Sprintf("only since %s UTC", spec.Since.UTC().Format(time.DateTime)))
+	}
+	if spec.Until != nil {
+		facts = append(facts, fmt.Sprintf("only until %s UTC", spec.Until.UTC().Format(time.DateTime)))
 	}
 	return facts
 }

@@ -16,7 +16,21 @@ func (e *evaluation) logsAvailable() Verdict {
 	if len(e.History.Processes) == 0 {
 		return Fails(v1alpha1.ReasonLogUnreadable, "The saved logs hold no line from kube-apiserver. Add its log.")
 	}
+	if !slices.ContainsFunc(e.History.Logs, func(log ledger.Log) bool {
+		p, known := e.processAt(log.Name, e.Now)
+		return known && (p.Started.IsZero() || !p.Serving.IsZero())
+	}) {
+		return CannotTell(v1alpha1.ReasonNotInEvidence,
+			"kube-apiserver started, but its log ends before it began to serve. Read the last lines for the cause.")
+	}
 	return Holds(v1alpha1.ReasonSavedLogs, "Judged from saved logs, as of their last line at %s.", clock(e.Now))
+}
+
+// isEtcdBeside reports whether a saved log is etcd's, and from the same time as the apiservers', if there are any.
+func (e *evaluation) isEtcdBeside(etcd ledger.Log) bool {
+	return etcd.Etcd && (len(e.History.Processes) == 0 || slices.ContainsFunc(e.History.Logs, func(log ledger.Log) bool {
+		return !log.Etcd && !etcd.To.Before(log.From) && !etcd.From.After(log.To)
+	}))
 }
 
 func (e *evaluation) apiServers() []v1alpha1.APIServer {
@@ -55,7 +69,7 @@ func (e *evaluation) savedSources() []v1alpha1.LatencySource {
 	if slices.ContainsFunc(e.History.Processes, func(p ledger.Process) bool { return p.Tracing }) {
 		sources = append(sources, v1alpha1.SourceTraces)
 	}
-	if slices.ContainsFunc(e.History.Logs, func(log ledger.Log) bool { return log.Etcd }) {
+	if slices.ContainsFunc(e.History.Logs, e.isEtcdBeside) {
 		sources = append(sources, v1alpha1.SourceEtcdLog)
 	}
 	return sources
@@ -86,7 +100,8 @@ func (e *evaluation) blindSpots() []v1alpha1.BlindSpot {
 	add(noLog, v1alpha1.BlindNoAPIServerLog,
 		"No kube-apiserver log has been read, so failed webhook calls are not listed. Save that log and run analyze on it.")
 	add(!noLog && !e.History.FirstBoot, v1alpha1.BlindFirstBootMissing,
-		"The log begins after the cluster's first start, so earlier gaps and episodes are missing. "+
+		"The log does not show the cluster's first start, so earlier gaps and episodes are missing, and an API group "+
+			"may be older than its first line. "+
 			"Save the log, or install the operator, before it is rotated.")
 	add(saved && !e.logsGroups(), v1alpha1.BlindAPIGroupsNotLogged,
 		"Before Kubernetes 1.27 the log does not show new API groups, so components appear only through their Services "+

@@ -59,7 +59,7 @@ func (e *evaluation) etcdHealthy() Verdict {
 
 func (e *evaluation) latencyRemedy() string {
 	if e.Cluster == nil {
-		return "These logs cannot show etcd latency. Add etcd's own log, or start kube-apiserver with --vmodule=trace=2."
+		return "These logs cannot show etcd latency. Add etcd's own log from the same time, or start kube-apiserver with --vmodule=trace=2."
 	}
 	return "etcd latency cannot be seen: " + e.Cluster.MetricsProblem + ". Mend that, or start kube-apiserver with --vmodule=trace=2."
 }
@@ -142,7 +142,7 @@ func (e *evaluation) workingSources() []v1alpha1.LatencySource {
 			switch {
 			case e.Now.Sub(log.To) > logPause:
 			case log.Etcd:
-				etcdLog = true
+				etcdLog = etcdLog || e.isEtcdBeside(log)
 			default:
 				servers = append(servers, log.Name)
 			}

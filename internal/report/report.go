@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,10 +40,17 @@ type Result struct {
 	Withheld bool
 }
 
-// FromLogs judges saved logs as of their last line.
+// FromLogs judges saved logs as of the last line of an apiserver. Where only etcd's log goes on, the silence about
+// webhooks means nothing.
 func FromLogs(l *ledger.Ledger, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
 	history := l.History()
-	return Evaluate(Input{History: history, Spec: spec, Now: history.To}).Status
+	var end time.Time
+	for _, log := range history.Logs {
+		if !log.Etcd && log.To.After(end) {
+			end = log.To
+		}
+	}
+	return Evaluate(Input{History: history, Spec: spec, Now: cmp.Or(end, history.To)}).Status
 }
 
 // evaluation is one call of Evaluate.

@@ -161,6 +161,11 @@ func (e *evaluation) webhooksReady() Verdict {
 	case e.Cluster == nil && len(missing) > 0:
 		return CannotTell(v1alpha1.ReasonNotInEvidence,
 			"Saved logs show failures only, and nothing in them proves that %s works. Run analyze on the cluster.", some(missing))
+	case e.Cluster == nil && len(e.History.Processes) == 0:
+		return CannotTell(v1alpha1.ReasonNotInEvidence, "Only kube-apiserver's log shows webhook calls. Add it.")
+	case e.Cluster == nil && len(e.Spec.Webhooks.Expected) == 0 && e.Spec.Webhooks.Unverified == v1alpha1.UnverifiedBlock:
+		return CannotTell(v1alpha1.ReasonNotInEvidence,
+			"The spec blocks on unverified webhooks, and saved logs cannot verify one. Run analyze on the cluster.")
 	case e.Cluster == nil:
 		return Holds(v1alpha1.ReasonNoOpenGaps,
 			"No judged gap is open at the last line. This goes by gaps alone: a log cannot show a webhook that nobody called.")

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
-  <testsuite name="bootreport" tests="9" failures="5" skipped="1">
+  <testsuite name="bootreport" tests="9" failures="5" skipped="2">
     <testcase classname="bootreport.conditions" name="Ready">
       <failure message="Not ready at the end of the log, after 2 webhook gaps, 1 etcd outage and 1 etcd stall"></failure>
     </testcase>
@@ -17,7 +17,7 @@
       <failure message="No recovery seen: 9 requests failed on webhook check.shop.example; it was still failing 9m55s after its Service appeared">critical: No recovery seen: 9 requests failed on webhook check.shop.example; it was still failing 9m55s after its Service appeared&#xA;At +10m05s (08:10:05 to 08:19:55 UTC), for at least 9m50s: connection refused (2), then certificate not trusted (7). The log ends 5s after the last failure.&#xA;Make the caBundle match the certificate of Service shop/hook: check whatever injects it.&#xA;&#xA;warning: 16 requests skipped webhook mutate.policy.example 0.1s after its Service appeared&#xA;At +2m30s (08:02:30 to 08:02:50 UTC), for at least 19s: connection refused. Objects written then (pods) were not checked. It worked by +4m: it answered a call.&#xA;Apply what it checks in a later step than policy, and wait in between until it answers (--print-gate=policy). Review the objects that skipped it.</failure>
     </testcase>
     <testcase classname="bootreport.findings" name="apiserver">
-      <system-out>notice: kube-apiserver-cp1 was restarted&#xA;It began to shut down at +12m (08:12:00 UTC) and served again 1m03s later.&#xA;If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe.</system-out>
+      <skipped message="This evidence cannot show it.">notice: kube-apiserver-cp1 was restarted&#xA;It began to shut down at +12m (08:12:00 UTC) and served again 1m03s later.&#xA;If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe.</skipped>
     </testcase>
     <testcase classname="bootreport.findings" name="pace">
       <failure message="Nothing new appeared for 7m30s, between policy and shop">warning: Nothing new appeared for 7m30s, between policy and shop&#xA;From +2m30s (08:02:30 to 08:10:00 UTC) until Service shop/hook: 75% of the time to the last install. Image pulls, Jobs and rollouts do not show here.&#xA;See what the installer waited for after policy. Pull those images ahead, or start shop sooner if it does not depend on that.&#xA;&#xA;notice: Nothing new appeared for 1m40s, in the middle of policy&#xA;From +50s (08:00:50 to 08:02:30 UTC) until Service policy/hook: 16% of the time to the last install. Image pulls, Jobs and rollouts do not show here.&#xA;See what policy waited for, such as a hook Job, a volume or an image.</failure>
