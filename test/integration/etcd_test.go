@@ -73,13 +73,21 @@ func TestAStallThatEverySourceSeesIsStillOneEpisode(t *testing.T) {
 	c.manager()
 	c.sampling()
 
-	began := time.Now()
-	c.must(c.UnderWrites(t.Context(), func() error { return c.Etcd.Freeze(t.Context(), stall) }))
-	r := c.settle(oneEpisode(began, v1alpha1.EpisodeStall, v1alpha1.SourceTraces, v1alpha1.SourceMetrics, v1alpha1.SourceEtcdLog))
-	took := time.Since(began)
-	if episode := episodesAfter(r, began)[0]; episode.Approximate || episode.MaxLatencyMillis < 1000 || episode.MaxLatencyMillis > took.Milliseconds() {
-		t.Errorf("want an exact episode of about %s, got %+v", stall, episode)
+	// etcd logs a freeze only if it was in the middle of a request, which is likely but not certain.
+	for range 5 {
+		began := time.Now()
+		c.must(c.UnderWrites(t.Context(), func() error { return c.Etcd.Freeze(t.Context(), stall) }))
+		r := c.settle(oneEpisode(began, v1alpha1.EpisodeStall, v1alpha1.SourceTraces, v1alpha1.SourceMetrics))
+		episode, took := episodesAfter(r, began)[0], time.Since(began)
+		if episode.Approximate || episode.MaxLatencyMillis < 1000 || episode.MaxLatencyMillis > took.Milliseconds() {
+			t.Fatalf("want an exact episode of about %s, got %+v", stall, episode)
+		}
+		if slices.Contains(episode.Sources, v1alpha1.SourceEtcdLog) {
+			return
+		}
+		time.Sleep(2 * time.Second) // Stalls that are less than a second apart are one episode.
 	}
+	t.Error("etcd's log showed none of five stalls")
 }
 
 // The apiserver calls an update's webhooks inside its etcd span, so the trace looks like slow etcd.

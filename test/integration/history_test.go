@@ -23,6 +23,9 @@ func (c *cluster) install() {
 		labels := map[string]string{"app.kubernetes.io/name": release, "app.kubernetes.io/instance": release}
 		c.create(rig.CRD(fmt.Sprintf("things.vendor%d.test", i), "Thing", labels), rig.Service("default", fmt.Sprint("backend", i), labels))
 	}
+	// An apiserver that is killed while it establishes a CRD may leave it unestablished, and so not installed.
+	_, err := c.Kubectl(c.t.Context(), "wait", "--for=condition=Established", "crd", "--all")
+	c.must(err)
 }
 
 // installedInOrder wants the releases, each with its group and Service known from one of the sources.
