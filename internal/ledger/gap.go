@@ -48,9 +48,13 @@ func sum(runs []Run) Run {
 }
 
 func (l *Ledger) gaps() []Gap {
-	var gaps []Gap
+	runs := 0
 	for _, calls := range l.Calls {
-		gaps = append(gaps, calls.gaps()...)
+		runs += len(calls.Runs)
+	}
+	gaps := make([]Gap, 0, runs)
+	for _, calls := range l.Calls {
+		gaps = calls.appendGaps(gaps)
 	}
 	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(a.First.Compare(b.First), compareTargets(&a, &b)) })
 	return gaps
@@ -60,9 +64,8 @@ func compareTargets(a, b *Gap) int {
 	return cmp.Or(cmp.Compare(a.Webhook, b.Webhook), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Service, b.Service))
 }
 
-func (c *Calls) gaps() []Gap {
-	gaps := make([]Gap, 0, len(c.Runs))
-	newest := map[string]int{}
+func (c *Calls) appendGaps(gaps []Gap) []Gap {
+	first, newest := len(gaps), map[string]int{}
 	for _, run := range c.Runs {
 		run.Causes = slices.Clone(run.Causes)
 		i, known := newest[run.Service]
@@ -79,7 +82,7 @@ func (c *Calls) gaps() []Gap {
 		gap.Last.At = latest(gap.Last.At, run.Last.At)
 		gap.Proof = c.proofOf(&gap.Run)
 	}
-	for i := range gaps {
+	for i := first; i < len(gaps); i++ {
 		gaps[i].Run = sum(gaps[i].Runs)
 	}
 	return gaps

@@ -38,10 +38,6 @@ type Installs struct {
 	Live bool
 }
 
-// burst bounds how long after its first line a group's lines still mean that it is being installed. Later ones follow
-// updates, and an aggregated API repeats its line for as long as it lives.
-const burst = time.Minute
-
 // First returns the best evidence of when it appeared. The source is empty if only its use is known.
 func (i *Install) First() (time.Time, v1alpha1.EvidenceSource) {
 	replayedFirst := !i.Replayed.IsZero() && (i.Logged.IsZero() || i.Replayed.Before(i.Logged))
@@ -136,7 +132,7 @@ func (l *Ledger) addService(f signal.ServiceCreated) {
 
 func (i *Install) sight(at time.Time) {
 	i.Logged = earliest(i.Logged, at)
-	end := i.Logged.Add(burst)
+	end := i.Logged.Add(signal.InstallBurst)
 	if i.LastLogged.After(end) {
 		i.LastLogged = i.Logged
 	}

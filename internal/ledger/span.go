@@ -123,7 +123,13 @@ func (l *Ledger) addSpan(span Span) {
 	from, to := span.Start.Add(-silence), span.End.Add(silence)
 	for i := len(l.Spans) - 1; i >= max(0, len(l.Spans)-lookback) && !span.approximate(); i-- {
 		near := &l.Spans[i]
-		if near.End.After(from) && near.Start.Before(to) && near.sameWitness(&span) {
+		if !near.sameWitness(&span) {
+			continue
+		}
+		if !near.End.After(from) {
+			break // A witness's spans are in order, so the others are older still.
+		}
+		if near.Start.Before(to) {
 			near.absorb(&span)
 			return
 		}

@@ -49,6 +49,9 @@ func newSeen() seen { return seen{seed: maphash.MakeSeed(), owners: map[uint64]*
 
 // repeats reports whether a fact has been passed on before. If so, the log is a copy of that one, and takes its name.
 func (s *seen) repeats(l *log, fact signal.Fact) bool {
+	if s.count > MaxRemembered && len(s.runs)+len(s.owners) == 0 {
+		return false // There is nothing to compare it with, and no room to remember it.
+	}
 	key := s.key(fact)
 	if len(s.runs) > 0 {
 		s.index(l)

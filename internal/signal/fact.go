@@ -61,6 +61,10 @@ type GroupAdded struct {
 	Replay bool
 }
 
+// InstallBurst is how long after its first line a group's lines still mean that it is being installed. Later ones follow
+// updates, and an aggregated API repeats its line for as long as it lives, so a parser may leave them out.
+const InstallBurst = time.Minute
+
 // GroupUsed is a process's first write of a kind, in a group that is not built in, that got past admission.
 type GroupUsed struct {
 	At

@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,10 +27,13 @@ func (p *Parser) groupAdded(e *logfmt.Entry) {
 	case !added:
 	case process.Phase == phaseStarting:
 		if len(process.BuiltIn) < maxLearnedGroups {
-			process.BuiltIn = append(process.BuiltIn, group)
+			process.BuiltIn = append(process.BuiltIn, group.name)
 		}
-	default:
-		p.emit(GroupAdded{At: p.at(), Group: group, Replay: process.Boot != bootFirst && process.Replay.holds(p.now)})
+	case process.Boot != bootFirst && process.Replay.holds(p.now):
+		p.emit(GroupAdded{At: p.at(), Group: group.name, Replay: true})
+	case group.added == 0 || p.now.since(group.added) <= InstallBurst:
+		group.added = cmp.Or(group.added, p.now)
+		p.emit(GroupAdded{At: p.at(), Group: group.name})
 	}
 }
 
@@ -38,33 +42,35 @@ func (p *Parser) groupUsed(text []byte) {
 	text, _, _ = cutByte(text, ' ')
 	resource, name, _ := cutByte(text, '.')
 	if group, added := p.addedGroup(name); added && validName(resource) {
-		p.emit(GroupUsed{At: p.at(), Group: group, Resource: string(resource)})
+		p.emit(GroupUsed{At: p.at(), Group: group.name, Resource: string(resource)})
 	}
 }
 
 type knownGroup struct {
 	name    string
 	builtIn bool
+	// added is its first line that was no replay.
+	added instant
 }
 
-// addedGroup returns a group's name, and whether it is a valid one that is not built in.
-func (p *Parser) addedGroup(name []byte) (string, bool) {
+// addedGroup returns a group, and whether it is a valid one that is not built in.
+func (p *Parser) addedGroup(name []byte) (*knownGroup, bool) {
 	if len(name) == 0 {
-		return "", false
+		return nil, false
 	}
 	group := p.groups.get(name, lookUpGroup)
 	if group.name == "" {
 		p.refused++
-		return "", false
+		return nil, false
 	}
-	return group.name, !group.builtIn && !slices.Contains(p.state.Process.BuiltIn, group.name)
+	return group, !group.builtIn && !slices.Contains(p.state.Process.BuiltIn, group.name)
 }
 
-func lookUpGroup(name []byte) knownGroup {
+func lookUpGroup(name []byte) *knownGroup {
 	if !validName(name) {
-		return knownGroup{}
+		return &knownGroup{}
 	}
-	return knownGroup{string(name), component.BuiltIn(string(name))}
+	return &knownGroup{name: string(name), builtIn: component.BuiltIn(string(name))}
 }
 
 func (p *Parser) serviceCreated(e *logfmt.Entry) {

@@ -54,7 +54,7 @@ type Parser struct {
 	clock logfmt.Clock
 	entry logfmt.Entry
 
-	groups  memo[knownGroup]
+	groups  memo[*knownGroup]
 	leases  memo[string]
 	causes  memo[v1alpha1.Cause]
 	refused int
