@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/test/rig"
@@ -27,10 +28,13 @@ func measureLatency(ctx context.Context, c *rig.Cluster, gaps int, results *tabl
 	if _, err := c.StartManager(ctx); err != nil {
 		return err
 	}
-	if _, err := c.WaitReport(ctx, overview, following); err != nil {
+	current, err := c.WaitReport(ctx, overview, following)
+	if err != nil {
 		return err
 	}
-	changes, err := c.Client.Watch(ctx, &v1alpha1.ClusterBootstrapReportList{})
+	// With no resourceVersion, the watch waits for a cache that an old etcd never brings up to date.
+	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: current.ResourceVersion}}
+	changes, err := c.Client.Watch(ctx, &v1alpha1.ClusterBootstrapReportList{}, from)
 	if err != nil {
 		return err
 	}
