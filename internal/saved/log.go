@@ -123,7 +123,7 @@ func (l *log) parse(e *logfmt.Entry, number int) {
 func (l *log) stepBack(to int64) {
 	l.seen.commit(l)
 	if to+jump.Microseconds() < l.previous {
-		l.parser = signal.NewParser(l.origin, signal.State{}, l.emit)
+		l.parser = signal.NewParser(l.origin, signal.State{}, l.emit).SkipRepeats()
 	}
 }
 
@@ -232,7 +232,7 @@ func (l *log) makeRoom() {
 func (l *log) release() {
 	l.settleYear()
 	l.unconfirmed = len(l.origins) > 0
-	l.parser = signal.NewParser(l.origin, signal.State{}, l.emit)
+	l.parser = signal.NewParser(l.origin, signal.State{}, l.emit).SkipRepeats()
 	l.first = l.dating.clock.UnixMicro(l.held.first)
 	var e logfmt.Entry
 	for _, line := range l.held.lines {

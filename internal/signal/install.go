@@ -31,10 +31,17 @@ func (p *Parser) groupAdded(e *logfmt.Entry) {
 		}
 	case process.Boot != bootFirst && process.Replay.holds(p.now):
 		p.emit(GroupAdded{At: p.at(), Group: group.name, Replay: true})
-	case group.added == 0 || p.now.since(group.added) <= InstallBurst:
+	case !p.skipRepeats || group.added == 0 || p.now.since(group.added) <= InstallBurst:
 		group.added = cmp.Or(group.added, p.now)
 		p.emit(GroupAdded{At: p.at(), Group: group.name})
 	}
+}
+
+// SkipRepeats makes the parser leave out a group's lines after InstallBurst. What it needs for that is no part of State,
+// so it is for a parser that is never restored.
+func (p *Parser) SkipRepeats() *Parser {
+	p.skipRepeats = true
+	return p
 }
 
 // groupUsed reads "scaledobjects.keda.sh".

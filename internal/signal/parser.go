@@ -58,6 +58,8 @@ type Parser struct {
 	leases  memo[string]
 	causes  memo[v1alpha1.Cause]
 	refused int
+
+	skipRepeats bool
 }
 
 // NewParser returns a Parser that goes on from state. It calls emit with each fact as soon as the fact's last line has
