@@ -12,11 +12,13 @@ CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=4
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 	@hack/assets.sh $(K8S_VERSION)
 
+# These start first, so that the others run beside them.
+SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/chaos ./internal/source/...
+
 .PHONY: test test-go
 test: test-go ## Run the unit and integration tests.
-# The slowest packages start first, so that the others run beside them.
 test-go: build
-	$(CLUSTER_TEST) -p=3 ./test/gate ./test/integration ./test/wait ./... $(TESTFLAGS)
+	$(CLUSTER_TEST) -p=4 $(SLOW_PACKAGES) ./... $(TESTFLAGS)
 
 .PHONY: test-integration
 test-integration: build ## Run the operator's tests on a real control plane, of K8S_VERSION=1.31 for instance.
