@@ -3,17 +3,14 @@ package rig
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/manifest"
 )
 
 const (
@@ -43,7 +40,7 @@ func (c *Cluster) Install(ctx context.Context) error {
 
 // Authorize applies the RBAC that the project ships, so that every test also shows it to be enough.
 func (c *Cluster) Authorize(ctx context.Context) error {
-	objects, err := shippedRBAC()
+	root, err := Root()
 	if err != nil {
 		return err
 	}
@@ -51,38 +48,8 @@ func (c *Cluster) Authorize(ctx context.Context) error {
 	if err := c.EnsureNamespace(ctx, metav1.NamespaceDefault); err != nil {
 		return err
 	}
-	for _, object := range objects {
-		err := c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.Unstructured), client.FieldOwner("rig"), client.ForceOwnership)
-		if err != nil {
-			return fmt.Errorf("applying %s: %w", object, err)
-		}
-	}
-	return nil
-}
-
-// shippedRBAC reads the files that the kustomization lists, which costs each test less than a run of kubectl.
-func shippedRBAC() ([]manifest.Object, error) {
-	root, err := Root()
-	if err != nil {
-		return nil, err
-	}
-	dir := filepath.Join(root, "config", "rbac")
-	text, err := os.ReadFile(filepath.Join(dir, "kustomization.yaml"))
-	if err != nil {
-		return nil, err
-	}
-	var kustomization struct {
-		metav1.TypeMeta
-		Resources []string `json:"resources"`
-	}
-	if err := yaml.UnmarshalStrict(text, &kustomization); err != nil {
-		return nil, fmt.Errorf("the kustomization in %s may only list resources: %w", dir, err)
-	}
-	var paths []string
-	for _, name := range kustomization.Resources {
-		paths = append(paths, filepath.Join(dir, name))
-	}
-	return manifest.Read(paths, false, nil)
+	_, err = c.Kubectl(ctx, "apply", "--server-side", "--force-conflicts", "--validate=false", "--kustomize", filepath.Join(root, "config", "rbac"))
+	return err
 }
 
 // Checkpoint reads the operator's checkpoint.
