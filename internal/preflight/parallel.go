@@ -31,10 +31,12 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 	return group.Wait()
 }
 
-// hedge calls try and, for as long as no call has returned, calls onSlow and starts another at each tick. So a webhook
-// that hung is seen to work as soon as it does. The first call has no time limit, so one that is merely slow gets to
-// answer. The calls that lose are cancelled, which the apiserver does not count as failures.
-func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), try func(context.Context) (T, error)) (T, error) {
+// hedge calls try. For as long as no call has returned, it calls onSlow at each tick, and starts another call if
+// mayRepeat agrees. So a webhook that hung is seen to work as soon as it does. The first call has no time limit, so one
+// that is merely slow gets to answer. The calls that lose are cancelled, which the apiserver does not count as failures.
+func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), mayRepeat func(context.Context) bool,
+	try func(context.Context) (T, error),
+) (T, error) {
 	type result struct {
 		value T
 		err   error
@@ -63,6 +65,9 @@ func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), tr
 		case <-ticks:
 			onSlow()
 			go func() {
+				if !mayRepeat(ctx) {
+					return
+				}
 				ctx, cancel := context.WithTimeout(ctx, repeatTimeout)
 				defer cancel()
 				run(ctx)
@@ -70,6 +75,9 @@ func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), tr
 		}
 	}
 }
+
+// always is the mayRepeat of a single request, which costs too little to overload anything.
+func always(context.Context) bool { return true }
 
 // memo computes the value of each key once. It is safe for concurrent use.
 type memo[V any] struct {

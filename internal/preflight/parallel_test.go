@@ -12,12 +12,13 @@ import (
 func TestHedge(t *testing.T) {
 	for name, test := range map[string]struct {
 		// A call that begins before hangsUntil never ends, and a later one ends after takes.
-		hangsUntil, takes, want time.Duration
+		hangsUntil, takes, repeatsFrom, want time.Duration
 	}{
-		"quick":                     {0, time.Millisecond, time.Millisecond},
-		"slow":                      {0, 20 * time.Second, 20 * time.Second},
-		"hangs at first":            {10*patience - 1, 0, 10 * patience},
-		"hangs, and is then slower": {10*patience - 1, 2 * patience, 12 * patience},
+		"quick":                     {takes: time.Millisecond, want: time.Millisecond},
+		"slow":                      {takes: 20 * time.Second, want: 20 * time.Second},
+		"hangs at first":            {hangsUntil: 10*patience - 1, want: 10 * patience},
+		"hangs, and is then slower": {hangsUntil: 10*patience - 1, takes: 2 * patience, want: 12 * patience},
+		"repeats are held back":     {hangsUntil: 1, repeatsFrom: 7 * patience, want: 7 * patience},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began, ticker := time.Now(), time.NewTicker(patience)
@@ -28,7 +29,8 @@ func TestHedge(t *testing.T) {
 					t.Errorf("%s: %d calls at once", name, n)
 				}
 			}
-			answer, err := hedge(t.Context(), ticker.C, onSlow, func(ctx context.Context) (string, error) {
+			mayRepeat := func(context.Context) bool { return time.Since(began) >= test.repeatsFrom }
+			answer, err := hedge(t.Context(), ticker.C, onSlow, mayRepeat, func(ctx context.Context) (string, error) {
 				running.Add(1)
 				defer running.Add(-1)
 				var answered <-chan time.Time

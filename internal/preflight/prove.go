@@ -72,7 +72,8 @@ func (v *visit) staysShut(outcome Outcome) bool {
 	return outcome.faulty() || !outcome.Open() && !v.AllowUnverified
 }
 
-// send tries the routes side by side, and starts them all again for as long as one of them hangs.
+// send tries the routes side by side. If one of them hangs, it starts them all again as soon as a single dry run gets a
+// quick answer. An overloaded apiserver or webhook also looks like a hang, and whole rounds would keep it overloaded.
 func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
 	ticker := time.NewTicker(patience)
 	defer ticker.Stop()
@@ -88,7 +89,16 @@ func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
 			v.report(outcome)
 		}
 	}
-	return hedge(ctx, ticker.C, onSlow, func(ctx context.Context) ([]trial, error) {
+	answersQuickly := func(ctx context.Context) bool {
+		if len(routes) == 1 {
+			return true
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_, err := v.try(ctx, firstUnanswered(routes, firstAnswered))
+		return err == nil && ctx.Err() == nil
+	}
+	return hedge(ctx, ticker.C, onSlow, answersQuickly, func(ctx context.Context) ([]trial, error) {
 		trials := make([]trial, len(routes))
 		return trials, each(ctx, routes, func(ctx context.Context, i int, r *route) error {
 			var err error
@@ -100,6 +110,16 @@ func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
 			return err
 		})
 	})
+}
+
+// firstUnanswered falls back on the first route, since each may have been answered in a different round.
+func firstUnanswered(routes []*route, answered []atomic.Bool) *route {
+	for i, r := range routes {
+		if !answered[i].Load() {
+			return r
+		}
+	}
+	return routes[0]
 }
 
 // try returns the first write that is not refused or, if all are, the one that got furthest.

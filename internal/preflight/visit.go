@@ -92,7 +92,7 @@ func (v *visit) readBehind(ctx context.Context, whileSlow Blocker, path string, 
 	body, err := v.bodies.get(path, func() ([]byte, error) {
 		ticker := time.NewTicker(patience)
 		defer ticker.Stop()
-		return hedge(ctx, ticker.C, func() { v.report(Outcome{Blockers: []Blocker{whileSlow}}) },
+		return hedge(ctx, ticker.C, func() { v.report(Outcome{Blockers: []Blocker{whileSlow}}) }, always,
 			func(ctx context.Context) ([]byte, error) { return v.connection.get(ctx, path) })
 	})
 	if err != nil {

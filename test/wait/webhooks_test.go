@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -28,6 +31,7 @@ func TestManifests(t *testing.T) {
 		"down by its objects":         downByItsObjects,
 		"a denial":                    denial,
 		"a hang":                      hang,
+		"a hang of several dry runs":  hangOfMany,
 		"a slow webhook":              slow,
 		"an expected webhook":         expectedWebhook,
 		"one name twice":              oneNameTwice,
@@ -169,6 +173,51 @@ func hang(s scene) {
 			}
 		}
 	}
+}
+
+// An overloaded apiserver or webhook looks like one that hangs, and must not be sent every dry run again and again.
+func hangOfMany(s scene) {
+	var mu sync.Mutex
+	calls, hanging := map[string]int{}, true
+	server := s.serve(func(out http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if json.NewDecoder(r.Body).Decode(&review) != nil {
+			return
+		}
+		mu.Lock()
+		calls[review.Request.Namespace]++
+		hangs := hanging
+		mu.Unlock()
+		if hangs {
+			<-r.Context().Done()
+			return
+		}
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+		respond(out, review)
+	})
+	const name = "overloaded.example.com"
+	s.create(s.configuration("Validating", name, server, guarded("overloaded")))
+	var apps []string
+	for _, in := range []string{"overloaded-a", "overloaded-b", "overloaded-c"} {
+		s.create(namespace(in, ""))
+		apps = append(apps, configMap(in, "app", "overloaded"))
+	}
+
+	wait := s.waitFor(join(apps...)).holds(name + ": no answer yet to a dry run")
+	wait.holdsUntil(func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		counts := slices.Sorted(maps.Values(calls))
+		if len(counts) < len(apps) || counts[2] < 4 {
+			return fmt.Errorf("no dry run is being repeated: %v", calls)
+		}
+		if counts[1] > 2 {
+			s.Errorf("several dry runs were repeated, although none was answered: %v", calls)
+		}
+		hanging = false
+		return nil
+	})
+	wait.exits(0, name+" answered")
 }
 
 func slow(s scene) {
