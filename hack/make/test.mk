@@ -6,7 +6,7 @@ TESTFLAGS ?=
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
 # Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=4
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=6
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
@@ -14,11 +14,13 @@ assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 
 # These start first, so that the others run beside them.
 SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/chaos ./internal/source/...
+TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 
 .PHONY: test test-go
 test: test-go ## Run the unit and integration tests.
+# -o keeps the test binaries, so that the next run links only those that have changed. It needs their names to differ.
 test-go: build
-	$(CLUSTER_TEST) -p=4 $(SLOW_PACKAGES) ./... $(TESTFLAGS)
+	$(CLUSTER_TEST) -p=5 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
 
 .PHONY: test-integration
 test-integration: build ## Run the operator's tests on a real control plane, of K8S_VERSION=1.31 for instance.
@@ -41,7 +43,7 @@ test-random: ## Run the property tests on new inputs. A failure prints its seed.
 
 .PHONY: test-idle
 test-idle: build ## Check that the operator writes nothing to an idle cluster in five minutes.
-	$(CLUSTER_TEST) ./test/integration -v -run '^TestNoWriteWhenIdle$$' -args -idle=5m
+	$(CLUSTER_TEST) ./test/integration -v -run 'TestNoNeedlessWrites/an_idle_cluster' -args -idle=5m
 
 FAULTS ?= 200
 SEED ?= 1

@@ -25,9 +25,8 @@ var badHandlers = map[string]rig.Behavior{
 	"hang":         {Hang: true},
 }
 
-func TestVerifyAnswer(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func verifyAnswer(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	scenarios := map[string]scenario{
 		"a review is a dry run, sent only when asked for": reviewContent,
 		"no review goes to an untrusted server or a URL":  reviewsWithheld,

@@ -13,12 +13,7 @@ import (
 )
 
 // The operator is connected to the first apiserver. What happens in the second counts just as much.
-func TestTwoAPIServers(t *testing.T) {
-	t.Parallel()
-	if !rig.InOwnNetwork(t) {
-		return
-	}
-	c := rig.ForTest(t, rig.Options{})
+func twoAPIServers(t *testing.T, c *rig.Cluster) {
 	second, err := c.AddAPIServer(t.Context())
 	must(t, err)
 	startManager(t, c)

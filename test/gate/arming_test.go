@@ -20,9 +20,8 @@ import (
 )
 
 // These scenarios are about what counts from the moment at which a report is armed.
-func TestArming(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func arming(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"verify Call needs a call to each webhook":          callToEach,
 		"verify Call takes no skipped call for a success":   skippedCall,

@@ -9,9 +9,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestWithoutALog(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true})
+func withoutALog(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	const live = "readyWhen: [ComponentsInstalled, WebhooksReady]"
 
 	t.Run("the default readyWhen holds", func(t *testing.T) {

@@ -10,9 +10,8 @@ import (
 )
 
 // These scenarios step the clock by which the node stamps the apiserver's log, or write to that log, so they take turns.
-func TestWhateverTheLogsClock(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func whateverTheLogsClock(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	newGate(t, c, "following", "{}").opens()
 	t.Run("a webhook from a file", func(t *testing.T) { webhookFromAFile(t, c) })
 	for i, step := range []time.Duration{20 * time.Minute, -2 * time.Minute, -time.Hour} {

@@ -12,9 +12,8 @@ import (
 )
 
 // On a managed cluster, only the apiserver's counters show a failed call.
-func TestWithOnlyCounters(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true})
+func withOnlyCounters(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	withoutLogs := func(t *testing.T, w *rig.Webhook, fields string) *gate {
 		t.Helper()
 		return newGate(t, c, w.Name, "{readyWhen: [WebhooksReady], webhooks: {expected: ["+w.Name+"], "+fields+"}}")

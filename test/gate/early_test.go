@@ -18,9 +18,8 @@ import (
 )
 
 // These gates have the default policies, under which a webhook that the operator cannot check would pass.
-func TestNeverEarly(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func neverEarly(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	scenarios := map[string]scenario{
 		"a handshake that stalls after an upgrade":  stalledHandshake,
 		"a CA that expires":                         expiringCA,

@@ -48,6 +48,7 @@ type verdicts struct {
 
 // TestEngines takes a report through its life, and asks the engines of Flux, Helm and Argo CD about each state.
 func TestEngines(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	// With no logs and no counters, the operator cannot see etcd's latency, which gives a lasting Unknown.
 	c := rig.ForTest(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true, APIServerFlags: []string{"--disabled-metrics=etcd_request_duration_seconds"}})

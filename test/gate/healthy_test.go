@@ -19,9 +19,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestNeverShutWhenHealthy(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func neverShutWhenHealthy(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"a cancelled call that fails closed":          cancelledCall(rig.WebhookOptions{Name: "closed.cancel.example.com"}),
 		"a cancelled call that fails open":            cancelledCall(rig.WebhookOptions{Name: "open.cancel.example.com", FailOpen: true, Mutating: true}),

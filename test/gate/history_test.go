@@ -16,9 +16,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestHistoryIsTrue(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func historyIsTrue(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"downtime tells each step of a start-up":       downtimeOfAStartUp,
 		"downtime ends at removal":                     downtimeUntilRemoval,

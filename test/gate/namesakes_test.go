@@ -8,9 +8,8 @@ import (
 )
 
 // One name is often both a mutating and a validating webhook, and the line of a 404 says neither which nor where.
-func TestANamesakesSuccessIsNoRecovery(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func namesakesSuccess(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	ctx := t.Context()
 	const name = "namesake.example.com"
 	good, err := c.NewWebhook(ctx, rig.WebhookOptions{Name: name, Configuration: "good", Service: "good", Mutating: true})

@@ -10,12 +10,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestEndpointsAndPolicies(t *testing.T) {
-	t.Parallel()
-	if !rig.InOwnNetwork(t) {
-		return
-	}
-	c, _ := startOperator(t, rig.Options{})
+func endpointsAndPolicies(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"one replica of three does not listen":       badReplica("deaf", rig.NoListener, v1alpha1.CauseConnectionRefused),
 		"one replica of three stalls":                badReplica("stalled", rig.StalledTLS, v1alpha1.CauseTimeout),

@@ -160,6 +160,7 @@ func rowsOf(clients ...raceClient) []raceRow {
 }
 
 func TestRace(t *testing.T) {
+	t.Parallel()
 	t.Cleanup(func() {
 		if t.Skipped() && *seeds > 0 {
 			t.Error("nothing was measured")

@@ -8,9 +8,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestThroughFaults(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func throughFaults(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	ctx := t.Context()
 
 	t.Run("slow etcd holds the gate for its window", func(t *testing.T) {

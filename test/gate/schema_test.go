@@ -96,8 +96,7 @@ var badSpecs = []string{
 
 // The apiserver and "analyze -f" must agree. Above all, nothing may be stored that Go cannot read: one such report would
 // stop the operator's informer for all of them.
-func TestSchemaAgreesWithGo(t *testing.T) {
-	c := rig.ForTest(t, rig.Options{})
+func schemaAgreesWithGo(t *testing.T, c *rig.Cluster) {
 	judge := func(t *testing.T, spec string) (stored, local report, serverErr, localErr error) {
 		manifest := fmt.Appendf(nil, "{apiVersion: %s, kind: ClusterBootstrapReport, metadata: {name: a}, spec: %s}", v1alpha1.GroupVersion, spec)
 		object := &unstructured.Unstructured{}

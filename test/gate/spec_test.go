@@ -14,9 +14,8 @@ import (
 )
 
 // These scenarios judge the whole cluster or restart something, so they take turns.
-func TestSpec(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func specFields(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	t.Run("an empty spec", func(t *testing.T) { emptySpec(t, c) })
 	t.Run("settlePeriod", func(t *testing.T) { settlePeriod(t, c) })
 	t.Run("expected components", func(t *testing.T) { expectedComponents(t, c) })

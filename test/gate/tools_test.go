@@ -23,8 +23,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestTools(t *testing.T) {
-	c, _ := startOperator(t, rig.Options{})
+func tools(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	helm := tool(t, "helm")
 	sideBySide(t, c, map[string]func(*testing.T, *rig.Cluster){
 		"kubectl wait":        kubectlWait,

@@ -17,9 +17,8 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestWebhooks(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func webhookFaults(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"an uncalled broken webhook holds the gate with its cause": uncalledWebhook,
 		"a gap ends with a handshake":                              handshakeRecovery,

@@ -21,9 +21,8 @@ import (
 
 const noSecret = `MountVolume.SetUp failed for volume "tls" : secret "policy-tls" not found`
 
-func TestWorkloads(t *testing.T) {
-	t.Parallel()
-	c, _ := startOperator(t, rig.Options{})
+func workloads(t *testing.T, c *rig.Cluster) {
+	startManager(t, c)
 	sideBySide(t, c, map[string]scenario{
 		"registered, but not running":       notRunning,
 		"a rollout behind a webhook":        rolloutBehindWebhook,
@@ -152,9 +151,7 @@ func rolloutDisturbs(t *testing.T, c *rig.Cluster) {
 	g.opensAPeriodAfter(disturbed)
 }
 
-func TestWithoutPermissionsForWorkloads(t *testing.T) {
-	t.Parallel()
-	c := rig.ForTest(t, rig.Options{})
+func workloadsForbidden(t *testing.T, c *rig.Cluster) {
 	_, err := c.Kubectl(t.Context(), "delete", "clusterrolebinding", "bootreport-workloads")
 	must(t, err)
 	workingWebhook(t, c, rig.WebhookOptions{Name: "policy.example.com", Namespace: "policy", Service: "policy"})
@@ -180,9 +177,8 @@ func TestWithoutPermissionsForWorkloads(t *testing.T) {
 // The objects have whole seconds, so each planted delay takes a few of them.
 const planted = 5 * time.Second
 
-func TestThePathOutlivesItsEvidence(t *testing.T) {
-	t.Parallel()
-	c, manager := startOperator(t, rig.Options{})
+func pathOutlivesItsEvidence(t *testing.T, c *rig.Cluster) {
+	manager := startManager(t, c)
 	ctx := t.Context()
 	g := newGate(t, c, "path", `{}`)
 	g.opens()

@@ -20,8 +20,18 @@ import (
 // checkpointWithin is the product's promise for how soon a new fact is saved.
 const checkpointWithin = 10 * time.Second
 
-func TestAnUnusableCheckpointIsKeptAndReported(t *testing.T) {
-	c := start(t, rig.Options{})
+func TestCheckpoint(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"a late permission on a first install leaves no blind spot", latePermissionOnFirstInstall},
+		{"an unusable one is kept and reported", unusableCheckpoint},
+		{"permissions that all come late do not discard it", allPermissionsLate},
+		{"one that stays forbidden is kept as a copy", forbiddenCheckpoint},
+		{"one that is deleted while idle is written again", deletedCheckpoint},
+		{"a refusal after an outage does not discard it", refusalAfterOutage},
+	})
+}
+
+func unusableCheckpoint(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	manager := c.manager()
 	c.fail(hook, 3)
@@ -108,8 +118,7 @@ func (c *cluster) waitForCheckpoint() *corev1.ConfigMap {
 	return found
 }
 
-func TestARefusalAfterAnOutageDoesNotDiscardTheCheckpoint(t *testing.T) {
-	c := start(t, rig.Options{})
+func refusalAfterOutage(t *testing.T, c *cluster) {
 	hook := c.failOnlyInCheckpoint()
 	c.forbidCheckpoint()
 	c.APIServer.Kill()
@@ -122,8 +131,7 @@ func TestARefusalAfterAnOutageDoesNotDiscardTheCheckpoint(t *testing.T) {
 	c.settle(failed(hook, 3), blindSpot(""))
 }
 
-func TestPermissionsThatAllComeLateDoNotDiscardTheCheckpoint(t *testing.T) {
-	c := start(t, rig.Options{})
+func allPermissionsLate(t *testing.T, c *cluster) {
 	hook := c.failOnlyInCheckpoint()
 	c.forbidCheckpoint()
 	c.kubectl("delete", "clusterrole", "bootreport")
@@ -132,8 +140,7 @@ func TestPermissionsThatAllComeLateDoNotDiscardTheCheckpoint(t *testing.T) {
 	c.settle(failed(hook, 3), blindSpot(""))
 }
 
-func TestACheckpointThatStaysForbiddenIsKeptAsACopy(t *testing.T) {
-	c := start(t, rig.Options{})
+func forbiddenCheckpoint(t *testing.T, c *cluster) {
 	c.failOnlyInCheckpoint()
 	good := c.waitForCheckpoint()
 	c.forbidCheckpoint()
@@ -151,8 +158,7 @@ func TestACheckpointThatStaysForbiddenIsKeptAsACopy(t *testing.T) {
 	}
 }
 
-func TestALatePermissionOnAFirstInstallLeavesNoBlindSpot(t *testing.T) {
-	c := start(t, rig.Options{})
+func latePermissionOnFirstInstall(t *testing.T, c *cluster) {
 	c.forbidCheckpoint()
 	manager := c.manager()
 	c.wait(ready, blindSpot("cannot be read"))
@@ -165,8 +171,7 @@ func TestALatePermissionOnAFirstInstallLeavesNoBlindSpot(t *testing.T) {
 	c.settle(blindSpot(""))
 }
 
-func TestACheckpointThatIsDeletedWhileIdleIsWrittenAgain(t *testing.T) {
-	c := start(t, rig.Options{})
+func deletedCheckpoint(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	manager := c.manager()
 	c.fail(hook, 3)

@@ -1,5 +1,5 @@
-// Package integration_test runs the real manager binary against real control planes, one for each test. A log line is
-// the apiserver's or etcd's own, unless the test writes it.
+// Package integration_test runs the real manager binary against real control planes. A log line is the
+// apiserver's or etcd's own, unless the test writes it.
 package integration_test
 
 import (
@@ -13,6 +13,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -47,10 +49,24 @@ type cluster struct {
 	t *testing.T
 }
 
-func start(t *testing.T, options rig.Options) *cluster {
-	t.Helper()
+// start is for a test that needs a cluster's first boot, and leaves the cluster of no use to another.
+func start(t *testing.T) *cluster {
 	t.Parallel()
-	return &cluster{rig.ForTest(t, options), t}
+	return &cluster{rig.ForTest(t, rig.Options{}), t}
+}
+
+type scenario struct {
+	name string
+	play func(*testing.T, *cluster)
+}
+
+// inTurn plays scenarios on one cluster. rig.Cluster.Turn says what each may expect of it.
+func inTurn(t *testing.T, options rig.Options, scenarios []scenario) {
+	t.Parallel()
+	shared := rig.ForTest(t, options)
+	for _, s := range scenarios {
+		shared.Turn(t, s.name, func(t *testing.T, c *rig.Cluster) { s.play(t, &cluster{c, t}) })
+	}
 }
 
 func (c *cluster) must(err error) {
@@ -96,6 +112,13 @@ func (c *cluster) kubectl(args ...string) {
 	c.t.Helper()
 	_, err := c.Kubectl(c.t.Context(), args...)
 	c.must(err)
+}
+
+func (c *cluster) version() *version.Version {
+	c.t.Helper()
+	info, err := discovery.NewDiscoveryClientForConfigOrDie(c.Config).ServerVersion()
+	c.must(err)
+	return version.MustParseGeneric(info.GitVersion)
 }
 
 func (c *cluster) metric(manager *rig.Manager, name string) float64 {

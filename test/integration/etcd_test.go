@@ -39,8 +39,8 @@ func oneEpisode(began time.Time, kind v1alpha1.EpisodeKind, sources ...v1alpha1.
 }
 
 // sampling waits until the operator has a first sample of the metrics to compare later ones with.
-func (c *cluster) sampling() *report {
-	return c.settle(func(r *report) error {
+func (c *cluster) sampling() {
+	c.settle(func(r *report) error {
 		if sources := r.Status.Coverage.EtcdLatencySources; !slices.Contains(sources, v1alpha1.SourceMetrics) {
 			return fmt.Errorf("the latency sources are only %v", sources)
 		}
@@ -48,10 +48,25 @@ func (c *cluster) sampling() *report {
 	})
 }
 
-func TestAStallIsOneEpisodeAtDefaultVerbosity(t *testing.T) {
-	c := start(t, rig.Options{NoEtcdPod: true})
+func TestEtcdWithTraces(t *testing.T) {
+	inTurn(t, rig.Options{APIServerFlags: []string{"--vmodule=trace=2"}}, []scenario{
+		{"a slow webhook is no episode", slowWebhook},
+		{"a stall that every source sees is still one episode", stallSeenByEverySource},
+	})
+}
+
+func TestAHiddenControlPlane(t *testing.T) {
+	inTurn(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true}, []scenario{
+		{"with no apiserver pod, the overview is Ready and gives the install order", noAPIServerPod},
+		{"with no etcd pod, a stall is one episode at default verbosity", stallAtDefaultVerbosity},
+	})
+}
+
+func stallAtDefaultVerbosity(t *testing.T, c *cluster) {
+	c.must(c.APIServer.Pod.Publish(t.Context(), c.Client))
 	c.manager()
-	logsTraces := version.MustParseGeneric(c.sampling().Status.APIServers[0].Version).LessThan(version.MajorMinor(1, 31))
+	c.sampling()
+	logsTraces := c.version().LessThan(version.MajorMinor(1, 31))
 
 	began := time.Now()
 	c.must(c.UnderWrites(t.Context(), func() error { c.Etcd.Stall(stall); return nil }))
@@ -68,8 +83,7 @@ func TestAStallIsOneEpisodeAtDefaultVerbosity(t *testing.T) {
 	}
 }
 
-func TestAStallThatEverySourceSeesIsStillOneEpisode(t *testing.T) {
-	c := start(t, rig.Options{APIServerFlags: []string{"--vmodule=trace=2"}})
+func stallSeenByEverySource(t *testing.T, c *cluster) {
 	c.manager()
 	c.sampling()
 
@@ -90,8 +104,7 @@ func TestAStallThatEverySourceSeesIsStillOneEpisode(t *testing.T) {
 }
 
 // The apiserver calls an update's webhooks inside its etcd span, so the trace looks like slow etcd.
-func TestASlowWebhookIsNoEpisode(t *testing.T) {
-	c := start(t, rig.Options{APIServerFlags: []string{"--vmodule=trace=2"}})
+func slowWebhook(t *testing.T, c *cluster) {
 	c.manager()
 	hook := c.workingWebhook(rig.WebhookOptions{Name: "slow.example.com", Mutating: true})
 	c.sampling()
@@ -124,8 +137,7 @@ func TestASlowWebhookIsNoEpisode(t *testing.T) {
 	}
 }
 
-func TestAnOutageIsOneEpisodeAndLosesNothing(t *testing.T) {
-	c := start(t, rig.Options{})
+func outage(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	c.manager()
 	c.fail(hook, 2)

@@ -51,8 +51,14 @@ func installedInOrder(sources ...v1alpha1.EvidenceSource) rig.ReportCheck {
 	}
 }
 
-func TestARestartIsNotInstalls(t *testing.T) {
-	c := start(t, rig.Options{})
+func TestInstallOrder(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"an operator that is installed late still gives it", installedLate},
+		{"a restart is not installs", restartIsNotInstalls},
+	})
+}
+
+func restartIsNotInstalls(t *testing.T, c *cluster) {
 	c.manager()
 	c.install()
 	before := c.settle(installedInOrder(v1alpha1.FromLog))
@@ -71,8 +77,7 @@ func TestARestartIsNotInstalls(t *testing.T) {
 	}
 }
 
-func TestAnOperatorInstalledLateStillGivesTheInstallOrder(t *testing.T) {
-	c := start(t, rig.Options{})
+func installedLate(t *testing.T, c *cluster) {
 	c.install()
 	// All that is left in the log is a restart, which lists every group at once.
 	c.must(c.APIServer.Replace(t.Context()))
@@ -82,8 +87,7 @@ func TestAnOperatorInstalledLateStillGivesTheInstallOrder(t *testing.T) {
 	}
 }
 
-func TestWithNoAPIServerPodTheOverviewIsReadyAndGivesTheInstallOrder(t *testing.T) {
-	c := start(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true})
+func noAPIServerPod(t *testing.T, c *cluster) {
 	c.manager()
 	c.install()
 	c.wait(
@@ -96,7 +100,7 @@ func TestWithNoAPIServerPodTheOverviewIsReadyAndGivesTheInstallOrder(t *testing.
 }
 
 func TestTwoAPIServersCountNothingTwice(t *testing.T) {
-	c := start(t, rig.Options{})
+	c := start(t)
 	hook := c.deadWebhook()
 	c.manager()
 	second, err := c.AddAPIServer(t.Context())

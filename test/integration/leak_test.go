@@ -19,8 +19,7 @@ func noStreams(pod *kubelet.Pod) error {
 	return nil
 }
 
-func TestNothingLeaksAsPodsAndReportsComeAndGo(t *testing.T) {
-	c := start(t, rig.Options{})
+func nothingLeaks(t *testing.T, c *cluster) {
 	manager := c.manager()
 	c.wait(following)
 

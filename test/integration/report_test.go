@@ -14,13 +14,24 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestAFailedCallReachesTheReportAndReadyComesBack(t *testing.T) {
-	c := start(t, rig.Options{})
+func TestReport(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"a failed call reaches it, and Ready comes back", failedCall},
+		{"without permission it says so until that is granted", logsForbidden},
+		{"after a restart, False does not wait for the resync", falseBeforeResync},
+		{"a restart on a healthy cluster changes no condition", healthyRestart},
+		{"a new request arms a latched one, and waits for a fresh resync", newRequest},
+		{"nothing leaks as pods and reports come and go", nothingLeaks},
+	})
+}
+
+func failedCall(t *testing.T, c *cluster) {
 	c.manager()
 	closed := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com", Namespace: "shop", Service: "shop-webhook"})
 	open := c.workingWebhook(rig.WebhookOptions{Name: "inject.mesh.example.com", Namespace: "mesh", Service: "mesh-injector", FailOpen: true, Mutating: true})
-	if r := c.wait(ready, following, starts(1)); !r.Status.Coverage.FirstBoot || r.Status.Summary.WebhookGaps != 0 {
-		t.Errorf("a healthy first boot gave %+v and %+v", r.Status.Coverage, r.Status.Summary)
+	booted := c.wait(ready, following, starts(1)).Status
+	if !booted.Coverage.FirstBoot || booted.Summary.WebhookGaps != 0 || !strings.Contains(booted.APIServers[0].Version, c.version().String()) {
+		t.Errorf("a healthy first boot gave %+v, %+v and %+v", booted.Coverage, booted.Summary, booted.APIServers)
 	}
 
 	c.must(closed.SetListening(false))
@@ -57,8 +68,7 @@ func TestAFailedCallReachesTheReportAndReadyComesBack(t *testing.T) {
 	c.settle(ready, failed(closed, 3), failed(open, 4), gapIs(open, v1alpha1.GapRecovered), noHoles)
 }
 
-func TestWithoutPermissionTheReportSaysSoUntilItIsGranted(t *testing.T) {
-	c := start(t, rig.Options{})
+func logsForbidden(t *testing.T, c *cluster) {
 	role := &rbacv1.Role{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "bootreport-logs"},
 		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list", "watch"}}},

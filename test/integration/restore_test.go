@@ -63,8 +63,7 @@ func (c *cluster) freeURL() string {
 	return "http://" + listener.Addr().String()
 }
 
-func TestAfterAnEtcdRestoreTheReportsAreKeptAsTheyNowAre(t *testing.T) {
-	c := start(t, rig.Options{})
+func etcdRestore(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	gate := func(name string) *report {
 		return &report{

@@ -15,8 +15,26 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-func TestSIGKILLLosesAndDoublesNothing(t *testing.T) {
-	c := start(t, rig.Options{})
+func TestNothingIsLostOrDoubled(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"SIGKILL", killedOperator},
+		{"a stream that misbehaves", misbehavingStream},
+		{"two managers with leader election", twoManagers},
+		{"a rotation is declared as a hole", declaredHole(v1alpha1.HoleRotated, rotateLog)},
+		{"a replaced pod is declared as a hole", declaredHole(v1alpha1.HolePodGone, replacePod)},
+	})
+}
+
+func TestALogThatCannotBeRead(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"HTTP 500 turns LogsAvailable False", deadStream(kubelet.ServerError)},
+		{"error text with HTTP 200 turns LogsAvailable False", deadStream(kubelet.ErrorText)},
+		{"no answer turns LogsAvailable False", deadStream(kubelet.Hang)},
+		{"two restarts are declared as a hole", declaredHole(v1alpha1.HoleRestarted, restartTwice)},
+	})
+}
+
+func killedOperator(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	manager := c.manager()
 	c.wait(following)
@@ -40,7 +58,7 @@ func TestSIGKILLLosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestThePreviousContainerIsReadAfterARestartThatTheOperatorMissed(t *testing.T) {
-	c := start(t, rig.Options{})
+	c := start(t)
 	hook := c.deadWebhook()
 	manager := c.manager()
 	c.fail(hook, 2)
@@ -54,44 +72,40 @@ func TestThePreviousContainerIsReadAfterARestartThatTheOperatorMissed(t *testing
 	c.settle(failed(hook, 9), starts(2), noHoles)
 }
 
-func TestWhatIsLostIsDeclaredAsAHole(t *testing.T) {
-	t.Parallel()
-	losses := map[v1alpha1.HoleReason]func(*cluster){
-		v1alpha1.HoleRotated: func(c *cluster) { c.APIServer.Pod.Log.Rotate() },
-		v1alpha1.HolePodGone: func(c *cluster) { c.must(c.APIServer.Replace(c.t.Context())) },
-		v1alpha1.HoleRestarted: func(c *cluster) {
-			c.must(c.APIServer.Restart(c.t.Context()))
-			c.must(c.APIServer.Restart(c.t.Context()))
-		},
-	}
-	for reason, lose := range losses {
-		t.Run(string(reason), func(t *testing.T) {
-			c := start(t, rig.Options{})
-			hook := c.deadWebhook()
-			manager := c.manager()
-			c.fail(hook, 2)
-			c.wait(failed(hook, 2))
-			c.must(manager.Stop(t.Context()))
+func rotateLog(c *cluster) { c.APIServer.Pod.Log.Rotate() }
 
-			from := time.Now()
-			c.fail(hook, 3)
-			to := time.Now()
-			lose(c)
-			c.fail(hook, 4)
-			c.manager()
+func replacePod(c *cluster) { c.must(c.APIServer.Replace(c.t.Context())) }
 
-			holes := c.settle(failed(hook, 6)).Status.Coverage.Holes
-			if !slices.ContainsFunc(holes, func(h v1alpha1.Hole) bool {
-				return h.Reason == reason && h.Source == c.APIServer.Pod.Name && !h.From.After(from) && h.To.After(to)
-			}) {
-				t.Errorf("the calls from %s to %s are lost, but the holes are %+v", from, to, holes)
-			}
-		})
+func restartTwice(c *cluster) {
+	c.must(c.APIServer.Restart(c.t.Context()))
+	c.must(c.APIServer.Restart(c.t.Context()))
+}
+
+func declaredHole(reason v1alpha1.HoleReason, lose func(*cluster)) func(*testing.T, *cluster) {
+	return func(t *testing.T, c *cluster) {
+		hook := c.deadWebhook()
+		manager := c.manager()
+		c.fail(hook, 2)
+		c.wait(failed(hook, 2))
+		c.must(manager.Stop(t.Context()))
+
+		from := time.Now()
+		c.fail(hook, 3)
+		to := time.Now()
+		lose(c)
+		c.fail(hook, 4)
+		c.manager()
+
+		holes := c.settle(failed(hook, 6)).Status.Coverage.Holes
+		if !slices.ContainsFunc(holes, func(h v1alpha1.Hole) bool {
+			return h.Reason == reason && h.Source == c.APIServer.Pod.Name && !h.From.After(from) && h.To.After(to)
+		}) {
+			t.Errorf("the calls from %s to %s are lost, but the holes are %+v", from, to, holes)
+		}
 	}
 }
 
-func TestAStreamThatMisbehavesLosesAndDoublesNothing(t *testing.T) {
-	c := start(t, rig.Options{})
+func misbehavingStream(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	c.manager()
 	log := c.APIServer.Pod.Log
@@ -106,30 +120,25 @@ func TestAStreamThatMisbehavesLosesAndDoublesNothing(t *testing.T) {
 	c.settle(failed(hook, int64(3*len(faults))), noHoles)
 }
 
-func TestADeadStreamTurnsLogsAvailableFalse(t *testing.T) {
-	t.Parallel()
-	for name, fault := range map[string]kubelet.Fault{"HTTP 500": kubelet.ServerError, "error text with HTTP 200": kubelet.ErrorText, "no answer": kubelet.Hang} {
-		t.Run(name, func(t *testing.T) {
-			c := start(t, rig.Options{})
-			hook := c.deadWebhook()
-			c.manager()
-			c.wait(following)
+func deadStream(fault kubelet.Fault) func(*testing.T, *cluster) {
+	return func(_ *testing.T, c *cluster) {
+		hook := c.deadWebhook()
+		c.manager()
+		c.wait(following)
 
-			c.APIServer.Pod.Log.SetFault(fault)
-			c.fail(hook, 3)
-			c.wait(
-				rig.Condition(v1alpha1.ConditionLogsAvailable, no, v1alpha1.ReasonLogUnreadable),
-				rig.Condition(v1alpha1.ConditionReady, no, v1alpha1.ReasonLogUnreadable),
-				says(v1alpha1.ConditionLogsAvailable, c.APIServer.Pod.Name),
-			)
-			c.APIServer.Pod.Log.SetFault(kubelet.Healthy)
-			c.settle(following, failed(hook, 3), noHoles)
-		})
+		c.APIServer.Pod.Log.SetFault(fault)
+		c.fail(hook, 3)
+		c.wait(
+			rig.Condition(v1alpha1.ConditionLogsAvailable, no, v1alpha1.ReasonLogUnreadable),
+			rig.Condition(v1alpha1.ConditionReady, no, v1alpha1.ReasonLogUnreadable),
+			says(v1alpha1.ConditionLogsAvailable, c.APIServer.Pod.Name),
+		)
+		c.APIServer.Pod.Log.SetFault(kubelet.Healthy)
+		c.settle(following, failed(hook, 3), noHoles)
 	}
 }
 
-func TestTwoManagersWithLeaderElectionDoNotDoubleCount(t *testing.T) {
-	c := start(t, rig.Options{})
+func twoManagers(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	leader := c.manager("--leader-elect")
 	c.wait(following)

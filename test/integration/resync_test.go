@@ -13,9 +13,8 @@ import (
 
 const resyncEnded = "A resync ended"
 
-func TestAfterARestartFalseDoesNotWaitForTheResync(t *testing.T) {
-	c := start(t, rig.Options{})
-	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+func falseBeforeResync(t *testing.T, c *cluster) {
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "unready.example.com"})
 	manager := c.manager()
 	c.wait(ready)
 	manager.Kill()
@@ -31,9 +30,8 @@ func TestAfterARestartFalseDoesNotWaitForTheResync(t *testing.T) {
 	c.waitLogged(manager, `"condition":"WebhooksReady","from":"True","to":"False","reason":"WebhookNotReady"`, 1)
 }
 
-func TestARestartOnAHealthyClusterChangesNoCondition(t *testing.T) {
-	c := start(t, rig.Options{})
-	c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+func healthyRestart(t *testing.T, c *cluster) {
+	c.workingWebhook(rig.WebhookOptions{Name: "healthy.example.com"})
 	manager := c.manager()
 	c.wait(ready)
 	c.must(manager.Stop(t.Context()))
@@ -54,10 +52,9 @@ func handled(request string) rig.ReportCheck {
 	}
 }
 
-func TestANewRequestArmsALatchedReportAndWaitsForAFreshResync(t *testing.T) {
+func newRequest(t *testing.T, c *cluster) {
 	const name = "gate"
-	c := start(t, rig.Options{})
-	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "latched.example.com"})
 	manager := c.manager("-v=1", "--default-report=")
 	c.create(&report{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ClusterBootstrapReportSpec{
 		Latch: true, ReadyWhen: []string{v1alpha1.ConditionWebhooksReady}, Webhooks: v1alpha1.WebhooksSpec{Expected: []string{hook.Name}},

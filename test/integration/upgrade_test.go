@@ -46,8 +46,15 @@ func (c *cluster) installReleased(edits ...func(status map[string]schema)) {
 	c.must(rig.Eventually(c.t.Context(), func(ctx context.Context) error { return c.Client.List(ctx, &v1alpha1.ClusterBootstrapReportList{}) }))
 }
 
-func TestAnUpgradeKeepsTheHistoryAndTheLatch(t *testing.T) {
-	c := start(t, rig.Options{NoInstall: true})
+func TestUpgrade(t *testing.T) {
+	inTurn(t, rig.Options{NoInstall: true}, []scenario{
+		{"it keeps the history and the latch", upgrade},
+		{"an older CRD that drops fields sets off no loop of writes", olderCRD()},
+		{"an older CRD that refuses a value sets off no loop of writes", olderCRD(refuseAPIServers)},
+	})
+}
+
+func upgrade(t *testing.T, c *cluster) {
 	c.installReleased()
 	checkpoint, latched := &corev1.ConfigMap{}, &report{}
 	c.readReleased("checkpoint.yaml", checkpoint)
@@ -89,46 +96,41 @@ func TestAnUpgradeKeepsTheHistoryAndTheLatch(t *testing.T) {
 	}
 }
 
-func TestAnOlderCRDSetsOffNoLoopOfWrites(t *testing.T) {
-	t.Parallel()
-	for name, edit := range map[string]func(map[string]schema){
-		"it drops fields": func(map[string]schema) {},
-		"it refuses a value": func(status map[string]schema) {
-			list := status["apiServers"]
-			list.MaxItems = new(int64(0))
-			status["apiServers"] = list
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := start(t, rig.Options{NoInstall: true})
-			c.installReleased(edit)
-			hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
-			c.create(&report{ObjectMeta: metav1.ObjectMeta{Name: overview, Annotations: map[string]string{v1alpha1.RequestedAtAnnotation: "now"}}})
-			manager := c.manager()
-			armedAt := c.wait(ready).Status.ArmedAt
+func refuseAPIServers(status map[string]schema) {
+	list := status["apiServers"]
+	list.MaxItems = new(int64(0))
+	status["apiServers"] = list
+}
 
-			c.must(hook.SetEndpoints(t.Context(), false))
-			c.wait(rig.Condition(v1alpha1.ConditionReady, no, ""))
-			c.must(hook.SetEndpoints(t.Context(), true))
-			c.wait(ready)
-			c.silence(checkpointWithin+2*time.Second, 30*time.Second)
+func olderCRD(edits ...func(status map[string]schema)) func(*testing.T, *cluster) {
+	return func(t *testing.T, c *cluster) {
+		c.installReleased(edits...)
+		hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
+		c.create(&report{ObjectMeta: metav1.ObjectMeta{Name: overview, Annotations: map[string]string{v1alpha1.RequestedAtAnnotation: "now"}}})
+		manager := c.manager()
+		armedAt := c.wait(ready).Status.ArmedAt
 
-			// Any change to the report makes the operator compare the status again.
-			before := len(c.writes())
-			c.kubectl("label", "cbr", overview, "team=shop")
-			c.silence(3*time.Second, time.Minute)
-			if writes := c.writes()[before:]; len(writes) > 0 {
-				t.Errorf("the operator sent the same status again: %+v", writes)
+		c.must(hook.SetEndpoints(t.Context(), false))
+		c.wait(rig.Condition(v1alpha1.ConditionReady, no, ""))
+		c.must(hook.SetEndpoints(t.Context(), true))
+		c.wait(ready)
+		c.silence(checkpointWithin+2*time.Second, 30*time.Second)
+
+		// Any change to the report makes the operator compare the status again.
+		before := len(c.writes())
+		c.kubectl("label", "cbr", overview, "team=shop")
+		c.silence(3*time.Second, time.Minute)
+		if writes := c.writes()[before:]; len(writes) > 0 {
+			t.Errorf("the operator sent the same status again: %+v", writes)
+		}
+		c.wait(ready, func(r *report) error {
+			if !r.Status.ArmedAt.Equal(armedAt) {
+				return fmt.Errorf("the same request armed the report at %v and at %v", armedAt, r.Status.ArmedAt)
 			}
-			c.wait(ready, func(r *report) error {
-				if !r.Status.ArmedAt.Equal(armedAt) {
-					return fmt.Errorf("the same request armed the report at %v and at %v", armedAt, r.Status.ArmedAt)
-				}
-				return nil
-			})
-			if n := c.logged(manager, "Apply the CRD of this version"); n != 1 {
-				t.Errorf("the log gives the remedy %d times", n)
-			}
+			return nil
 		})
+		if n := c.logged(manager, "Apply the CRD of this version"); n != 1 {
+			t.Errorf("the log gives the remedy %d times", n)
+		}
 	}
 }

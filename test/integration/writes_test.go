@@ -40,8 +40,26 @@ func (c *cluster) silence(d, allowed time.Duration) {
 	}
 }
 
-func TestNoWriteWhenIdle(t *testing.T) {
-	c := start(t, rig.Options{})
+func TestNoNeedlessWrites(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"an idle cluster", idleCluster},
+		{"a dead fail-open Service on our own writes", deadWebhookOnOwnWrites("service.example.com", false)},
+		{"a dead fail-open URL on our own writes", deadWebhookOnOwnWrites("url.example.com", true)},
+		{"an etcd outage is one episode and loses nothing", outage},
+	})
+}
+
+func TestWritesUnderStrain(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
+		{"a webhook that blocks them costs no history", blockedWrites},
+		{"a fail-open webhook that hangs them does not freeze the status", hangingWrites},
+		{"slow writes of other reports do not starve a gate", slowWritesOfOthers},
+		{"gates close and open again when the budget is used up", usedUpBudget},
+		{"after an etcd restore, reports are kept as they now are", etcdRestore},
+	})
+}
+
+func idleCluster(t *testing.T, c *cluster) {
 	c.manager()
 	c.create(rig.CRD("shop.example.com", "Cart", nil))
 	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com"})
@@ -67,36 +85,31 @@ func TestNoWriteWhenIdle(t *testing.T) {
 }
 
 // Each of our writes makes the apiserver log a failed call, which is a new fact, which would be a reason to write.
-func TestADeadFailOpenWebhookOnOurOwnWritesSetsOffNoLoop(t *testing.T) {
-	t.Parallel()
-	for name, url := range map[string]bool{"Service": false, "URL": true} {
-		t.Run(name, func(t *testing.T) {
-			c := start(t, rig.Options{})
-			c.manager()
-			c.wait(following)
-			hook, err := c.NewWebhook(t.Context(), rig.WebhookOptions{
-				Name: "everything.example.com", FailOpen: true, URL: url, Rules: rig.Guard("*", "*/*"),
-				// Not kube-system: there the apiserver renews a Lease every ten seconds, and those failures are news.
-				Namespaces: []string{rig.OperatorNamespace, "default"},
-			})
-			c.must(err)
-			c.must(errors.Join(hook.SetService(t.Context(), true), hook.SetCABundle(t.Context(), true), hook.SetRegistered(t.Context(), true)))
-			// The quiet period is short so that the test sees it end, which is a change to write and so one more failure.
-			_, err = c.Kubectl(t.Context(), "patch", "cbr", overview, "--type=merge", `--patch={"spec":{"webhooks":{"quietPeriod":"5s"}}}`)
-			c.must(err)
-			c.wait(func(r *report) error {
-				if _, open := rig.FailedCalls(r, hook.Name); open == 0 {
-					return errors.New("no failed call is listed")
-				}
-				return nil
-			})
-			c.silence(*idle, time.Minute)
+func deadWebhookOnOwnWrites(name string, url bool) func(*testing.T, *cluster) {
+	return func(t *testing.T, c *cluster) {
+		c.manager()
+		c.wait(following)
+		hook, err := c.NewWebhook(t.Context(), rig.WebhookOptions{
+			Name: name, FailOpen: true, URL: url, Rules: rig.Guard("*", "*/*"),
+			// Not kube-system: there the apiserver renews a Lease every ten seconds, and those failures are news.
+			Namespaces: []string{rig.OperatorNamespace, "default"},
 		})
+		c.must(err)
+		c.must(errors.Join(hook.SetService(t.Context(), true), hook.SetCABundle(t.Context(), true), hook.SetRegistered(t.Context(), true)))
+		// The quiet period is short so that the test sees it end, which is a change to write and so one more failure.
+		_, err = c.Kubectl(t.Context(), "patch", "cbr", overview, "--type=merge", `--patch={"spec":{"webhooks":{"quietPeriod":"5s"}}}`)
+		c.must(err)
+		c.wait(func(r *report) error {
+			if _, open := rig.FailedCalls(r, hook.Name); open == 0 {
+				return errors.New("no failed call is listed")
+			}
+			return nil
+		})
+		c.silence(*idle, time.Minute)
 	}
 }
 
-func TestAWebhookThatBlocksOurWritesCostsNoHistory(t *testing.T) {
-	c := start(t, rig.Options{})
+func blockedWrites(t *testing.T, c *cluster) {
 	hook := c.deadWebhook()
 	manager := c.manager()
 	c.fail(hook, 2)
@@ -119,8 +132,7 @@ func TestAWebhookThatBlocksOurWritesCostsNoHistory(t *testing.T) {
 	c.settle(failed(hook, 5), gapIs(blocker, v1alpha1.GapRemoved), noHoles)
 }
 
-func TestAFailOpenWebhookThatHangsOurWritesDoesNotFreezeTheStatus(t *testing.T) {
-	c := start(t, rig.Options{})
+func hangingWrites(t *testing.T, c *cluster) {
 	c.manager()
 	hang := c.workingWebhook(rig.WebhookOptions{
 		Name: "hang.example.com", FailOpen: true, Rules: rig.Guard(v1alpha1.GroupVersion.Group, v1alpha1.Resource+"/status"),
@@ -133,13 +145,12 @@ func TestAFailOpenWebhookThatHangsOurWritesDoesNotFreezeTheStatus(t *testing.T) 
 	c.wait(failed(hook, 1))
 }
 
-func TestSlowWritesOfOtherReportsDoNotStarveAGate(t *testing.T) {
+func slowWritesOfOthers(t *testing.T, c *cluster) {
 	const others = 40 // More than the operator has workers.
-	c := start(t, rig.Options{})
 	hook := c.deadWebhook()
 	// Each write takes longer than a resync stays valid.
 	hang := c.workingWebhook(rig.WebhookOptions{
-		Name: "hang.example.com", FailOpen: true, TimeoutSeconds: 7, Rules: rig.Guard(v1alpha1.GroupVersion.Group, v1alpha1.Resource+"/status"),
+		Name: "slow.example.com", FailOpen: true, TimeoutSeconds: 7, Rules: rig.Guard(v1alpha1.GroupVersion.Group, v1alpha1.Resource+"/status"),
 	})
 	c.fail(hook, 1)
 	for i := range others {
@@ -167,9 +178,8 @@ func TestSlowWritesOfOtherReportsDoNotStarveAGate(t *testing.T) {
 	c.waitFor("gate", ready)
 }
 
-func TestGatesCloseAndOpenAgainWhenTheWriteBudgetIsUsedUp(t *testing.T) {
+func usedUpBudget(t *testing.T, c *cluster) {
 	const gates = 12
-	c := start(t, rig.Options{})
 	each := func(checks ...rig.ReportCheck) {
 		t.Helper()
 		for i := range gates {

@@ -79,12 +79,13 @@ func (l *Log) Write(p []byte) (int, error) {
 // Write, it leaves nothing in transit: a read of the log has every line that was written before the read began.
 func (l *Log) Feed(growing io.Reader) (stop func()) {
 	l.change(func() { l.source = growing })
-	ticker, done := time.NewTicker(feedInterval), make(chan struct{})
+	done := make(chan struct{})
 	go func() {
-		defer ticker.Stop()
 		for {
+			// All logs of a process look at the same moment, so that it wakes up once for all of them.
+			next := time.Now().Truncate(feedInterval).Add(feedInterval)
 			select {
-			case <-ticker.C:
+			case <-time.After(time.Until(next)):
 				l.Sync()
 			case <-done:
 				return

@@ -18,7 +18,7 @@ import (
 )
 
 // The exemption is taken from the manual, so that it is the text that people paste which is tested.
-func TestExemptionFromAWebhookOnEverything(t *testing.T) {
+func exemptionFromAWebhookOnEverything(t *testing.T, cluster *rig.Cluster) {
 	manual, err := os.ReadFile("../../docs/install.md")
 	must(t, err)
 	hook := admissionv1.ValidatingWebhook{
@@ -28,7 +28,6 @@ func TestExemptionFromAWebhookOnEverything(t *testing.T) {
 	}
 	must(t, yaml.UnmarshalStrict(regexp.MustCompile("(?m)^matchConditions:[^`]+").Find(manual), &hook))
 
-	cluster := rig.ForTest(t, rig.Options{})
 	must(t, cluster.Client.Create(t.Context(), &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "policy"}, Webhooks: []admissionv1.ValidatingWebhook{hook},
 	}))

@@ -29,9 +29,9 @@ func metricsNamedIn(t *testing.T, path string) []string {
 }
 
 // A metric must be there from the start, before anything has failed: increase() cannot see a series' first value.
-func TestAlertsAndManualNameTheManagersMetrics(t *testing.T) {
+func alertsAndManualNameTheMetrics(t *testing.T, c *rig.Cluster) {
 	alerts, manual := metricsNamedIn(t, config+"prometheus/alerts.yaml"), metricsNamedIn(t, "../../docs/metrics.md")
-	manager, err := rig.ForTest(t, rig.Options{}).StartManager(t.Context())
+	manager, err := c.StartManager(t.Context())
 	must(t, err)
 
 	var served map[string]float64
@@ -83,7 +83,7 @@ func TestServiceMonitorFindsTheService(t *testing.T) {
 	}
 }
 
-func TestPrometheusMayFindAndScrapeTheOperator(t *testing.T) {
+func prometheusMayScrape(t *testing.T, c *rig.Cluster) {
 	example := kustomize(t, config+"prometheus")
 	credentials := monitorIn(t, example).Endpoints[0].Authorization.Credentials
 	secret := decode[corev1.Secret](t, example["Secret/bootreport-system/"+credentials.Name])
@@ -95,7 +95,6 @@ func TestPrometheusMayFindAndScrapeTheOperator(t *testing.T) {
 		t.Fatalf("the example lacks the Secret's ServiceAccount, %q", account)
 	}
 
-	c := rig.ForTest(t, rig.Options{})
 	for _, object := range example {
 		if object.GroupVersionKind().Group != "monitoring.coreos.com" {
 			must(t, c.Client.Create(t.Context(), &object, client.FieldValidation("Strict")))

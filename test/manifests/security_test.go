@@ -14,6 +14,7 @@ import (
 
 // Pod Security judges pods, not Deployments, and a cluster without controllers makes none. So the test does.
 func TestPodSecurity(t *testing.T) {
+	t.Parallel()
 	cluster := rig.ForTest(t, rig.Options{NoInstall: true})
 	admit := func(all objects) error {
 		pod := &corev1.Pod{

@@ -139,7 +139,7 @@ func (s *APIServer) LoggedFailures(webhook string) (int64, error) {
 func (s *APIServer) run(ctx context.Context) error {
 	s.Pod.SetCommand(append([]string{"kube-apiserver"}, s.flags()...)...)
 	cmd := exec.Command(filepath.Join(s.cluster.options.Assets, "kube-apiserver"), s.flags()...)
-	cmd.Env = append(os.Environ(), s.cluster.options.apiServerEnv...)
+	cmd.Env = append(os.Environ(), s.cluster.options.controlPlaneEnv...)
 	process, err := startProcess(s.LogPath, s.cluster.groupOf(s.Sender), cmd)
 	if err != nil {
 		return err

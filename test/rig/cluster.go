@@ -47,7 +47,7 @@ type Options struct {
 	// member after the first has a node of its own.
 	EtcdMembers int
 
-	apiServerEnv []string
+	controlPlaneEnv []string
 }
 
 // Cluster is a running control plane.
@@ -73,10 +73,14 @@ type Cluster struct {
 	adminToken    string
 	operatorToken string
 
-	nodes, apiServers, managers, clusterIPs atomic.Int32
+	nodes, apiServers, managers, clusterIPs, deadWebhooks atomic.Int32
 
-	mu       sync.Mutex
-	cleanups []func()
+	// used is true once a Turn has begun.
+	used bool
+
+	mu              sync.Mutex
+	cleanups        []func()
+	startedManagers []*Manager
 }
 
 // Start brings up etcd and one apiserver. ctx bounds only the start; the cluster runs until Stop or until this process

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,7 @@ func (c *Cluster) startEtcd(ctx context.Context, firstNode *kubelet.Kubelet) err
 			"--listen-peer-urls="+e.peerURL, "--initial-advertise-peer-urls="+e.peerURL, "--initial-cluster="+strings.Join(peers, ","),
 			// A busy disk would add stalls that no test asked for.
 			"--unsafe-no-fsync")
+		cmd.Env = append(os.Environ(), c.options.controlPlaneEnv...)
 		if e.process, err = startProcess(e.LogPath, 0, cmd); err != nil {
 			return err
 		}

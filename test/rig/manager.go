@@ -51,7 +51,18 @@ func (c *Cluster) StartManager(ctx context.Context, flags ...string) (*Manager, 
 		return nil, err
 	}
 	c.onStop(m.Kill)
+	c.mu.Lock()
+	c.startedManagers = append(c.startedManagers, m)
+	c.mu.Unlock()
 	return m, m.process.await(ctx, func(ctx context.Context) error { return probe(ctx, "http://"+health+"/healthz") })
+}
+
+func (c *Cluster) killManagers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range c.startedManagers {
+		m.Kill()
+	}
 }
 
 // Kill ends the manager with SIGKILL.

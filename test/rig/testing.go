@@ -17,8 +17,8 @@ func ForTest(t testing.TB, options Options) *Cluster {
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	// A test's apiserver holds little, and collecting its garbage seldom saves CPU for the other tests.
-	options.apiServerEnv = []string{"GOGC=off", "GOMEMLIMIT=450MiB"}
+	// A test's control plane holds little and runs beside many others. Fewer collections and threads leave them more CPU.
+	options.controlPlaneEnv = []string{"GOGC=400", "GOMAXPROCS=1"}
 	c, err := Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)

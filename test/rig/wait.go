@@ -64,11 +64,9 @@ func (c *Cluster) WaitReport(ctx context.Context, name string, checks ...ReportC
 			return err
 		}
 		last = report
-		if report.Status.ObservedGeneration != report.Generation {
-			return fmt.Errorf("generation %d has not been judged", report.Generation)
-		}
-		for _, check := range checks {
+		for _, check := range append([]ReportCheck{judged}, checks...) {
 			if err := check(report); err != nil {
+				c.awaitChange(ctx, report)
 				return err
 			}
 		}
@@ -78,6 +76,27 @@ func (c *Cluster) WaitReport(ctx context.Context, name string, checks ...ReportC
 		return last, fmt.Errorf("report %s: %w", name, err)
 	}
 	return last, nil
+}
+
+func judged(report *v1alpha1.ClusterBootstrapReport) error {
+	if report.Status.ObservedGeneration != report.Generation {
+		return fmt.Errorf("generation %d has not been judged", report.Generation)
+	}
+	return nil
+}
+
+// awaitChange saves the CPU that polling would take. It returns after two seconds at most, since a check may depend on
+// more than the report.
+func (c *Cluster) awaitChange(ctx context.Context, report *v1alpha1.ClusterBootstrapReport) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	changes, err := c.Client.Watch(ctx, &v1alpha1.ClusterBootstrapReportList{}, client.MatchingFields{"metadata.name": report.Name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: report.ResourceVersion}})
+	if err != nil {
+		return
+	}
+	defer changes.Stop()
+	<-changes.ResultChan()
 }
 
 // FreshReport creates a report, waits until it passes the checks with LogsAvailable True, and deletes it. A new report

@@ -18,7 +18,8 @@ import (
 func (c *Cluster) DeadWebhooks(ctx context.Context, n int) ([]*Webhook, error) {
 	hooks := make([]*Webhook, n)
 	for i := range hooks {
-		hook, err := c.NewWebhook(ctx, WebhookOptions{Name: fmt.Sprintf("dead-%d.example.com", i), FailOpen: i%2 == 1})
+		name := fmt.Sprintf("dead-%d.example.com", c.deadWebhooks.Add(1)-1)
+		hook, err := c.NewWebhook(ctx, WebhookOptions{Name: name, FailOpen: i%2 == 1})
 		if err != nil {
 			return nil, err
 		}
@@ -27,12 +28,17 @@ func (c *Cluster) DeadWebhooks(ctx context.Context, n int) ([]*Webhook, error) {
 		}
 		hooks[i] = hook
 	}
-	// The apiserver learns of configurations in order, so a later one that it calls vouches for the rest.
+	return hooks, c.awaitWebhookChanges(ctx)
+}
+
+// awaitWebhookChanges returns once the first apiserver has taken up all changes to validating webhooks. It learns of
+// configurations in order, so a later one that it calls vouches for the rest.
+func (c *Cluster) awaitWebhookChanges(ctx context.Context) error {
 	last, err := c.NewWebhook(ctx, WebhookOptions{Name: "last.example.com", URL: true})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return hooks, errors.Join(last.Up(ctx), last.Down(ctx))
+	return errors.Join(last.Up(ctx), last.Down(ctx))
 }
 
 // BlockOperator registers a dead fail-closed webhook that guards reports and the checkpoint, and returns once it is

@@ -2,7 +2,6 @@ package wait
 
 import (
 	"strings"
-	"testing"
 
 	"github.com/bootreport/bootreport/test/rig"
 )
@@ -127,14 +126,13 @@ func undecodableSecret(s scene) {
 	wait.exits(2, "illegal base64 data")
 }
 
-func TestThePodsCauseIsGiven(t *testing.T) {
-	t.Parallel()
-	s := scene{t, rig.ForTest(t, rig.Options{})}
+func podsCause(s scene) {
+	ctx := s.Context()
 	hook := s.backend("unmounted")
 	s.validating(hook, guarded("unmounted"))
-	d, err := s.cluster.NewDeployment(t.Context(), hook.Namespace, hook.Service, 1, nil)
-	must(t, err)
-	pod, err := d.NewPod(t.Context())
-	must(t, err, hook.SetEndpoints(t.Context(), false), pod.Emit(t.Context(), "FailedMount", `secret "policy-tls" not found`))
+	d, err := s.cluster.NewDeployment(ctx, hook.Namespace, hook.Service, 1, nil)
+	must(s, err)
+	pod, err := d.NewPod(ctx)
+	must(s, err, hook.SetEndpoints(ctx, false), pod.Emit(ctx, "FailedMount", `secret "policy-tls" not found`))
 	s.staysShut(configMap("default", "settings", "unmounted"), "no ready endpoints", "is blocked: Secret "+hook.Namespace+"/policy-tls not found")
 }

@@ -29,6 +29,7 @@ func TestManifests(t *testing.T) {
 		"a webhook that fails open":   failsOpen,
 		"a webhook that fails closed": failsClosed,
 		"down by its objects":         downByItsObjects,
+		"down for its pod's cause":    podsCause,
 		"a denial":                    denial,
 		"a hang":                      hang,
 		"a hang of several dry runs":  hangOfMany,
