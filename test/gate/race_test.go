@@ -129,6 +129,7 @@ type lane struct {
 	rows     []raceRow
 	operator bool
 	atOnce   int
+	measured bool
 }
 
 // webhooksPerCluster keeps a cluster's history to that of a very large bootstrap.
@@ -138,7 +139,7 @@ func (l lane) play(t *testing.T, table *raceTable, seeds int) {
 	seedsPerCluster := webhooksPerCluster / len(l.rows)
 	for first := 0; first < seeds; first += seedsPerCluster {
 		t.Run(l.name, func(t *testing.T) {
-			c := rig.ForTest(t, rig.Options{NoInstall: !l.operator})
+			c := rig.ForTest(t, rig.Options{NoInstall: !l.operator, Untuned: l.measured})
 			if l.operator {
 				startManager(t, c)
 				_, err := c.WaitReport(t.Context(), "cluster", rig.Condition(v1alpha1.ConditionLogsAvailable, metav1.ConditionTrue, ""))
@@ -177,6 +178,7 @@ func TestRace(t *testing.T) {
 		{name: "with the operator", operator: true, rows: rowsOf(noWait, waitEndpoints, handshakeGate, recommendedGate), atOnce: max(1, *atOnce-waitsAtOnce)},
 		{name: "without it", rows: rowsOf(waitManifest), atOnce: waitsAtOnce},
 	} {
+		l.measured = *seeds > 0
 		playing.Go(func() { l.play(t, table, max(*seeds, 4)) })
 	}
 	playing.Wait()

@@ -92,7 +92,9 @@ func (c *Cluster) writeCredentials() (err error) {
 func (c *Cluster) writeKubeconfig(name string, server *APIServer, token string) (string, error) {
 	path := c.path(name + ".kubeconfig")
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"rig": {Server: server.Config.Host, CertificateAuthorityData: c.certificate.cert}},
+		Clusters: map[string]*clientcmdapi.Cluster{"rig": {
+			Server: server.Config.Host, CertificateAuthorityData: c.certificate.cert, DisableCompression: c.options.noCompression,
+		}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{"rig": {Cluster: "rig", AuthInfo: "rig"}},
 		CurrentContext: "rig",

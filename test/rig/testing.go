@@ -4,10 +4,28 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
 var crash = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE)|Observed a panic`)
+
+// unreadMetrics are large histograms that bootreport does not read. They are about half of a scrape.
+var unreadMetrics = []string{
+	"apiserver_admission_controller_admission_duration_seconds",
+	"apiserver_request_body_size_bytes",
+	"apiserver_request_duration_seconds",
+	"apiserver_request_sli_duration_seconds",
+	"apiserver_response_sizes",
+	"apiserver_watch_cache_read_wait_seconds",
+}
+
+// saveCPU suits a control plane that holds little and runs beside many others.
+func (o *Options) saveCPU() {
+	o.controlPlaneEnv = []string{"GOGC=400", "GOMAXPROCS=1"}
+	o.APIServerFlags = append([]string{"--disabled-metrics=" + strings.Join(unreadMetrics, ",")}, o.APIServerFlags...)
+	o.noCompression = true
+}
 
 // ForTest starts a cluster that lasts as long as the test. Missing binaries fail the test, since a skip would pass
 // unseen; only -short skips it. A manager that crashes fails it too. A failed test prints the end of each process's
@@ -17,8 +35,9 @@ func ForTest(t testing.TB, options Options) *Cluster {
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	// A test's control plane holds little and runs beside many others. Fewer collections and threads leave them more CPU.
-	options.controlPlaneEnv = []string{"GOGC=400", "GOMAXPROCS=1"}
+	if !options.Untuned {
+		options.saveCPU()
+	}
 	c, err := Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)

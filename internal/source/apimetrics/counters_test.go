@@ -71,7 +71,7 @@ apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",n
 
 func TestReadAgreesWithPrometheus(t *testing.T) {
 	t.Parallel()
-	cluster, ctx := rig.ForTest(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true, NoInstall: true}), t.Context()
+	cluster, ctx := rig.ForTest(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true, NoInstall: true, Untuned: true}), t.Context()
 	var webhook *rig.Webhook
 	for _, options := range []rig.WebhookOptions{{Name: "open.example.com", FailOpen: true, Mutating: true}, {Name: "closed.example.com"}} {
 		var err error
