@@ -2,7 +2,9 @@ package preflight
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,12 +42,22 @@ func (v *visit) readPodTrouble(ctx context.Context, serviceName string) string {
 	if v.connection.read(ctx, core+"/services/"+name, &service) != nil || len(service.Spec.Selector) == 0 {
 		return ""
 	}
+	selector := labels.FormatLabels(service.Spec.Selector)
+
+	// The lists are read side by side, so that a distant apiserver or one slow list does not use up the time of the others.
+	var lists [5][]workload.Object
+	var reading sync.WaitGroup
+	reading.Go(func() { lists[0] = listOf(ctx, v.connection, apps+"/deployments", workload.KeepDeployment) })
+	reading.Go(func() { lists[1] = listOf(ctx, v.connection, apps+"/statefulsets", workload.KeepStatefulSet) })
+	reading.Go(func() { lists[2] = listOf(ctx, v.connection, apps+"/daemonsets", workload.KeepDaemonSet) })
+	reading.Go(func() { lists[3] = listOf(ctx, v.connection, core+"/pods?labelSelector="+selector, workload.KeepPod) })
+	reading.Go(func() { lists[4] = listOf(ctx, v.connection, core+"/events", workload.KeepEvent) })
+	reading.Wait()
+
 	recorder, now := workload.NewRecorder(), time.Now()
-	feed(ctx, v.connection, recorder, apps+"/deployments", workload.KeepDeployment)
-	feed(ctx, v.connection, recorder, apps+"/statefulsets", workload.KeepStatefulSet)
-	feed(ctx, v.connection, recorder, apps+"/daemonsets", workload.KeepDaemonSet)
-	feed(ctx, v.connection, recorder, core+"/pods?labelSelector="+labels.FormatLabels(service.Spec.Selector), workload.KeepPod)
-	feed(ctx, v.connection, recorder, core+"/events", workload.KeepEvent)
+	for _, object := range slices.Concat(lists[:]...) {
+		recorder.Set(object, now)
+	}
 	recorder.Step(now, workload.SeesAll)
 	if worst := workload.Worst(recorder.Behind(workload.Selection{Namespace: namespace, Selector: service.Spec.Selector})); worst != nil {
 		return phrase.Unready(worst.String(), worst.Now.Fails, worst.Now.Cause, worst.Now.Detail) + "."
@@ -53,13 +65,17 @@ func (v *visit) readPodTrouble(ctx context.Context, serviceName string) string {
 	return ""
 }
 
-func feed[T any](ctx context.Context, c *connection, recorder *workload.Recorder, path string, keep func(*T) workload.Object) {
+// listOf returns nothing for a list that cannot be read.
+func listOf[T any](ctx context.Context, c *connection, path string, keep func(*T) workload.Object) []workload.Object {
 	var list struct {
 		Items []T `json:"items"`
 	}
-	if c.read(ctx, path, &list) == nil {
-		for i := range list.Items {
-			recorder.Set(keep(&list.Items[i]), time.Now())
-		}
+	if c.read(ctx, path, &list) != nil {
+		return nil
 	}
+	objects := make([]workload.Object, len(list.Items))
+	for i := range list.Items {
+		objects[i] = keep(&list.Items[i])
+	}
+	return objects
 }

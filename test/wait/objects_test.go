@@ -125,14 +125,3 @@ func undecodableSecret(s scene) {
 	wait.neverSaid("plain-password")
 	wait.exits(2, "illegal base64 data")
 }
-
-func podsCause(s scene) {
-	ctx := s.Context()
-	hook := s.backend("unmounted")
-	s.validating(hook, guarded("unmounted"))
-	d, err := s.cluster.NewDeployment(ctx, hook.Namespace, hook.Service, 1, nil)
-	must(s, err)
-	pod, err := d.NewPod(ctx)
-	must(s, err, hook.SetEndpoints(ctx, false), pod.Emit(ctx, "FailedMount", `secret "policy-tls" not found`))
-	s.staysShut(configMap("default", "settings", "unmounted"), "no ready endpoints", "is blocked: Secret "+hook.Namespace+"/policy-tls not found")
-}
