@@ -6,14 +6,14 @@ TESTFLAGS ?=
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
 # Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=5
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=7
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 	@hack/assets.sh $(K8S_VERSION)
 
 # These start first, so that the others run beside them.
-SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/chaos ./internal/source/...
+SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/... ./internal/source/...
 TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 
 .PHONY: test test-go

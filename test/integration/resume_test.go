@@ -25,10 +25,15 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	})
 }
 
-func TestALogThatCannotBeRead(t *testing.T) {
+func TestALogThatGivesErrors(t *testing.T) {
 	inTurn(t, rig.Options{}, []scenario{
 		{"HTTP 500 turns LogsAvailable False", deadStream(kubelet.ServerError)},
 		{"error text with HTTP 200 turns LogsAvailable False", deadStream(kubelet.ErrorText)},
+	})
+}
+
+func TestALogThatIsOutOfReach(t *testing.T) {
+	inTurn(t, rig.Options{}, []scenario{
 		{"no answer turns LogsAvailable False", deadStream(kubelet.Hang)},
 		{"two restarts are declared as a hole", declaredHole(v1alpha1.HoleRestarted, restartTwice)},
 	})
