@@ -6,7 +6,7 @@ TESTFLAGS ?=
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
 # Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=7
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=6
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.

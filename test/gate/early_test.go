@@ -64,15 +64,22 @@ func stalledHandshake(t *testing.T, c *rig.Cluster) {
 
 // No object changes, nobody calls, and the server's own certificate stays valid.
 func expiringCA(t *testing.T, c *rig.Cluster) {
-	expiry := time.Now().Add(25 * time.Second).Truncate(time.Second)
-	w := uncalled(t, c, rig.WebhookOptions{Name: "expiring.example.com", CAExpiresAt: expiry}, rig.Behavior{})
-	g := expecting(t, c, w.Name)
-	g.opens()
-	g.closes(v1alpha1.ReasonWebhookNotReady, notReady(w, v1alpha1.CauseInvalidCertificate))
-	if early := time.Until(expiry); early > 0 {
-		t.Errorf("the gate closed %v before the CA expired", early)
+	// On a busy machine the CA may expire before the gate has opened, which shows nothing.
+	for _, life := range []time.Duration{15 * time.Second, 30 * time.Second, 50 * time.Second} {
+		expiry := time.Now().Add(life).Truncate(time.Second)
+		w := uncalled(t, c, rig.WebhookOptions{Name: life.String() + ".expiring.example.com", CAExpiresAt: expiry}, rig.Behavior{})
+		g, expired := expecting(t, c, w.Name), notReady(w, v1alpha1.CauseInvalidCertificate)
+		opened := false
+		g.await(func(r *report) error { opened = opened || isOpen(r); return nil }, ready(metav1.ConditionFalse, v1alpha1.ReasonWebhookNotReady), expired)
+		if early := time.Until(expiry); early > 0 {
+			t.Fatalf("the gate closed %v before the CA expired", early)
+		}
+		if opened {
+			failCall(t, w)
+			return
+		}
 	}
-	failCall(t, w)
+	t.Error("the gate never opened while a CA was valid")
 }
 
 func clientCertificate(name string, transport rig.Transport) scenario {
