@@ -6,7 +6,7 @@ TESTFLAGS ?=
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
 # Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=6
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=5
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
@@ -14,11 +14,13 @@ assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 
 # These start first, so that the others run beside them.
 SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/... ./internal/source/...
+# Not ./..., because -o refuses two packages of one name, such as cmd/manager and internal/manager.
 TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 
 .PHONY: test test-go
 test: test-go ## Run the unit and integration tests.
-# -o keeps the test binaries, so that the next run links only those that have changed. It needs their names to differ.
+# -o keeps the test binaries, so that the next run links only those that have changed. GOGC trades memory for CPU.
+test-go: export GOGC = 400
 test-go: build
 	$(CLUSTER_TEST) -p=4 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
 

@@ -32,8 +32,9 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 }
 
 // hedge calls try. For as long as no call has returned, it calls onSlow at each tick, and starts another call if
-// mayRepeat agrees. So a webhook that hung is seen to work as soon as it does. The first call has no time limit, so one
-// that is merely slow gets to answer. The calls that lose are cancelled, which the apiserver does not count as failures.
+// mayRepeat agrees. So a webhook that hung is seen to work before the first call times out. That call has no time limit,
+// so one that is merely slow gets to answer. The calls that lose are cancelled, which the apiserver does not count as
+// failures.
 func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), mayRepeat func(context.Context) bool,
 	try func(context.Context) (T, error),
 ) (T, error) {

@@ -90,7 +90,7 @@ func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
 		}
 	}
 	answersQuickly := func(ctx context.Context) bool {
-		if len(routes) == 1 {
+		if len(routes) <= 1 {
 			return true
 		}
 		ctx, cancel := context.WithTimeout(ctx, patience)

@@ -56,8 +56,8 @@ func (e *evaluation) etcdHealthy() verdict {
 			span(window), clock(outage.Start), phrase.OutageOf(outage.Causes).Remedy)
 	}
 	if e.tooManySlowRequests() {
-		return conditionFalse(v1alpha1.ReasonEtcdSlow, "etcd is slow: %s or more waited over %s within %s. Check its disk and "+
-			"status.etcd.episodes.", phrase.Count(spec.MinSlowRequests, "request"), span(spec.MaxLatency.Duration), span(window))
+		return conditionFalse(v1alpha1.ReasonEtcdSlow, "etcd is slow: %s or more timed out or took over %s within %s. Check its disk "+
+			"and status.etcd.episodes.", phrase.Count(spec.MinSlowRequests, "request"), span(spec.MaxLatency.Duration), span(window))
 	}
 	if v, lacks := e.lacking(v1alpha1.ConditionEtcdHealthy); lacks {
 		return v

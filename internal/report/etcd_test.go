@@ -30,6 +30,12 @@ func TestSlowEtcd(t *testing.T) {
 	w.expect(71, "EtcdHealthy", "Unknown LatencyInvisible", "no metrics", "--vmodule=trace=2")
 }
 
+func TestARequestThatTimedOutIsOverEveryLimit(t *testing.T) {
+	w := newWorld(t, `etcd: {maxLatency: 1m, minSlowRequests: 1}`)
+	w.log("a", evidence.EtcdFailed{At: evidence.At(at(10)), Cause: v1alpha1.EtcdTimedOut})
+	w.expect(11, "EtcdHealthy", "False EtcdSlow", "timed out or took over 1m")
+}
+
 func TestOneScrapeDoesNotShowThatEtcdIsHealthy(t *testing.T) {
 	w := newWorld(t, `etcd: {window: 10m}`)
 	w.Cluster.EtcdSampling.BlindUntil = at(100)

@@ -9,7 +9,7 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-// These scenarios step the clock by which the node stamps the apiserver's log, or write to that log, so they take turns.
+// These scenarios step the clock by which the node stamps the apiserver's log, or write to that log, so none run side by side.
 func whateverTheLogsClock(t *testing.T, c *rig.Cluster) {
 	startManager(t, c)
 	newGate(t, c, "following", "{}").opens()

@@ -15,7 +15,7 @@ func TestVerdicts(t *testing.T) {
 	c.Turn(t, "never shut when healthy", neverShutWhenHealthy)
 	c.Turn(t, "webhooks", webhookFaults)
 	c.Turn(t, "a namesake's success is no recovery", namesakesSuccess)
-	c.Turn(t, "whatever the log's clock", whateverTheLogsClock)
+	c.Turn(t, "whatever the log's clock", whateverTheLogsClock) // Last: it leaves the clock wrong.
 }
 
 func TestSpec(t *testing.T) {
@@ -35,7 +35,7 @@ func TestRollouts(t *testing.T) {
 	c.Turn(t, "workloads", workloads)
 	c.Turn(t, "without permissions for workloads", workloadsForbidden)
 	c.Turn(t, "tools", tools)
-	c.Turn(t, "through faults", throughFaults)
+	c.Turn(t, "through faults", throughFaults) // Last: it restarts the apiserver.
 }
 
 func TestAHiddenControlPlane(t *testing.T) {
@@ -52,5 +52,5 @@ func TestNetwork(t *testing.T) {
 	}
 	c := rig.ForTest(t, rig.Options{})
 	c.Turn(t, "endpoints and policies", endpointsAndPolicies)
-	c.Turn(t, "two apiservers", twoAPIServers)
+	c.Turn(t, "two apiservers", twoAPIServers) // Last: the second one stays.
 }

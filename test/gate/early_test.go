@@ -67,7 +67,7 @@ func expiringCA(t *testing.T, c *rig.Cluster) {
 	// On a busy machine the CA may expire before the gate has opened, which shows nothing.
 	for _, life := range []time.Duration{15 * time.Second, 30 * time.Second, 50 * time.Second} {
 		expiry := time.Now().Add(life).Truncate(time.Second)
-		w := uncalled(t, c, rig.WebhookOptions{Name: life.String() + ".expiring.example.com", CAExpiresAt: expiry}, rig.Behavior{})
+		w := uncalled(t, c, rig.WebhookOptions{Name: "expiring-" + life.String() + ".example.com", CAExpiresAt: expiry}, rig.Behavior{})
 		g, expired := expecting(t, c, w.Name), notReady(w, v1alpha1.CauseInvalidCertificate)
 		opened := false
 		g.await(func(r *report) error { opened = opened || isOpen(r); return nil }, ready(metav1.ConditionFalse, v1alpha1.ReasonWebhookNotReady), expired)

@@ -2,7 +2,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +97,9 @@ func newGate(t *testing.T, c *rig.Cluster, name, spec string) *gate {
 	t.Helper()
 	r := &report{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	must(t, yaml.UnmarshalStrict([]byte(spec), &r.Spec))
-	r.Spec.Etcd.MaxLatency = cmp.Or(r.Spec.Etcd.MaxLatency, &metav1.Duration{Duration: time.Minute})
+	if r.Spec.Etcd.MaxLatency == nil {
+		r.Spec.Etcd.MaxLatency, r.Spec.Etcd.MinSlowRequests = &metav1.Duration{Duration: time.Minute}, 1000
+	}
 	must(t, c.Client.Create(t.Context(), r))
 	g := &gate{t: t, cluster: c, name: name, seen: r, generation: r.Generation}
 	g.follow(r.ResourceVersion)

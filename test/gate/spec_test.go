@@ -13,7 +13,7 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-// These scenarios judge the whole cluster or restart something, so they take turns.
+// These scenarios judge the whole cluster or restart something, so none run side by side.
 func specFields(t *testing.T, c *rig.Cluster) {
 	manager := startManager(t, c)
 	t.Run("an empty spec", func(t *testing.T) { emptySpec(t, c) })

@@ -27,7 +27,7 @@ func TestCheckpoint(t *testing.T) {
 		{"permissions that all come late do not discard it", allPermissionsLate},
 		{"one that stays forbidden is kept as a copy", forbiddenCheckpoint},
 		{"one that is deleted while idle is written again", deletedCheckpoint},
-		{"a refusal after an outage does not discard it", refusalAfterOutage},
+		{"a refusal after an outage does not discard it", refusalAfterOutage}, // Last: it leaves a previous container.
 	})
 }
 

@@ -49,7 +49,7 @@ type cluster struct {
 	t *testing.T
 }
 
-// start is for a test that needs a cluster's first boot, and leaves the cluster of no use to another.
+// start is for a test that needs a cluster's first boot, and has no list of turns in which to be first.
 func start(t *testing.T) *cluster {
 	t.Parallel()
 	return &cluster{rig.ForTest(t, rig.Options{}), t}

@@ -54,7 +54,7 @@ func installedInOrder(sources ...v1alpha1.EvidenceSource) rig.ReportCheck {
 func TestInstallOrder(t *testing.T) {
 	inTurn(t, rig.Options{}, []scenario{
 		{"an operator that is installed late still gives it", installedLate},
-		{"a restart is not installs", restartIsNotInstalls},
+		{"a restart is not installs", restartIsNotInstalls}, // Last: it leaves a previous container.
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 
 func TestReport(t *testing.T) {
 	inTurn(t, rig.Options{}, []scenario{
-		{"a failed call reaches it, and Ready comes back", failedCall},
+		{"a failed call reaches it, and Ready comes back", failedCall}, // First: it needs the first boot.
 		{"without permission it says so until that is granted", logsForbidden},
 		{"after a restart, False does not wait for the resync", falseBeforeResync},
 		{"a restart on a healthy cluster changes no condition", healthyRestart},

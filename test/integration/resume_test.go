@@ -17,9 +17,8 @@ import (
 
 func TestNothingIsLostOrDoubled(t *testing.T) {
 	inTurn(t, rig.Options{}, []scenario{
-		{"SIGKILL", killedOperator},
+		{"SIGKILL", killedOperator}, // First: it needs the first boot.
 		{"a stream that misbehaves", misbehavingStream},
-		{"two managers with leader election", twoManagers},
 		{"a rotation is declared as a hole", declaredHole(v1alpha1.HoleRotated, rotateLog)},
 		{"a replaced pod is declared as a hole", declaredHole(v1alpha1.HolePodGone, replacePod)},
 	})
@@ -35,7 +34,7 @@ func TestALogThatGivesErrors(t *testing.T) {
 func TestALogThatIsOutOfReach(t *testing.T) {
 	inTurn(t, rig.Options{}, []scenario{
 		{"no answer turns LogsAvailable False", deadStream(kubelet.Hang)},
-		{"two restarts are declared as a hole", declaredHole(v1alpha1.HoleRestarted, restartTwice)},
+		{"two restarts are declared as a hole", declaredHole(v1alpha1.HoleRestarted, restartTwice)}, // Last: it leaves a previous container.
 	})
 }
 
@@ -110,9 +109,18 @@ func declaredHole(reason v1alpha1.HoleReason, lose func(*cluster)) func(*testing
 	}
 }
 
-func misbehavingStream(t *testing.T, c *cluster) {
+// followedOneFailure starts a manager that has read one failed call, and so has a place in the log to resume from.
+func (c *cluster) followedOneFailure() *rig.Webhook {
+	c.t.Helper()
 	hook := c.deadWebhook()
 	c.manager()
+	c.fail(hook, 1)
+	c.wait(following, failed(hook, 1))
+	return hook
+}
+
+func misbehavingStream(t *testing.T, c *cluster) {
+	hook := c.followedOneFailure()
 	log := c.APIServer.Pod.Log
 	faults := []func(){log.Rotate, func() { log.BreakAfter(1) }, func() { log.Replay(3) }, log.Silence}
 	for i, fault := range faults {
@@ -120,17 +128,14 @@ func misbehavingStream(t *testing.T, c *cluster) {
 		fault()
 		c.fail(hook, 3)
 		// Not settle, whose new report would prompt the operator to look.
-		c.wait(failed(hook, int64(3*(i+1))))
+		c.wait(failed(hook, int64(1+3*(i+1))))
 	}
-	c.settle(failed(hook, int64(3*len(faults))), noHoles)
+	c.settle(failed(hook, int64(1+3*len(faults))), noHoles)
 }
 
 func deadStream(fault kubelet.Fault) func(*testing.T, *cluster) {
 	return func(_ *testing.T, c *cluster) {
-		hook := c.deadWebhook()
-		c.manager()
-		c.wait(following)
-
+		hook := c.followedOneFailure()
 		c.APIServer.Pod.Log.SetFault(fault)
 		c.fail(hook, 3)
 		c.wait(
@@ -139,11 +144,12 @@ func deadStream(fault kubelet.Fault) func(*testing.T, *cluster) {
 			says(v1alpha1.ConditionLogsAvailable, c.APIServer.Pod.Name),
 		)
 		c.APIServer.Pod.Log.SetFault(kubelet.Healthy)
-		c.settle(following, failed(hook, 3), noHoles)
+		c.settle(following, failed(hook, 4), noHoles)
 	}
 }
 
-func twoManagers(t *testing.T, c *cluster) {
+func TestTwoManagersWithLeaderElectionDoNotDoubleCount(t *testing.T) {
+	c := start(t)
 	hook := c.deadWebhook()
 	leader := c.manager("--leader-elect")
 	c.wait(following)

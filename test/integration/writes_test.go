@@ -55,7 +55,7 @@ func TestWritesUnderStrain(t *testing.T) {
 		{"a fail-open webhook that hangs them does not freeze the status", hangingWrites},
 		{"slow writes of other reports do not starve a gate", slowWritesOfOthers},
 		{"gates close and open again when the budget is used up", usedUpBudget},
-		{"after an etcd restore, reports are kept as they now are", etcdRestore},
+		{"after an etcd restore, reports are kept as they now are", etcdRestore}, // Last: its etcd ends with it.
 	})
 }
 

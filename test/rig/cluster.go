@@ -46,12 +46,12 @@ type Options struct {
 	// EtcdMembers is the size of the etcd cluster. The default is 1. Every apiserver is given all members, and each
 	// member after the first has a node of its own.
 	EtcdMembers int
-	// Untuned keeps ForTest from making the cluster cheaper to run. It is for measurements, and for tests that need
+	// Untuned keeps ForTest from making the control plane cheaper to run. It is for measurements, and for tests that need
 	// all of the apiserver's metrics.
 	Untuned bool
 
-	controlPlaneEnv, managerEnv []string
-	noCompression               bool
+	controlPlaneEnv []string
+	noCompression   bool
 }
 
 // Cluster is a running control plane.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
-	"os"
 	"os/exec"
 
 	"github.com/prometheus/common/expfmt"
@@ -48,7 +47,6 @@ func (c *Cluster) StartManager(ctx context.Context, flags ...string) (*Manager, 
 		// Outside a test's own network, the rig's EndpointSlices hold an address that is not on this machine.
 		fmt.Sprint("--probe-endpoints=", c.ownNetwork),
 	}, flags...)...)
-	cmd.Env = append(os.Environ(), c.options.managerEnv...)
 	if m.process, err = startProcess(m.LogPath, c.groupOf(Operator), cmd); err != nil {
 		return nil, err
 	}

@@ -20,10 +20,9 @@ var unreadMetrics = []string{
 	"apiserver_watch_cache_read_wait_seconds",
 }
 
-// saveCPU suits a cluster that holds little and runs beside many others.
+// saveCPU suits a control plane that holds little and runs beside many others.
 func (o *Options) saveCPU() {
 	o.controlPlaneEnv = []string{"GOGC=400", "GOMAXPROCS=1"}
-	o.managerEnv = []string{"GOGC=400"}
 	o.APIServerFlags = append([]string{"--disabled-metrics=" + strings.Join(unreadMetrics, ",")}, o.APIServerFlags...)
 	o.noCompression = true
 }

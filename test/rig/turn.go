@@ -28,9 +28,9 @@ import (
 // most of them do. If a turn fails, t ends.
 //
 // The first turn gets the cluster at its first boot. A later one gets it with no manager, checkpoint, report, webhook,
-// workload or other CRD, and with a log that has just been rotated, and so has no start in it. Three things remain:
-// the apiserver's counters, changes to RBAC, and the log of a previous container. So a webhook that fails needs a name
-// of its own, a turn gives back the permissions that it takes, and one that restarts the apiserver goes last.
+// workload or other CRD, and with an empty apiserver log. Everything else remains, such as the apiserver's counters,
+// namespaces, Events, RBAC and the log of a previous container. So a webhook that fails needs a name of its own, and a
+// turn gives back the permissions that it takes. A turn that changes the control plane for good goes last.
 func (c *Cluster) Turn(t *testing.T, name string, play func(*testing.T, *Cluster)) {
 	t.Helper()
 	passed := t.Run(name, func(t *testing.T) {

@@ -167,12 +167,17 @@ func hang(s scene) {
 		wait := s.waitFor(configMap("default", tag, tag)).holds(hook.Name + ": no answer yet to a dry run")
 		hook.SetBehavior(rig.Behavior{})
 		wait.exits(0, hook.Name+" answered")
-		output, err := os.ReadFile(s.cluster.APIServer.LogPath)
-		must(s, err)
-		for line := range strings.Lines(string(output)) {
-			if strings.Contains(line, hook.Name) && strings.Contains(line, "deadline exceeded") {
-				s.Fatalf("it sat out the webhook's timeout: %s", line)
-			}
+		s.neverTimedOut(hook.Name)
+	}
+}
+
+func (s scene) neverTimedOut(webhook string) {
+	s.Helper()
+	output, err := os.ReadFile(s.cluster.APIServer.LogPath)
+	must(s, err)
+	for line := range strings.Lines(string(output)) {
+		if strings.Contains(line, webhook) && strings.Contains(line, "deadline exceeded") {
+			s.Fatalf("it sat out the webhook's timeout: %s", line)
 		}
 	}
 }
@@ -220,6 +225,7 @@ func hangOfMany(s scene) {
 		return nil
 	})
 	wait.exits(0, name+" answered")
+	s.neverTimedOut(name)
 }
 
 func slow(s scene) {
