@@ -10,14 +10,19 @@ import (
 
 var crash = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE)|Observed a panic`)
 
-// unreadMetrics are large histograms that bootreport does not read. They are about half of a scrape.
+// unreadMetrics are large histograms that bootreport does not read. They are more than half of a scrape.
 var unreadMetrics = []string{
 	"apiserver_admission_controller_admission_duration_seconds",
+	"apiserver_admission_step_admission_duration_seconds",
+	"apiserver_admission_webhook_admission_duration_seconds",
+	"apiserver_flowcontrol_request_execution_seconds",
 	"apiserver_request_body_size_bytes",
 	"apiserver_request_duration_seconds",
+	"apiserver_request_filter_duration_seconds",
 	"apiserver_request_sli_duration_seconds",
 	"apiserver_response_sizes",
 	"apiserver_watch_cache_read_wait_seconds",
+	"apiserver_watch_events_sizes",
 }
 
 // saveCPU suits a control plane that holds little and runs beside many others.

@@ -15,7 +15,7 @@ func TestReplicas(t *testing.T) {
 	if !rig.InOwnNetwork(t) {
 		return
 	}
-	c := rig.ForTest(t, rig.Options{NoInstall: true})
+	c := rig.ForTest(t, withoutOperator)
 	t.Run("a bad replica of a webhook", func(t *testing.T) { badReplica(scene{t, c}) })
 	t.Run("a replica that takes no connection", func(t *testing.T) { unconnectedReplica(scene{t, c}) })
 	second, err := c.AddAPIServer(t.Context())

@@ -24,7 +24,7 @@ import (
 
 func TestManifests(t *testing.T) {
 	t.Parallel()
-	runAll(t, rig.ForTest(t, rig.Options{NoInstall: true}), map[string]func(scene){
+	runAll(t, rig.ForTest(t, withoutOperator), map[string]func(scene){
 		"nothing guards them":          nothingGuardsThem,
 		"a webhook that fails open":    failsOpen,
 		"a webhook that fails closed":  failsClosed,
