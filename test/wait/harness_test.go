@@ -40,10 +40,10 @@ type scene struct {
 	cluster *rig.Cluster
 }
 
-// runAll runs the cases side by side. Each must keep its webhooks to its own objects.
 // withoutOperator also leaves out the apiserver's largest metric, which only the operator reads.
 var withoutOperator = rig.Options{NoInstall: true, APIServerFlags: []string{"--disabled-metrics=etcd_request_duration_seconds"}}
 
+// runAll runs the cases side by side. Each must keep its webhooks to its own objects.
 func runAll(t *testing.T, c *rig.Cluster, cases map[string]func(scene)) {
 	for name, run := range cases {
 		t.Run(name, func(t *testing.T) {
