@@ -6,7 +6,7 @@ TESTFLAGS ?=
 # Put before a command that needs a control plane and the binaries of "make build".
 WITH_CLUSTER = assets=$$(hack/assets.sh $(K8S_VERSION)); KUBEBUILDER_ASSETS=$$assets BOOTREPORT_BIN=$(BIN)
 # Go's test cache cannot see the binaries that these tests run, hence -count=1. They mostly wait, hence -parallel.
-CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=5
+CLUSTER_TEST = $(WITH_CLUSTER) go test -count=1 -timeout=30m -parallel=4
 
 .PHONY: assets
 assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
@@ -22,7 +22,7 @@ test: test-go ## Run the unit and integration tests.
 # -o keeps the test binaries, so that the next run links only those that have changed. GOGC trades memory for CPU.
 test-go: export GOGC = 400
 test-go: build
-	$(CLUSTER_TEST) -p=4 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
+	$(CLUSTER_TEST) -p=4 -parallel=5 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
 
 .PHONY: test-integration
 test-integration: build ## Run the operator's tests on a real control plane, of K8S_VERSION=1.31 for instance.

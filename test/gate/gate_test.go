@@ -43,10 +43,11 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func startOperator(t *testing.T, options rig.Options) (*rig.Cluster, *rig.Manager) {
+func startOperator(t *testing.T, options rig.Options) *rig.Cluster {
 	t.Helper()
 	c := rig.ForTest(t, options)
-	return c, startManager(t, c)
+	startManager(t, c)
+	return c
 }
 
 func startManager(t *testing.T, c *rig.Cluster, flags ...string) *rig.Manager {

@@ -130,7 +130,7 @@ func strayFailure(t *testing.T, c *rig.Cluster) {
 
 func TestAnEtcdMemberIsLost(t *testing.T) {
 	t.Parallel()
-	c, _ := startOperator(t, rig.Options{EtcdMembers: 3})
+	c := startOperator(t, rig.Options{EtcdMembers: 3})
 	const window = 10 * time.Second
 	spec := fmt.Sprintf("etcd: {window: %s}", window)
 	newGate(t, c, "before", spec).opens()

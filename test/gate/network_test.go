@@ -155,7 +155,7 @@ func TestWithAggregatorRouting(t *testing.T) {
 	if !rig.InOwnNetwork(t) {
 		return
 	}
-	c, _ := startOperator(t, rig.Options{APIServerFlags: []string{"--enable-aggregator-routing=true"}})
+	c := startOperator(t, rig.Options{APIServerFlags: []string{"--enable-aggregator-routing=true"}})
 	sideBySide(t, c, map[string]scenario{
 		"a headless Service works": func(t *testing.T, c *rig.Cluster) {
 			w := uncalled(t, c, rig.WebhookOptions{Name: "headless.example.com", Headless: true}, rig.Behavior{Transport: rig.NoListener})

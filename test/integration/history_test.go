@@ -87,7 +87,7 @@ func installedLate(t *testing.T, c *cluster) {
 	}
 }
 
-func noAPIServerPod(t *testing.T, c *cluster) {
+func noAPIServerPod(_ *testing.T, c *cluster) {
 	c.manager()
 	c.install()
 	c.wait(

@@ -132,7 +132,7 @@ func blockedWrites(t *testing.T, c *cluster) {
 	c.settle(failed(hook, 5), gapIs(blocker, v1alpha1.GapRemoved), noHoles)
 }
 
-func hangingWrites(t *testing.T, c *cluster) {
+func hangingWrites(_ *testing.T, c *cluster) {
 	c.manager()
 	hang := c.workingWebhook(rig.WebhookOptions{
 		Name: "hang.example.com", FailOpen: true, Rules: rig.Guard(v1alpha1.GroupVersion.Group, v1alpha1.Resource+"/status"),
