@@ -132,7 +132,8 @@ func TestAnEtcdMemberIsLost(t *testing.T) {
 	t.Parallel()
 	c := startOperator(t, rig.Options{EtcdMembers: 3})
 	const window = 10 * time.Second
-	spec := fmt.Sprintf("etcd: {window: %s}", window)
+	// Three requests that time out would hold these gates.
+	spec := fmt.Sprintf("etcd: {maxLatency: 1m, window: %s}", window)
 	newGate(t, c, "before", spec).opens()
 
 	lost := c.EtcdMembers[2]
