@@ -129,23 +129,23 @@ type lane struct {
 	rows     []raceRow
 	operator bool
 	atOnce   int
-	measured bool
 }
 
 // webhooksPerCluster keeps a cluster's history to that of a very large bootstrap.
 const webhooksPerCluster = 120
 
-func (l lane) play(t *testing.T, table *raceTable, seeds int) {
+func (l lane) play(t *testing.T, table *raceTable) {
+	seedCount := max(*seeds, 4)
 	seedsPerCluster := webhooksPerCluster / len(l.rows)
-	for first := 0; first < seeds; first += seedsPerCluster {
+	for first := 0; first < seedCount; first += seedsPerCluster {
 		t.Run(l.name, func(t *testing.T) {
-			c := rig.ForTest(t, rig.Options{NoInstall: !l.operator, Untuned: l.measured})
+			c := rig.ForTest(t, rig.Options{NoInstall: !l.operator, Untuned: *seeds > 0})
 			if l.operator {
 				startManager(t, c)
 				_, err := c.WaitReport(t.Context(), "cluster", rig.Condition(v1alpha1.ConditionLogsAvailable, metav1.ConditionTrue, ""))
 				must(t, err)
 			}
-			runAtOnce(t, c, l.atOnce, table.races(l.rows, first, min(first+seedsPerCluster, seeds)))
+			runAtOnce(t, c, l.atOnce, table.races(l.rows, first, min(first+seedsPerCluster, seedCount)))
 		})
 	}
 }
@@ -178,8 +178,7 @@ func TestRace(t *testing.T) {
 		{name: "with the operator", operator: true, rows: rowsOf(noWait, waitEndpoints, handshakeGate, recommendedGate), atOnce: max(1, *atOnce-waitsAtOnce)},
 		{name: "without it", rows: rowsOf(waitManifest), atOnce: waitsAtOnce},
 	} {
-		l.measured = *seeds > 0
-		playing.Go(func() { l.play(t, table, max(*seeds, 4)) })
+		playing.Go(func() { l.play(t, table) })
 	}
 	playing.Wait()
 
