@@ -17,12 +17,16 @@ SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldsta
 # Not ./..., because -o refuses two packages of one name, such as cmd/manager and internal/manager.
 TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 
+# Lets Linux fire the timers of this shell's children up to 10 ms late, so that one wake-up serves many. The Go runtime's
+# short sleeps in dozens of servers otherwise cause most of the context switches.
+RELAX_TIMERS = [ ! -w /proc/self/timerslack_ns ] || echo 10000000 >/proc/self/timerslack_ns
+
 .PHONY: test test-go
 test: test-go ## Run the unit and integration tests.
 # -o keeps the test binaries, so that the next run links only those that have changed. GOGC trades memory for CPU.
 test-go: export GOGC = 400
 test-go: build
-	$(CLUSTER_TEST) -p=4 -parallel=5 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
+	$(RELAX_TIMERS); $(CLUSTER_TEST) -p=4 -parallel=5 -ldflags='-s -w' -o $(BIN)/test/ $(SLOW_PACKAGES) $(TESTED_PACKAGES) $(TESTFLAGS)
 
 .PHONY: test-integration
 test-integration: build ## Run the operator's tests on a real control plane, of K8S_VERSION=1.31 for instance.
