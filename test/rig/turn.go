@@ -67,7 +67,8 @@ func (c *Cluster) deleteWebhooks(ctx context.Context) error {
 	return errors.Join(
 		c.Client.DeleteAllOf(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{}),
 		c.Client.DeleteAllOf(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{}),
-		c.awaitWebhookChanges(ctx))
+		c.awaitWebhookChanges(ctx, v1alpha1.KindMutating),
+		c.awaitWebhookChanges(ctx, v1alpha1.KindValidating))
 }
 
 // deleteNamespaced leaves the namespaces themselves, since no controller would finish their deletion.

@@ -28,13 +28,13 @@ func (c *Cluster) DeadWebhooks(ctx context.Context, n int) ([]*Webhook, error) {
 		}
 		hooks[i] = hook
 	}
-	return hooks, c.awaitWebhookChanges(ctx)
+	return hooks, c.awaitWebhookChanges(ctx, v1alpha1.KindValidating)
 }
 
-// awaitWebhookChanges returns once the first apiserver has taken up all changes to validating webhooks. It learns of
-// configurations in order, so a later one that it calls vouches for the rest.
-func (c *Cluster) awaitWebhookChanges(ctx context.Context) error {
-	last, err := c.NewWebhook(ctx, WebhookOptions{Name: "last.example.com", URL: true})
+// awaitWebhookChanges returns once the first apiserver has taken up all changes to one kind of admission webhook. It
+// learns of a kind's configurations in order, so once it calls a later one, it knows the rest.
+func (c *Cluster) awaitWebhookChanges(ctx context.Context, kind v1alpha1.WebhookKind) error {
+	last, err := c.NewWebhook(ctx, WebhookOptions{Name: "last.example.com", URL: true, Mutating: kind == v1alpha1.KindMutating})
 	if err != nil {
 		return err
 	}
