@@ -80,6 +80,9 @@ func hedge[T any](ctx context.Context, ticks <-chan time.Time, onSlow func(), ma
 // always is the mayRepeat of a single request, which costs too little to overload anything.
 func always(context.Context) bool { return true }
 
+// never is the mayRepeat of a request whose timeout is itself a finding.
+func never(context.Context) bool { return false }
+
 // memo computes the value of each key once. It is safe for concurrent use.
 type memo[V any] struct {
 	mu     sync.Mutex

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 )
 
@@ -26,7 +24,7 @@ type trial struct {
 // counters. The third is a burst, for a webhook's other replicas.
 func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	sendable := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return len(r.writes) == 0 })
-	trials, err := v.send(ctx, sendable)
+	trials, err := v.send(ctx, sendable, repeatHung)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -47,7 +45,7 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if err := v.repeat(ctx, trials, before, &seen); err != nil {
+	if err := v.repeat(ctx, trials, repeatHung, before, &seen); err != nil {
 		return Outcome{}, err
 	}
 	// A mutating webhook that was skipped in the first round may have answered in the second.
@@ -58,10 +56,10 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 		return outcome, nil
 	}
 
-	replicas, err := v.checkReplicas(ctx, guardsOf(seen.needs))
+	replicas, err := v.probeReplicas(ctx, guardsOf(seen.needs), repeated)
 	burst := burstFor(guardsOf(seen.needs), repeated)
 	if err == nil && !v.staysShut(replicas) && len(burst) > 0 {
-		err = v.repeat(ctx, burst, before, &seen)
+		err = v.repeat(ctx, burst, awaitHung, before, &seen)
 		outcome = seen.judge()
 	}
 	outcome.add(replicas)
@@ -70,56 +68,6 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 
 func (v *visit) staysShut(outcome Outcome) bool {
 	return outcome.faulty() || !outcome.Open() && !v.AllowUnverified
-}
-
-// send tries the routes side by side. If one of them hangs, it starts them all again as soon as a single dry run gets a
-// quick answer. An overloaded apiserver or webhook also looks like a hang, and whole rounds would keep it overloaded.
-func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
-	ticker := time.NewTicker(patience)
-	defer ticker.Stop()
-	firstAnswered := make([]atomic.Bool, len(routes))
-	onSlow := func() {
-		var outcome Outcome
-		for i, r := range routes {
-			if !firstAnswered[i].Load() {
-				outcome.block(unanswered(r))
-			}
-		}
-		if !outcome.Open() {
-			v.report(outcome)
-		}
-	}
-	answersQuickly := func(ctx context.Context) bool {
-		if len(routes) <= 1 {
-			return true
-		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		_, err := v.try(ctx, firstUnanswered(routes, firstAnswered))
-		return err == nil && ctx.Err() == nil
-	}
-	return hedge(ctx, ticker.C, onSlow, answersQuickly, func(ctx context.Context) ([]trial, error) {
-		trials := make([]trial, len(routes))
-		return trials, each(ctx, routes, func(ctx context.Context, i int, r *route) error {
-			var err error
-			trials[i], err = v.try(ctx, r)
-			// While first answers keep coming, the round is long and does not hang.
-			if err == nil && !firstAnswered[i].Swap(true) {
-				ticker.Reset(patience)
-			}
-			return err
-		})
-	})
-}
-
-// firstUnanswered falls back on the first route, since each may have been answered in a different round.
-func firstUnanswered(routes []*route, answered []atomic.Bool) *route {
-	for i, r := range routes {
-		if !answered[i].Load() {
-			return r
-		}
-	}
-	return routes[0]
 }
 
 // try returns the first write that is not refused or, if all are, the one that got furthest.
@@ -141,22 +89,6 @@ func (v *visit) try(ctx context.Context, r *route) (trial, error) {
 		}
 	}
 	return best, nil
-}
-
-func unanswered(r *route) Blocker {
-	if len(r.reaches) == 0 {
-		return Blocker{Subject: "the dry run of " + r.writes[0].target.String(), Problem: "no answer yet"}
-	}
-	var subjects []string
-	for _, g := range r.reaches {
-		subjects = append(subjects, g.subject())
-	}
-	b := r.reaches[0].failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
-	b.Subject, b.Problem = phrase.List(subjects, 5), "no answer yet to a dry run"
-	if len(subjects) > 1 {
-		b.Advice = "One of them is slow, or hangs."
-	}
-	return b
 }
 
 // needsAfter returns what all routes need, once the trials' replies have corrected them.
@@ -202,14 +134,14 @@ func (v *visit) learnFrom(ctx context.Context, t trial) {
 }
 
 // repeat sends the writes of some trials again, and adds their replies and the calls since before to what was seen.
-func (v *visit) repeat(ctx context.Context, trials []trial, before *apimetrics.Counters, seen *observation) error {
+func (v *visit) repeat(ctx context.Context, trials []trial, policy hangPolicy, before *apimetrics.Counters, seen *observation) error {
 	var routes []*route
 	for _, t := range trials {
 		again := *t.route
 		again.writes = []*write{t.write}
 		routes = append(routes, &again)
 	}
-	repeated, err := v.send(ctx, routes)
+	repeated, err := v.send(ctx, routes, policy)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@
 // guards them has answered a dry run. It needs no operator and stores nothing.
 //
 // Each attempt visits every apiserver that it can reach. A visit reads the cluster (guards.go, kinds.go,
-// namespaces.go), plans dry runs (plan.go), sends them (prove.go), and judges the replies together with that
+// namespaces.go), plans dry runs (plan.go), sends them (prove.go, round.go), and judges the replies together with that
 // apiserver's counters (judge.go).
 package preflight
 
@@ -38,8 +38,8 @@ type Options struct {
 	Expected []string
 	// AllowUnverified lets the gate open if a webhook is not failing but cannot be verified.
 	AllowUnverified bool
-	// ProbeEndpoints allows TLS handshakes with the pods of a webhook that has several. Outside the cluster their
-	// addresses lead nowhere, or to strangers.
+	// ProbeEndpoints allows handshakes and reviews with the pods of a webhook that has several. Outside the cluster
+	// their addresses lead nowhere, or to strangers.
 	ProbeEndpoints bool
 }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bootreport/bootreport/test/rig"
 )
@@ -18,6 +19,8 @@ func TestReplicas(t *testing.T) {
 	c := rig.ForTest(t, withoutOperator)
 	t.Run("a bad replica of a webhook", func(t *testing.T) { badReplica(scene{t, c}) })
 	t.Run("a replica that takes no connection", func(t *testing.T) { unconnectedReplica(scene{t, c}) })
+	t.Run("a replica that hangs, beside a slow one", func(t *testing.T) { hangBesideASlowReplica(scene{t, c}) })
+	t.Run("a bad handler that no dry run meets", func(t *testing.T) { unmetHandler(scene{t, c}) })
 	second, err := c.AddAPIServer(t.Context())
 	must(t, err)
 	t.Run("apiservers behind a load balancer", func(t *testing.T) { balancedAPIServers(scene{t, c}, second) })
@@ -47,6 +50,45 @@ func unconnectedReplica(s scene) {
 		wait := s.waitFor(configMap("default", "unconnected", "unconnected"), "--probe-webhooks").holds(problem + ` at its endpoint 198\.18\.`)
 		hook.SetBehavior(rig.Behavior{})
 		wait.exits(0, hook.Name+" answered").neverSaid("can miss")
+	}
+}
+
+// A slow webhook gets a small burst. If it were repeated, the apiserver would soon have enough good connections for all of it.
+func hangBesideASlowReplica(s scene) {
+	hook := s.backendWith(rig.WebhookOptions{Name: "slow-or-hung.example.com", Replicas: 2})
+	hook.SetReplicaBehavior(0, rig.Behavior{Delay: 300 * time.Millisecond})
+	hook.SetReplicaBehavior(1, rig.Behavior{Hang: true})
+	s.validating(hook, guarded("slow-or-hung"), failOpen, "timeoutSeconds: 10")
+	wait := s.waitFor(configMap("default", "slow-or-hung", "slow-or-hung")).holds(hook.Name + ": calls failing")
+	hook.SetBehavior(rig.Behavior{})
+	wait.exits(0, hook.Name+" answered")
+}
+
+// Here only reviews meet the fault, as when the apiserver has all its connections to the good replica.
+func unmetHandler(s scene) {
+	hook, app := s.backendWith(rig.WebhookOptions{Name: "unmet.example.com", Replicas: 2}), configMap("default", "unmet", "unmet")
+	s.validating(hook, guarded("unmet"))
+	for problem, behavior := range map[string]rig.Behavior{
+		`bad response at its endpoint 198\.18\.`: {NotFound: true, Only: rig.FromOperator},
+		"no answer yet from every replica":       {Hang: true, Only: rig.FromOperator},
+	} {
+		hook.SetReplicaBehavior(1, behavior)
+		wait := s.waitFor(app, "--probe-webhooks").holds(hook.Name + ": " + problem)
+		hook.SetBehavior(rig.Behavior{})
+		wait.exits(0, hook.Name+" answered")
+	}
+	if review := hook.LastReview(); !*review.DryRun || review.Kind.Kind != "ConfigMap" || review.Resource.Resource != "configmaps" {
+		s.Errorf("want a dry run of a ConfigMap, got %+v", review)
+	}
+
+	// A handler that cannot take a made-up object fails on every replica.
+	hook.SetBehavior(rig.Behavior{ServerError: true, Only: rig.FromOperator})
+	s.waitFor(app, "--probe-webhooks").exits(0, hook.Name+" answered", "No replica of the webhook unmet.example.com answered a review")
+
+	reviews := hook.Reviews()
+	s.waitFor(app).exits(0, hook.Name+" answered")
+	if hook.Reviews() != reviews {
+		s.Error("a review was sent without --probe-webhooks")
 	}
 }
 
