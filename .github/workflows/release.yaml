@@ -13,8 +13,12 @@ jobs:
   check:
     uses: ./.github/workflows/ci.yaml
 
+  # ci.yaml cannot start the image on GitHub.
+  kubernetes:
+    uses: ./.github/workflows/kubernetes.yaml
+
   publish:
-    needs: check
+    needs: [check, kubernetes]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
