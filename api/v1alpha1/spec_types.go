@@ -252,7 +252,7 @@ type EtcdSpec struct {
 	MaxLatency *metav1.Duration `json:"maxLatency,omitempty"`
 
 	// minSlowRequests is how many slow requests within the window make etcd
-	// unhealthy.
+	// unhealthy. A request that timed out counts, whatever maxLatency is.
 	// +optional
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1

@@ -164,7 +164,7 @@ spec:
                     default: 3
                     description: |-
                       minSlowRequests is how many slow requests within the window make etcd
-                      unhealthy.
+                      unhealthy. A request that timed out counts, whatever maxLatency is.
                     format: int64
                     maximum: 1000
                     minimum: 1
