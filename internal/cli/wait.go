@@ -74,7 +74,7 @@ Exit status: 0 ready, 1 Stalled or timed out, 2 bad usage, bad input or no permi
 	cmd.Flags().BoolVarP(&flags.recursive, "recursive", "R", false, "With -f: read subfolders too")
 	cmd.Flags().StringSliceVar(&flags.expected, "expect-webhook", nil, "With -f: also wait until a webhook of this name or glob guards one of the objects")
 	cmd.Flags().BoolVar(&flags.allowUnverified, "allow-unverified", false, "With -f: pass with a note if a webhook is not failing but cannot be verified")
-	cmd.Flags().BoolVar(&flags.probeEndpoints, "probe-webhooks", false, "With -f: also send a TLS handshake and a dry-run request to each pod of a webhook that has several; works inside the cluster")
+	cmd.Flags().BoolVar(&flags.probeEndpoints, "probe-webhooks", false, "With -f: if a webhook has several pods, also check each pod directly; works only inside the cluster")
 	return cmd
 }
 

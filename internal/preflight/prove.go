@@ -59,6 +59,10 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	replicas, err := v.probeReplicas(ctx, guardsOf(seen.needs), repeated)
 	burst := burstFor(guardsOf(seen.needs), repeated)
 	if err == nil && !v.staysShut(replicas) && len(burst) > 0 {
+		if v.ProbeEndpoints {
+			// The reviews may have taken so long that the other webhooks' answers are old.
+			burst = append(burst, repeated...)
+		}
 		err = v.repeat(ctx, burst, awaitHung, before, &seen)
 		outcome = seen.judge()
 	}

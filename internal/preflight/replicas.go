@@ -56,11 +56,15 @@ func (v *visit) probeReplicas(ctx context.Context, guards []*guard, trials []tri
 				"Where pod addresses can be reached, --probe-webhooks checks each.", g.subject(), len(g.Backend.Endpoints)))
 			continue
 		}
-		results, err := v.probeEndpoints(ctx, g, g.reviewLike(trials))
+		review, probes := g.reviewLike(trials), make([]replicaProbe, len(g.Backend.Endpoints))
+		err := each(ctx, g.Backend.Endpoints, func(ctx context.Context, i int, address string) (err error) {
+			probes[i], err = v.probeReplica(ctx, g, address, review)
+			return err
+		})
 		if err != nil {
 			return Outcome{}, err
 		}
-		outcome.add(results.judge(g))
+		outcome.add(judgeReplicas(g, probes))
 	}
 	return outcome, nil
 }
@@ -82,64 +86,64 @@ func (g *guard) reviewLike(trials []trial) evidence.Review {
 	return review
 }
 
-// probeResults are in the order of a webhook's endpoints. There are reviews only if every handshake has passed.
-type probeResults struct{ handshakes, reviews []evidence.ProbeResult }
+// replicaProbe is the result of a replica's review, or of its handshake if it got no review.
+type replicaProbe struct {
+	evidence.ProbeResult
+	address  string
+	reviewed bool
+}
 
-func (v *visit) probeEndpoints(ctx context.Context, g *guard, review evidence.Review) (probeResults, error) {
+func (v *visit) probeReplica(ctx context.Context, g *guard, address string, review evidence.Review) (replicaProbe, error) {
+	target := evidence.ProbeTarget{Address: address, ServerName: g.ServerName, CABundle: g.CABundle}
+	handshake := probe.Do(ctx, target)
+	target.Review = review
+	if handshake.Outcome != evidence.ProbePassed || !target.IsReview() {
+		return replicaProbe{ProbeResult: handshake, address: address}, nil
+	}
 	ticker := time.NewTicker(patience)
 	defer ticker.Stop()
 	onSlow := func() {
 		b := g.failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
-		b.Problem = "no answer yet from every replica"
+		b.Problem = "no answer yet at its endpoint " + address
 		v.report(Outcome{Blockers: []Blocker{b}})
 	}
-	return hedge(ctx, ticker.C, onSlow, never, func(ctx context.Context) (results probeResults, err error) {
-		results.handshakes, err = g.probeEach(ctx, evidence.Review{})
-		if err == nil && review.APIVersion != "" && countPassed(results.handshakes) == len(results.handshakes) {
-			results.reviews, err = g.probeEach(ctx, review)
-		}
-		return results, err
+	return hedge(ctx, ticker.C, onSlow, never, func(ctx context.Context) (replicaProbe, error) {
+		return replicaProbe{ProbeResult: probe.Do(ctx, target), address: address, reviewed: true}, nil
 	})
 }
 
-func (g *guard) probeEach(ctx context.Context, review evidence.Review) ([]evidence.ProbeResult, error) {
-	results := make([]evidence.ProbeResult, len(g.Backend.Endpoints))
-	return results, each(ctx, g.Backend.Endpoints, func(ctx context.Context, i int, address string) error {
-		results[i] = probe.Do(ctx, evidence.ProbeTarget{Address: address, ServerName: g.ServerName, CABundle: g.CABundle, Review: review})
-		return nil
-	})
-}
-
-func countPassed(results []evidence.ProbeResult) (n int) {
-	for _, result := range results {
-		if result.Outcome == evidence.ProbePassed {
-			n++
-		}
-	}
-	return n
-}
-
-// judge blocks on a failed review only if another replica has answered. The webhook has answered a dry run, so if
-// no replica answers, its handler cannot take a made-up object.
-func (p probeResults) judge(g *guard) Outcome {
+// judgeReplicas is for a webhook that has answered a dry run.
+func judgeReplicas(g *guard, probes []replicaProbe) Outcome {
 	var outcome Outcome
-	results := p.handshakes
-	if countPassed(p.reviews) > 0 {
-		results = p.reviews
-	} else if len(p.reviews) > 0 {
-		outcome.note(fmt.Sprintf("No replica of the %s answered a review of a made-up object, so only TLS was checked on each.", g.subject()))
-	}
-	for i, result := range results {
-		b := g.failing(v1alpha1.WebhookReason(result.Cause))
-		b.Problem += " at its endpoint " + g.Backend.Endpoints[i]
-		switch result.Outcome {
-		case evidence.ProbeFailed:
-			outcome.block(b)
-		case evidence.ProbeDropped, evidence.ProbeRejected:
-			b.Outlook, b.Problem = Unverifiable, "its endpoint "+g.Backend.Endpoints[i]+" cannot be reached from here"
+	excused := madeUpObjectFailure(probes)
+	for _, p := range probes {
+		b := g.failing(v1alpha1.WebhookReason(p.Cause))
+		switch {
+		case p.Outcome == evidence.ProbePassed && p.reviewed:
+		case p.Outcome == evidence.ProbeDropped, p.Outcome == evidence.ProbeRejected:
+			b.Outlook, b.Problem = Unverifiable, "its endpoint "+p.address+" cannot be reached from here"
 			b.Advice = "Run this where pod addresses can be reached, or leave out --probe-webhooks."
 			outcome.block(b)
+		case p.Outcome == evidence.ProbeFailed && (!p.reviewed || p.Cause != excused):
+			b.Problem += " at its endpoint " + p.address
+			outcome.block(b)
+		default:
+			outcome.note(fmt.Sprintf("The %s cannot be checked with a review, so dry runs can miss a replica that hangs.", g.subject()))
 		}
 	}
 	return outcome
+}
+
+// madeUpObjectFailure returns how a handler fails that cannot process a review's object, or "" if some replica can.
+// Where replicas fail in different ways, it is the way that is least like a fault of one replica.
+func madeUpObjectFailure(probes []replicaProbe) v1alpha1.Cause {
+	if slices.ContainsFunc(probes, func(p replicaProbe) bool { return p.reviewed && p.Outcome == evidence.ProbePassed }) {
+		return ""
+	}
+	for _, cause := range []v1alpha1.Cause{v1alpha1.CauseBadResponse, v1alpha1.CauseConnectionClosed, v1alpha1.CauseTimeout} {
+		if slices.ContainsFunc(probes, func(p replicaProbe) bool { return p.reviewed && p.Cause == cause }) {
+			return cause
+		}
+	}
+	return ""
 }

@@ -8,36 +8,55 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
-func TestProbesOfReplicas(t *testing.T) {
-	type all = []evidence.ProbeResult
+func TestJudgeReplicas(t *testing.T) {
+	handshake := func(outcome evidence.ProbeOutcome, cause v1alpha1.Cause) replicaProbe {
+		return replicaProbe{ProbeResult: evidence.ProbeResult{Outcome: outcome, Cause: cause}}
+	}
+	review := func(outcome evidence.ProbeOutcome, cause v1alpha1.Cause) replicaProbe {
+		p := handshake(outcome, cause)
+		p.reviewed = true
+		return p
+	}
 	var (
-		ok       = evidence.ProbeResult{Outcome: evidence.ProbePassed}
-		refused  = evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: v1alpha1.CauseConnectionRefused}
-		timedOut = evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: v1alpha1.CauseTimeout}
-		wrong    = evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: v1alpha1.CauseBadResponse}
-		dropped  = evidence.ProbeResult{Outcome: evidence.ProbeDropped}
+		answers     = review(evidence.ProbePassed, "")
+		hangs       = review(evidence.ProbeFailed, v1alpha1.CauseTimeout)
+		wrong       = review(evidence.ProbeFailed, v1alpha1.CauseBadResponse)
+		diesMidway  = review(evidence.ProbeFailed, v1alpha1.CauseConnectionRefused)
+		onlyTLS     = handshake(evidence.ProbePassed, "")
+		stalledTLS  = handshake(evidence.ProbeFailed, v1alpha1.CauseTimeout)
+		wantsClient = handshake(evidence.ProbeNeedsClientCertificate, "")
+		outOfReach  = handshake(evidence.ProbeDropped, "")
 	)
-	g := &guard{}
-	g.Name, g.Backend.Endpoints = "hook", []string{"a", "b"}
 	for name, test := range map[string]struct {
-		results   probeResults
-		want      []string
-		wantNotes int
+		probes   []replicaProbe
+		want     []string
+		wantNote bool
 	}{
-		"both answer":           {results: probeResults{all{ok, ok}, all{ok, ok}}},
-		"no review can be sent": {results: probeResults{all{ok, ok}, nil}},
-		"one does not listen":   {results: probeResults{all{ok, refused}, nil}, want: []string{"connection refused at its endpoint b"}},
-		"one is out of reach":   {results: probeResults{all{dropped, ok}, nil}, want: []string{"its endpoint a cannot be reached from here"}},
-		"one hangs":             {results: probeResults{all{ok, ok}, all{timedOut, ok}}, want: []string{"timed out at its endpoint a"}},
-		"both fail the review":  {results: probeResults{all{ok, ok}, all{wrong, wrong}}, wantNotes: 1},
+		"both answer":                   {probes: []replicaProbe{answers, answers}},
+		"no review can be sent":         {probes: []replicaProbe{onlyTLS, onlyTLS}, wantNote: true},
+		"both want a certificate":       {probes: []replicaProbe{wantsClient, wantsClient}, wantNote: true},
+		"both fail the review alike":    {probes: []replicaProbe{wrong, wrong}, wantNote: true},
+		"both hang on the review":       {probes: []replicaProbe{hangs, hangs}, wantNote: true},
+		"one hangs":                     {probes: []replicaProbe{hangs, answers}, want: []string{"timed out at its endpoint a"}},
+		"one answers wrongly":           {probes: []replicaProbe{answers, wrong}, want: []string{"bad response at its endpoint b"}},
+		"one fails it, the other hangs": {probes: []replicaProbe{wrong, hangs}, want: []string{"timed out at its endpoint b"}, wantNote: true},
+		"a handshake is never excused":  {probes: []replicaProbe{hangs, stalledTLS}, want: []string{"timed out at its endpoint b"}, wantNote: true},
+		"both stop listening":           {probes: []replicaProbe{diesMidway, diesMidway}, want: []string{"connection refused at its endpoint a"}},
+		"one is out of reach, one hangs": {
+			probes: []replicaProbe{outOfReach, answers, hangs},
+			want:   []string{"its endpoint a cannot be reached from here", "timed out at its endpoint c"},
+		},
 	} {
-		outcome := test.results.judge(g)
+		for i := range test.probes {
+			test.probes[i].address = "abc"[i : i+1]
+		}
+		outcome := judgeReplicas(&guard{}, test.probes)
 		var got []string
 		for _, b := range outcome.Blockers {
 			got = append(got, b.Problem)
 		}
-		if !slices.Equal(got, test.want) || len(outcome.Notes) != test.wantNotes {
-			t.Errorf("%s: got %q with the notes %q, want %q with %d", name, got, outcome.Notes, test.want, test.wantNotes)
+		if !slices.Equal(got, test.want) || (len(outcome.Notes) > 0) != test.wantNote {
+			t.Errorf("%s: got %q with the notes %q, want %q and a note: %t", name, got, outcome.Notes, test.want, test.wantNote)
 		}
 	}
 }

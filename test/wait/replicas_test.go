@@ -34,7 +34,9 @@ func badReplica(s scene) {
 		hook.SetReplicaBehavior(1, behavior)
 		s.validating(hook, guarded(tag), failOpen)
 		wait := s.waitFor(configMap("default", tag, tag)).holds(hook.Name + ": (calls failing|no answer yet)")
-		wait.calledAgain(hook)
+		if !behavior.Hang { // No call follows a burst that hangs. hangBesideASlowReplica waits for its timeout.
+			wait.calledAgain(hook)
+		}
 		hook.SetBehavior(rig.Behavior{})
 		wait.exits(0, hook.Name+" answered", "has 2 replicas, and dry runs can miss one")
 	}
@@ -67,15 +69,15 @@ func hangBesideASlowReplica(s scene) {
 // Here only reviews meet the fault, as when the apiserver has all its connections to the good replica.
 func unmetHandler(s scene) {
 	hook, app := s.backendWith(rig.WebhookOptions{Name: "unmet.example.com", Replicas: 2}), configMap("default", "unmet", "unmet")
-	s.validating(hook, guarded("unmet"))
+	s.validating(hook, guarded("unmet"), "timeoutSeconds: 3")
 	for problem, behavior := range map[string]rig.Behavior{
-		`bad response at its endpoint 198\.18\.`: {NotFound: true, Only: rig.FromOperator},
-		"no answer yet from every replica":       {Hang: true, Only: rig.FromOperator},
+		"bad response": {NotFound: true, Only: rig.FromOperator},
+		"timed out":    {Hang: true, Only: rig.FromOperator},
 	} {
 		hook.SetReplicaBehavior(1, behavior)
-		wait := s.waitFor(app, "--probe-webhooks").holds(hook.Name + ": " + problem)
+		wait := s.waitFor(app, "--probe-webhooks").holds(hook.Name + ": " + problem + ` at its endpoint 198\.18\.`)
 		hook.SetBehavior(rig.Behavior{})
-		wait.exits(0, hook.Name+" answered")
+		wait.exits(0, hook.Name+" answered").neverSaid("can miss")
 	}
 	if review := hook.LastReview(); !*review.DryRun || review.Kind.Kind != "ConfigMap" || review.Resource.Resource != "configmaps" {
 		s.Errorf("want a dry run of a ConfigMap, got %+v", review)
@@ -83,7 +85,7 @@ func unmetHandler(s scene) {
 
 	// A handler that cannot take a made-up object fails on every replica.
 	hook.SetBehavior(rig.Behavior{ServerError: true, Only: rig.FromOperator})
-	s.waitFor(app, "--probe-webhooks").exits(0, hook.Name+" answered", "No replica of the webhook unmet.example.com answered a review")
+	s.waitFor(app, "--probe-webhooks").exits(0, hook.Name+" answered", "cannot be checked with a review")
 
 	reviews := hook.Reviews()
 	s.waitFor(app).exits(0, hook.Name+" answered")
