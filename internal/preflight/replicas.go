@@ -100,14 +100,9 @@ func (v *visit) probeReplica(ctx context.Context, g *guard, address string, revi
 	if handshake.Outcome != evidence.ProbePassed || !target.IsReview() {
 		return replicaProbe{ProbeResult: handshake, address: address}, nil
 	}
-	ticker := time.NewTicker(patience)
-	defer ticker.Stop()
-	onSlow := func() {
-		b := g.failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
-		b.Problem = "no answer yet at its endpoint " + address
-		v.report(Outcome{Blockers: []Blocker{b}})
-	}
-	return hedge(ctx, ticker.C, onSlow, never, func(ctx context.Context) (replicaProbe, error) {
+	whileSlow := g.failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
+	whileSlow.Problem = "no answer yet at its endpoint " + address
+	return awaitOne(ctx, v, whileSlow, never, func(ctx context.Context) (replicaProbe, error) {
 		return replicaProbe{ProbeResult: probe.Do(ctx, target), address: address, reviewed: true}, nil
 	})
 }

@@ -90,15 +90,21 @@ func (v *visit) read(ctx context.Context, path string, into any) error {
 // whileSlow says what is awaited if that server hangs.
 func (v *visit) readBehind(ctx context.Context, whileSlow Blocker, path string, into any) error {
 	body, err := v.bodies.get(path, func() ([]byte, error) {
-		ticker := time.NewTicker(patience)
-		defer ticker.Stop()
-		return hedge(ctx, ticker.C, func() { v.report(Outcome{Blockers: []Blocker{whileSlow}}) }, always,
-			func(ctx context.Context) ([]byte, error) { return v.connection.get(ctx, path) })
+		return awaitOne(ctx, v, whileSlow, always, func(ctx context.Context) ([]byte, error) { return v.connection.get(ctx, path) })
 	})
 	if err != nil {
 		return err
 	}
 	return utiljson.Unmarshal(body, into)
+}
+
+// awaitOne is hedge for a single request. It reports whileSlow for as long as there is no answer.
+func awaitOne[T any](ctx context.Context, v *visit, whileSlow Blocker, mayRepeat func(context.Context) bool,
+	try func(context.Context) (T, error),
+) (T, error) {
+	ticker := time.NewTicker(patience)
+	defer ticker.Stop()
+	return hedge(ctx, ticker.C, func() { v.report(Outcome{Blockers: []Blocker{whileSlow}}) }, mayRepeat, try)
 }
 
 // review asks a question by creating an object of a kind that is never stored.
