@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/bootreport/bootreport/internal/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/test/rig"
 )
 

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/bootreport/bootreport/internal/admissionmatch"
 	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
 // This file lists the requests that must be admitted for a server to run.

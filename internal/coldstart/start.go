@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
 const requestDeadline = admissionmatch.RequestDeadline

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/internal/checkpoint"
-	"github.com/bootreport/bootreport/internal/grace"
+	"github.com/bootreport/bootreport/internal/kube/grace"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/source/mirror"
+	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
 
 const reportPageSize = 50

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/bootreport/bootreport/internal/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
 // ending is how a dry run ended.

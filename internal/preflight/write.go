@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/bootreport/bootreport/internal/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
 // writeTimeout is a little more than the apiserver gives a request.

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/admissionmatch"
 	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
 // Window is a time in which requests skipped a webhook.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/grace"
+	"github.com/bootreport/bootreport/internal/kube/grace"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/source/mirror"
+	"github.com/bootreport/bootreport/internal/kube/mirror"
 	"github.com/bootreport/bootreport/internal/workload"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/source/mirror"
+	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
 
 // Selector says where the apiserver pods are. What it leaves empty is found among the usual layouts.

@@ -13,7 +13,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/grace"
+	"github.com/bootreport/bootreport/internal/kube/grace"
 	"github.com/bootreport/bootreport/internal/signal"
 )
 

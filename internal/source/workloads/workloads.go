@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/source/mirror"
+	"github.com/bootreport/bootreport/internal/kube/mirror"
 	"github.com/bootreport/bootreport/internal/workload"
 )
 

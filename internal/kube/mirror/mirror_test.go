@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/bootreport/bootreport/internal/source/mirror"
+	"github.com/bootreport/bootreport/internal/kube/mirror"
 	"github.com/bootreport/bootreport/test/rig"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/bootreport/bootreport/internal/grace"
+	"github.com/bootreport/bootreport/internal/kube/grace"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/grace"
+	"github.com/bootreport/bootreport/internal/kube/grace"
 )
 
 // Lister is the part of a typed client that lists.
