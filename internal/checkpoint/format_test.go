@@ -19,8 +19,8 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/ledger"
 	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/report"
-	"github.com/bootreport/bootreport/internal/signal"
 )
 
 // formatOne was written by the operator of "make demo". It stands for every stored checkpoint of its version, so it

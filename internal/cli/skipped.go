@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/render"
 	"github.com/bootreport/bootreport/internal/saved"

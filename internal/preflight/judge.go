@@ -8,7 +8,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // observation is what the dry runs through one apiserver showed. Judging it takes no I/O and no clock.

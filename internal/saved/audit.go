@@ -15,9 +15,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/audit"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 const (

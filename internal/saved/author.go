@@ -1,8 +1,8 @@
 package saved
 
 import (
-	"github.com/bootreport/bootreport/internal/logfmt"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // author is what is known of the program that wrote a log.

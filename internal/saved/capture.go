@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // capture is the logs in one file, folder or archive. They were saved together, so an apiserver whose log ends before

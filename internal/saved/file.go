@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/bootreport/bootreport/internal/export"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // file takes the wrappers off the lines of one text file, and gives each line to the section that it is in.

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/test/recorded"
 )
 

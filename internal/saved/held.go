@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // held is the lines of a log that cannot be read yet.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // Consoles, gcloud, Loki and journalctl -r give the newest line first. Until a section is known to run forward, its

@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/export"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/audit"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 

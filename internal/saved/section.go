@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // maxStreams is how many writers of any kind one file, or one section of it, may hold.

@@ -2,7 +2,7 @@ package saved
 
 import (
 	"github.com/bootreport/bootreport/internal/export"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // splitter is the first stage. It makes lines of text, and rows of a table or of a JSON document.

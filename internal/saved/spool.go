@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 const (

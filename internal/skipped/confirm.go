@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 
 // This file lists what an audit log confirms.

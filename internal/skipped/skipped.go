@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 
 // MaxSkips is how many of an audit log's skipped calls are kept, and MaxObjects how many objects are listed.

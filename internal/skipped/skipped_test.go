@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/audit"
 	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/manifest"
+	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 
 const webhookName = "inject.example.com"

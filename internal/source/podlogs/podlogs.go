@@ -16,7 +16,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/ledger"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // Position is how far one container's log has been read. It is saved together with the facts found up to there.

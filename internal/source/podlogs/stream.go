@@ -14,7 +14,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/kube/grace"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // stream reads one container's log. It alternates between catching up, with requests that end and whose order can be

@@ -14,7 +14,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // handshakeTimeout covers both TCP and TLS.

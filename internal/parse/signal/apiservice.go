@@ -3,7 +3,7 @@ package signal
 import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // availability reads the aggregator's checks of an APIService.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/signal"
 )
 
 // object is what is read of a CRD, an APIService, a Service, a webhook configuration, or an object that skipped a webhook.

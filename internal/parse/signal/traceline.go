@@ -3,7 +3,7 @@ package signal
 import (
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // This file is the syntax of k8s.io/utils/trace:

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/signal"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // Summary sums up the events of one audit log, in whatever order they come.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // Matters reports whether a record could give a fact or change a Parser's state. A caller may drop any other, but not

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // k3s runs the apiserver in its own process, and by default puts kine and an SQL database in etcd's place. Both log

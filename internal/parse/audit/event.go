@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // Event is one stage of one request.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // maxLearnedGroups bounds the built-in groups that a process can teach us, which are those of releases newer than ours.

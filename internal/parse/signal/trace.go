@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // A slow request is not a slow etcd, and neither is a slow "etcd3" span: admission webhooks run inside it. So only the

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 // State is what a Parser remembers between two lines. It is small, holds no log text and survives JSON. The zero value

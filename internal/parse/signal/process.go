@@ -5,7 +5,7 @@ import (
 	"path"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/logfmt"
+	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
 const (
