@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/input/saved"
 	"github.com/bootreport/bootreport/internal/ledger"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/report"
-	"github.com/bootreport/bootreport/internal/saved"
 	"github.com/bootreport/bootreport/internal/workload"
 )
 

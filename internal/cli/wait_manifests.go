@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
-	"github.com/bootreport/bootreport/internal/manifest"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/preflight"
 )

@@ -17,8 +17,8 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
-	"github.com/bootreport/bootreport/internal/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/webhookhealth"

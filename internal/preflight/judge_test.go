@@ -11,7 +11,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/manifest"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 )
 
 func testGuard(kind v1alpha1.WebhookKind, name string, policy v1alpha1.FailurePolicy) *guard {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
-	"github.com/bootreport/bootreport/internal/manifest"
 )
 
 // target is an object with the request that would apply it.

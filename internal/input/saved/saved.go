@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/export"
+	"github.com/bootreport/bootreport/internal/input/export"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/internal/phrase"

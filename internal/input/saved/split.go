@@ -1,7 +1,7 @@
 package saved
 
 import (
-	"github.com/bootreport/bootreport/internal/export"
+	"github.com/bootreport/bootreport/internal/input/export"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/bootreport/bootreport/internal/export"
+	"github.com/bootreport/bootreport/internal/input/export"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
