@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/component"
+	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/report"

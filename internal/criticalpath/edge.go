@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/workload"
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // graph says which rollout waited for which.

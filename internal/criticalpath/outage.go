@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/workload"
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // Outage is a stretch in which a webhook did not work.

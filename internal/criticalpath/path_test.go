@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/workload"
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // Times in these tests are seconds since zero.

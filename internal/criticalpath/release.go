@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/workload"
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // releases are the Kustomizations, HelmReleases and Applications in the evidence.

@@ -3,7 +3,7 @@ package evidence
 import (
 	"time"
 
-	"github.com/bootreport/bootreport/internal/component"
+	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // These facts come only from an audit log.

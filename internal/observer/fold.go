@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
 	"github.com/bootreport/bootreport/internal/webhookhealth"

@@ -13,13 +13,13 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
 	"github.com/bootreport/bootreport/internal/source/workloads"
 	"github.com/bootreport/bootreport/internal/webhookhealth"
-	"github.com/bootreport/bootreport/internal/workload"
 )
 
 // Options says what to observe.

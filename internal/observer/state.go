@@ -7,11 +7,11 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
 	"github.com/bootreport/bootreport/internal/webhookhealth"
-	"github.com/bootreport/bootreport/internal/workload"
 )
 
 // State is what an observer needs to go on where another stopped: the history, and how far each source was read.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/report"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/source/probe"
 	"github.com/bootreport/bootreport/internal/webhookhealth"
-	"github.com/bootreport/bootreport/internal/workload"
 )
 
 // Snapshot is the evidence at one moment. Nothing in it is ever changed.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/report"
-	"github.com/bootreport/bootreport/internal/workload"
 )
 
 // workloadSink feeds the recorder. It has a lock of its own, so that a flood of Events never holds up the logs.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/component"
+	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 func (e *evaluation) listComponents() []v1alpha1.Component {

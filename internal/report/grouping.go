@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
-	"github.com/bootreport/bootreport/internal/workload"
+	"github.com/bootreport/bootreport/internal/history/component"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // Groupings keeps the grouping of components for as long as the installs stay the same, since it is the costly part

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/ledger"
 )
 
 // clusterOutage returns an outage within the window that left no apiserver with a working etcd, or nil.

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/ledger"
+	"github.com/bootreport/bootreport/internal/history/component"
+	"github.com/bootreport/bootreport/internal/history/ledger"
 )
 
 func TestReadyCarriesTheKnownBlockerFirst(t *testing.T) {

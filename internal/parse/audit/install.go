@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/phrase"
 )

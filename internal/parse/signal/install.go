@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/component"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/mirror"
-	"github.com/bootreport/bootreport/internal/workload"
 )
 
 // Clients are the parts of the API that are read.
