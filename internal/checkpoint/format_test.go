@@ -18,9 +18,9 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/internal/parse/signal"
-	"github.com/bootreport/bootreport/internal/report"
 )
 
 // formatOne was written by the operator of "make demo". It stands for every stored checkpoint of its version, so it

@@ -16,8 +16,8 @@ import (
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input/saved"
+	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/parse/audit"
-	"github.com/bootreport/bootreport/internal/report"
 )
 
 // logReader judges saved logs and objects.

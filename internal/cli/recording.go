@@ -17,10 +17,10 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
-	"github.com/bootreport/bootreport/internal/report"
 	"github.com/bootreport/bootreport/internal/skipped"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // recordedAnnotation marks the report in a recording, and says when it was made.

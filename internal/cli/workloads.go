@@ -13,7 +13,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/judge/report"
 )
 
 // savedWorkloads takes the objects and kubelet lines that are found among saved logs.

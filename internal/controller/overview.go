@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/observer"
-	"github.com/bootreport/bootreport/internal/report"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/judge/report"
 )
 
 // Our writes load the etcd that is being judged, and etcd keeps every revision until it is compacted. The rate and

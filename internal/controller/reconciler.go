@@ -18,8 +18,8 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/observer"
-	"github.com/bootreport/bootreport/internal/report"
 )
 
 // reconciler is the one place that writes a status.

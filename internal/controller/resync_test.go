@@ -8,7 +8,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 func TestAResyncConfirmsOnlyEarlierRequestsAndOnlyForAWhile(t *testing.T) {

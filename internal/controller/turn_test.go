@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/judge/report"
 )
 
 func TestOnlyAShutReportRests(t *testing.T) {

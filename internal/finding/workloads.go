@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/criticalpath"
+	"github.com/bootreport/bootreport/internal/judge/criticalpath"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 

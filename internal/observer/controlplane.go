@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // replicas joins the apiserver pods with the endpoints of default/kubernetes, which also lists apiservers without a pod.

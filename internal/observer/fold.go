@@ -10,9 +10,9 @@ import (
 
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // logSink is the observer as podlogs sees it.

@@ -15,11 +15,11 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
 	"github.com/bootreport/bootreport/internal/source/workloads"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // Options says what to observe.

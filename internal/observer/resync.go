@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 // Resync catches up with all that was logged, stored or counted before the call, and probes some webhooks again. Any

@@ -9,9 +9,9 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/podlogs"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // State is what an observer needs to go on where another stopped: the history, and how far each source was read.

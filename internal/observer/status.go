@@ -12,8 +12,8 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/report"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 // Input returns the part of a report's input that is evidence.

@@ -11,10 +11,10 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
-	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/source/probe"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // Snapshot is the evidence at one moment. Nothing in it is ever changed.

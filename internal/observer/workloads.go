@@ -9,7 +9,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
-	"github.com/bootreport/bootreport/internal/report"
+	"github.com/bootreport/bootreport/internal/judge/report"
 )
 
 // workloadSink feeds the recorder. It has a lock of its own, so that a flood of Events never holds up the logs.

@@ -18,10 +18,10 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/source/objects"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
 )
 
 // guard is a webhook that a write may have to pass.

@@ -9,7 +9,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 func TestWebhooksReady(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/criticalpath"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/judge/criticalpath"
 )
 
 // webhookOutages joins what the logs and the probes know of webhooks.

@@ -10,7 +10,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 // gap is a gap with what the present says of it.

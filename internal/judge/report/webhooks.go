@@ -7,7 +7,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
-	"github.com/bootreport/bootreport/internal/webhookhealth"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
 // webhook is a webhook with its verdict under the report's spec.
