@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/bootreport/bootreport/internal/manager"
+	"github.com/bootreport/bootreport/internal/operator/manager"
 	"github.com/bootreport/bootreport/internal/version"
 )
 

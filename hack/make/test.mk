@@ -14,7 +14,7 @@ assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 
 # These start first, so that the others run beside them.
 SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/chaos ./internal/source/... ./test/...
-# Not ./..., because -o refuses two packages of one name, such as cmd/manager and internal/manager.
+# Not ./..., because -o refuses two packages of one name, such as cmd/manager and internal/operator/manager.
 TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 
 # Lets Linux fire the timers of this shell's children up to 10 ms late, so that one wake-up serves many. The Go runtime's

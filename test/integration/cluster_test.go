@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/checkpoint"
+	"github.com/bootreport/bootreport/internal/operator/checkpoint"
 	"github.com/bootreport/bootreport/test/rig"
 )
 

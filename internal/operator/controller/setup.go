@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/checkpoint"
 	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/operator/checkpoint"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/bootreport/bootreport/internal/checkpoint"
 	"github.com/bootreport/bootreport/internal/kube/grace"
 	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/operator/checkpoint"
 )
 
 const (

@@ -47,7 +47,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	opensWhole(t, formatOne(t), v1alpha1.Summary{
 		Components: 6, WebhookGaps: 2, FailedWebhookCalls: 10, FailedOpenWebhookCalls: 5, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
 	})
-	opensWhole(t, readConfigMap(t, "../../test/integration/testdata/released/checkpoint.yaml"), v1alpha1.Summary{
+	opensWhole(t, readConfigMap(t, "../../../test/integration/testdata/released/checkpoint.yaml"), v1alpha1.Summary{
 		Components: 2, WebhookGaps: 1, FailedWebhookCalls: 3, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1250,
 	})
 }

@@ -18,9 +18,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/checkpoint"
-	"github.com/bootreport/bootreport/internal/controller"
 	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/operator/checkpoint"
+	"github.com/bootreport/bootreport/internal/operator/controller"
 )
 
 // checkpointName is the one ConfigMap that the shipped Role lets the operator read and update.
