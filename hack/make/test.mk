@@ -13,7 +13,7 @@ assets: ## Fetch etcd, kube-apiserver and kubectl, and print their folder.
 	@hack/assets.sh $(K8S_VERSION)
 
 # These start first, so that the others run beside them.
-SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/coldstart ./test/wait ./test/chaos ./internal/source/... ./test/...
+SLOW_PACKAGES = ./test/gate ./test/integration ./internal/cli ./internal/check/coldstart ./test/wait ./test/chaos ./internal/source/... ./test/...
 # Not ./..., because -o refuses two packages of one name, such as cmd/manager and internal/operator/manager.
 TESTED_PACKAGES = $$(go list -e -f '{{if or .TestGoFiles .XTestGoFiles .Error}}{{.ImportPath}}{{end}}' ./...)
 

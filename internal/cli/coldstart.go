@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bootreport/bootreport/internal/coldstart"
-	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/check/coldstart"
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/render"
 )

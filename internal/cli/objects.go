@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 

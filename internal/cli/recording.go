@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/check/skipped"
 	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
-	"github.com/bootreport/bootreport/internal/skipped"
 )
 
 // recordedAnnotation marks the report in a recording, and says when it was made.

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/check/skipped"
 	"github.com/bootreport/bootreport/internal/input/saved"
-	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/render"
-	"github.com/bootreport/bootreport/internal/skipped"
 )
 
 type skippedCommand struct {

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
+	"github.com/bootreport/bootreport/internal/check/preflight"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/preflight"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/preflight"
+	"github.com/bootreport/bootreport/internal/check/preflight"
 )
 
 func TestWaitSaysWhenTheStatusIsNotUpdated(t *testing.T) {

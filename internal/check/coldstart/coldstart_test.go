@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/render"
 )
 

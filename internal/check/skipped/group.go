@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/phrase"
 )

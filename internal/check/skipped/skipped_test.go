@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/inventory"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/bootreport/bootreport/internal/inventory"
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
