@@ -9,7 +9,7 @@ import (
 	"github.com/bootreport/bootreport/internal/check/coldstart"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 type coldstartCommand struct {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/finding"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 // choice is a flag that takes one of a few words.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 type show struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/bootreport/bootreport/internal/input/saved"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 type skippedCommand struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 const namesShown, fixesShown = 5, 20

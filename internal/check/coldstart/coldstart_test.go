@@ -7,7 +7,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 func workload(kind, namespace, name, spec string) string {

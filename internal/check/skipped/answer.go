@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/render"
+	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 const namesShown = 5

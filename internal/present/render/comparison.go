@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/diff"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/diff"
 )
 
 // comparisonView is what the text and the page both say about a comparison. They call the runs A, B and so on.

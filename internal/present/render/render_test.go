@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/diff"
+	"github.com/bootreport/bootreport/internal/present/diff"
 )
 
 var update = flag.Bool("update", false, "write the golden files again")

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // Gap is one webhook's gaps across the runs.

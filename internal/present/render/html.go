@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/diff"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/diff"
 )
 
 var (

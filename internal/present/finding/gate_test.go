@@ -22,7 +22,7 @@ func TestOneRecommendedGate(t *testing.T) {
 		"config/gitops/argocd/waves.yaml", "config/gitops/helm/values.yaml",
 	} {
 		t.Run(path, func(t *testing.T) {
-			shown := firstSpec(t, "../../"+path)
+			shown := firstSpec(t, "../../../"+path)
 			if shown.Webhooks.Expected == nil {
 				t.Error("webhooks.expected is missing")
 			}
@@ -35,7 +35,7 @@ func TestOneRecommendedGate(t *testing.T) {
 }
 
 func TestTheREADMEAppliesTheGateThatItShows(t *testing.T) {
-	if diff := cmp.Diff(firstSpec(t, "../../README.md"), firstSpec(t, "../../config/samples/gate.yaml")); diff != "" {
+	if diff := cmp.Diff(firstSpec(t, "../../../README.md"), firstSpec(t, "../../../config/samples/gate.yaml")); diff != "" {
 		t.Errorf("-shown +applied:\n%s", diff)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 type junitSuites struct {

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bootreport/bootreport/internal/finding"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 var emoji = map[tone]string{good: "✅", bad: "❌", warn: "⚠️", info: "ℹ️", muted: "❔"}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bootreport/bootreport/internal/finding"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // Without --all, the first findings are shown in full and the next by their titles.

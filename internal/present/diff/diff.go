@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // Input is one bootstrap.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // endedDowntime is the headline's part for downtime that is over, or nothing.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/bootreport/bootreport/internal/diff"
+	"github.com/bootreport/bootreport/internal/present/diff"
 )
 
 // rowsListed is where a table stops without --all.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/finding"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // news is one line of a watch. It is shown when its key first appears, so a count that moves is no news.
