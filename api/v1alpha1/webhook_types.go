@@ -84,8 +84,7 @@ const (
 	WebhookPending    WebhookState = "Pending"
 )
 
-// WebhookReason is the evidence for a webhook's state: one of these values,
-// or a Cause.
+// WebhookReason is the evidence for a webhook's state, or why a call failed.
 // +kubebuilder:validation:MaxLength=64
 type WebhookReason string
 
@@ -119,6 +118,30 @@ const (
 	WebhookCallsInvisible WebhookReason = "CallsInvisible"
 	// WebhookUnused means that no request can reach it, so it is not judged.
 	WebhookUnused WebhookReason = "Unused"
+)
+
+// The values of WebhookReason that say why a call failed. So does WebhookUnavailable, which is the apiserver's own
+// answer for an APIService that is not Available.
+const (
+	CauseServiceNotFound      WebhookReason = "ServiceNotFound"
+	CauseNoEndpoints          WebhookReason = "NoEndpoints"
+	CauseConnectionRefused    WebhookReason = "ConnectionRefused"
+	CauseUnreachable          WebhookReason = "Unreachable"
+	CauseTimeout              WebhookReason = "Timeout"
+	CauseDNS                  WebhookReason = "DNS"
+	CauseUntrustedCertificate WebhookReason = "UntrustedCertificate"
+	CauseInvalidCertificate   WebhookReason = "InvalidCertificate"
+	CauseConnectionClosed     WebhookReason = "ConnectionClosed"
+	CauseBadResponse          WebhookReason = "BadResponse"
+	CauseCanceled             WebhookReason = "Canceled"
+	CauseOther                WebhookReason = "Other"
+
+	// CauseClientCertificateRequired means that the server turns away a client that has no certificate.
+	CauseClientCertificateRequired WebhookReason = "ClientCertificateRequired"
+	// CauseUnroutableService is a headless Service without --enable-aggregator-routing, or an ExternalName Service with it.
+	CauseUnroutableService WebhookReason = "UnroutableService"
+	// CauseNotRecorded is a skipped call that only an audit log shows.
+	CauseNotRecorded WebhookReason = "NotRecorded"
 )
 
 // WebhookDowntime is a stretch in which a registered webhook would have
@@ -298,38 +321,9 @@ type CauseCount struct {
 	// ClientCertificateRequired, UnroutableService, ConnectionClosed,
 	// BadResponse, Canceled, Unavailable, NotRecorded, Other.
 	// +required
-	Reason Cause `json:"reason"`
+	Reason WebhookReason `json:"reason"`
 
 	// count is the number of failures.
 	// +required
 	Count int64 `json:"count"`
 }
-
-// Cause is why a call failed.
-// +kubebuilder:validation:MaxLength=64
-type Cause string
-
-// The values of Cause.
-const (
-	CauseServiceNotFound      Cause = "ServiceNotFound"
-	CauseNoEndpoints          Cause = "NoEndpoints"
-	CauseConnectionRefused    Cause = "ConnectionRefused"
-	CauseUnreachable          Cause = "Unreachable"
-	CauseTimeout              Cause = "Timeout"
-	CauseDNS                  Cause = "DNS"
-	CauseUntrustedCertificate Cause = "UntrustedCertificate"
-	CauseInvalidCertificate   Cause = "InvalidCertificate"
-	CauseConnectionClosed     Cause = "ConnectionClosed"
-	CauseBadResponse          Cause = "BadResponse"
-	CauseCanceled             Cause = "Canceled"
-	CauseOther                Cause = "Other"
-
-	// CauseClientCertificateRequired means that the server turns away a client that has no certificate.
-	CauseClientCertificateRequired Cause = "ClientCertificateRequired"
-	// CauseUnroutableService is a headless Service without --enable-aggregator-routing, or an ExternalName Service with it.
-	CauseUnroutableService Cause = "UnroutableService"
-	// CauseUnavailable is the apiserver's own answer for an APIService that is not Available.
-	CauseUnavailable Cause = "Unavailable"
-	// CauseNotRecorded is a skipped call that only an audit log shows.
-	CauseNotRecorded Cause = "NotRecorded"
-)

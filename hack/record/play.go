@@ -91,7 +91,7 @@ func (d *driver) addService(hook *rig.Webhook) (err error) {
 }
 
 // fail calls a webhook that cannot answer.
-func (d *driver) fail(hook *rig.Webhook, cause v1alpha1.Cause, calls int) error {
+func (d *driver) fail(hook *rig.Webhook, cause v1alpha1.WebhookReason, calls int) error {
 	time.Sleep(settle)
 	for range calls {
 		if err := hook.Call(d.ctx); (err == nil) != hook.FailOpen {

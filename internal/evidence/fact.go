@@ -79,7 +79,7 @@ type CallFailed struct {
 	Service string
 	// Path is that of the URL, if the line names a Service.
 	Path  Paths
-	Cause v1alpha1.Cause
+	Cause v1alpha1.WebhookReason
 	// Open is true if the request was admitted unchecked.
 	Open bool
 	// Twin is true if it is known only from the second of the two lines that a skipped call leaves.

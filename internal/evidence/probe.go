@@ -35,7 +35,7 @@ const (
 // ProbeResult is what one probe found.
 type ProbeResult struct {
 	Outcome ProbeOutcome
-	Cause   v1alpha1.Cause
+	Cause   v1alpha1.WebhookReason
 	// ValidFrom and ValidUntil bound the time in which the whole certificate chain is valid, if it was verified.
 	ValidFrom, ValidUntil time.Time
 }

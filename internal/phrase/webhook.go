@@ -36,7 +36,7 @@ func WebhookRemedy(w *v1alpha1.Webhook) string {
 	switch {
 	case w.Detail == "":
 		return Remedy(w.Reason, w.Service)
-	case w.Reason == ofCause(v1alpha1.CauseNoEndpoints):
+	case w.Reason == v1alpha1.CauseNoEndpoints:
 		return w.Detail + "."
 	}
 	return w.Detail + ". " + Remedy(w.Reason, w.Service)
@@ -57,41 +57,39 @@ const (
 // wording has no tense, because the same text follows a present fault and a past one.
 type wording struct{ words, remedy string }
 
-func ofCause(cause v1alpha1.Cause) v1alpha1.WebhookReason { return v1alpha1.WebhookReason(cause) }
-
 var wordings = map[v1alpha1.WebhookReason]wording{
 	// Why a call failed, or would fail.
-	ofCause(v1alpha1.CauseServiceNotFound): {"Service not found",
+	v1alpha1.CauseServiceNotFound: {"Service not found",
 		"Create {service}, or delete the registration if it is a leftover."},
-	ofCause(v1alpha1.CauseNoEndpoints): {"no ready endpoints",
+	v1alpha1.CauseNoEndpoints: {"no ready endpoints",
 		"Check the pods behind {service}: their events show what keeps a pod from being ready."},
-	ofCause(v1alpha1.CauseConnectionRefused): {"connection refused",
+	v1alpha1.CauseConnectionRefused: {"connection refused",
 		"Check that a ready pod listens behind {address}, and whether it restarted."},
-	ofCause(v1alpha1.CauseUnreachable): {"unreachable",
+	v1alpha1.CauseUnreachable: {"unreachable",
 		"Check the CNI and the route from the control plane to {address}."},
-	ofCause(v1alpha1.CauseTimeout): {"timed out",
+	v1alpha1.CauseTimeout: {"timed out",
 		"Check for a NetworkPolicy or firewall in front of {address}, then for an overloaded pod."},
-	ofCause(v1alpha1.CauseDNS): {"name not resolved",
+	v1alpha1.CauseDNS: {"name not resolved",
 		"Check that the control plane can resolve the name of {address}."},
-	ofCause(v1alpha1.CauseUntrustedCertificate): {"certificate not trusted",
+	v1alpha1.CauseUntrustedCertificate: {"certificate not trusted",
 		"Make the caBundle match the certificate of {address}: check whatever injects it."},
-	ofCause(v1alpha1.CauseInvalidCertificate): {"certificate not valid",
+	v1alpha1.CauseInvalidCertificate: {"certificate not valid",
 		"Check the names and dates in the certificate of {address}, and in its CA."},
-	ofCause(v1alpha1.CauseClientCertificateRequired): {"client certificate required",
+	v1alpha1.CauseClientCertificateRequired: {"client certificate required",
 		"Give the apiserver a client certificate for {address}, or stop requiring one. " +
 			"The operator has none, so only a real call is proof (kubectl bootreport wait -f FILE)."},
-	ofCause(v1alpha1.CauseUnroutableService): {"Service not routable",
+	v1alpha1.CauseUnroutableService: {"Service not routable",
 		"Give {service} a ClusterIP. A headless Service needs the apiserver's --enable-aggregator-routing, " +
 			"and an ExternalName Service needs it off."},
-	ofCause(v1alpha1.CauseConnectionClosed): {"connection closed",
+	v1alpha1.CauseConnectionClosed: {"connection closed",
 		"Look for crashes or a failing proxy behind {address}."},
-	ofCause(v1alpha1.CauseBadResponse): {"bad response",
+	v1alpha1.CauseBadResponse: {"bad response",
 		"Check the registered path and port, and the log of the server behind {address}."},
-	ofCause(v1alpha1.CauseCanceled): {"caller gave up",
+	v1alpha1.CauseCanceled: {"caller gave up",
 		"Check how long {address} takes to answer, and the timeouts of its callers."},
-	ofCause(v1alpha1.CauseNotRecorded): {"cause not in the audit log",
+	v1alpha1.CauseNotRecorded: {"cause not in the audit log",
 		"Add kube-apiserver's log, which has the cause, or check the pods behind {address}."},
-	ofCause(v1alpha1.CauseOther): {"an unrecognised error", readServerLog},
+	v1alpha1.CauseOther: {"an unrecognised error", readServerLog},
 
 	v1alpha1.WebhookMissingCABundle: {"no caBundle",
 		"Set the caBundle for {address}, or check whatever should inject it."},

@@ -18,7 +18,7 @@ func declaredReasons(t *testing.T) []v1alpha1.WebhookReason {
 	if err != nil {
 		t.Fatal(err)
 	}
-	constant := regexp.MustCompile(`\w+\s+(?:WebhookReason|Cause)\s+= "(\w+)"`)
+	constant := regexp.MustCompile(`\w+\s+WebhookReason\s+= "(\w+)"`)
 	var reasons []v1alpha1.WebhookReason
 	for _, file := range files {
 		source, err := os.ReadFile(file)

@@ -61,7 +61,7 @@ type failures struct {
 
 type failure struct {
 	webhook string
-	cause   v1alpha1.Cause
+	cause   v1alpha1.WebhookReason
 }
 
 func (r *Recorder) failures(ctx context.Context) (failures, error) {

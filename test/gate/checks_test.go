@@ -133,7 +133,7 @@ func causedBy(webhook string, want ...v1alpha1.CauseCount) rig.ReportCheck {
 	}
 }
 
-func once(cause v1alpha1.Cause) v1alpha1.CauseCount {
+func once(cause v1alpha1.WebhookReason) v1alpha1.CauseCount {
 	return v1alpha1.CauseCount{Reason: cause, Count: 1}
 }
 

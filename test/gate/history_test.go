@@ -93,7 +93,7 @@ func downtimeOfAStartUp(t *testing.T, c *rig.Cluster) {
 	must(t, w.SetCABundle(ctx, true))
 	steps := []struct {
 		take   func() error
-		leaves v1alpha1.Cause
+		leaves v1alpha1.WebhookReason
 	}{
 		{func() error { return w.SetRegistered(ctx, true) }, v1alpha1.CauseServiceNotFound},
 		{func() error { return w.SetService(ctx, true) }, v1alpha1.CauseNoEndpoints},
@@ -103,7 +103,7 @@ func downtimeOfAStartUp(t *testing.T, c *rig.Cluster) {
 	var reasons []v1alpha1.WebhookReason
 	var stepTimes []time.Time
 	for _, step := range steps {
-		reasons, stepTimes = append(reasons, v1alpha1.WebhookReason(step.leaves)), append(stepTimes, time.Now())
+		reasons, stepTimes = append(reasons, step.leaves), append(stepTimes, time.Now())
 		must(t, step.take())
 		g.holds("", isDownFor(w.Name, step.leaves))
 	}
@@ -134,7 +134,7 @@ func downtimeUntilRemoval(t *testing.T, c *rig.Cluster) {
 		must(t, w.SetRegistered(t.Context(), true))
 		g.closes("", isDownFor(w.Name, v1alpha1.CauseServiceNotFound))
 		must(t, w.SetRegistered(t.Context(), false))
-		reasons = append(reasons, v1alpha1.WebhookReason(v1alpha1.CauseServiceNotFound))
+		reasons = append(reasons, v1alpha1.CauseServiceNotFound)
 		g.opens(downtimeWas(w.Name, reasons...), downtimeWas(sound.Name))
 	}
 }

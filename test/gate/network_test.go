@@ -28,7 +28,7 @@ func endpointsAndPolicies(t *testing.T, c *rig.Cluster) {
 	})
 }
 
-func badReplica(name string, transport rig.Transport, cause v1alpha1.Cause) scenario {
+func badReplica(name string, transport rig.Transport, cause v1alpha1.WebhookReason) scenario {
 	return func(t *testing.T, c *rig.Cluster) {
 		w := workingWebhook(t, c, rig.WebhookOptions{Name: name + ".replica.example.com", Replicas: 3, TimeoutSeconds: 2})
 		w.SetReplicaBehavior(2, rig.Behavior{Transport: transport})

@@ -96,7 +96,7 @@ func uncalledWebhook(t *testing.T, c *rig.Cluster) {
 	g := expecting(t, c, w.Name)
 	g.holds(v1alpha1.ReasonWebhookMissing, naming(w.Name))
 
-	because := func(cause v1alpha1.Cause) {
+	because := func(cause v1alpha1.WebhookReason) {
 		t.Helper()
 		g.holds(v1alpha1.ReasonWebhookNotReady, naming(w.Name), webhookIs(w.Name, v1alpha1.WebhookNotReady, cause))
 	}

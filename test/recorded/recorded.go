@@ -54,10 +54,10 @@ type Script struct {
 
 // Failure is one failed call.
 type Failure struct {
-	Webhook string         `json:"webhook"`
-	Service string         `json:"service"`
-	Cause   v1alpha1.Cause `json:"cause"`
-	Open    bool           `json:"open,omitempty"`
+	Webhook string                 `json:"webhook"`
+	Service string                 `json:"service"`
+	Cause   v1alpha1.WebhookReason `json:"cause"`
+	Open    bool                   `json:"open,omitempty"`
 }
 
 // Period is the time that one of the driver's actions took.

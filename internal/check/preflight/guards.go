@@ -150,7 +150,7 @@ func (v *visit) obstacles(ctx context.Context, guards []*guard) (Outcome, error)
 		}
 		if reason := webhookhealth.Obstacle(&g.Webhook, evidence.RoutingUnknown); reason != "" {
 			blocker := g.failing(reason)
-			if reason == v1alpha1.WebhookReason(v1alpha1.CauseNoEndpoints) {
+			if reason == v1alpha1.CauseNoEndpoints {
 				blocker.Advice = cmp.Or(v.whyNoEndpoints(ctx, g.Service), blocker.Advice)
 			}
 			outcome.block(blocker)

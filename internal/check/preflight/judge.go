@@ -71,7 +71,7 @@ func (o *observation) failures() Outcome {
 			if t.route.standIn && slices.Contains(o.listed, g) && !slices.Contains(guardsOf(o.needs), g) {
 				continue
 			}
-			b := g.failing(v1alpha1.WebhookReason(signal.CauseOf(t.reply.err.Error())))
+			b := g.failing(signal.CauseOf(t.reply.err.Error()))
 			b.Advice += " The apiserver said: " + describe(t.reply.err) + "."
 			outcome.block(b)
 		case outdated:

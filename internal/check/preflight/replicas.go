@@ -100,7 +100,7 @@ func (v *visit) probeReplica(ctx context.Context, g *guard, address string, revi
 	if handshake.Outcome != evidence.ProbePassed || !target.IsReview() {
 		return replicaProbe{ProbeResult: handshake, address: address}, nil
 	}
-	whileSlow := g.failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
+	whileSlow := g.failing(v1alpha1.CauseTimeout)
 	whileSlow.Problem = "no answer yet at its endpoint " + address
 	return awaitOne(ctx, v, whileSlow, never, func(ctx context.Context) (replicaProbe, error) {
 		return replicaProbe{ProbeResult: probe.Do(ctx, target), address: address, reviewed: true}, nil
@@ -112,7 +112,7 @@ func judgeReplicas(g *guard, probes []replicaProbe) Outcome {
 	var outcome Outcome
 	excused := madeUpObjectFailure(probes)
 	for _, p := range probes {
-		b := g.failing(v1alpha1.WebhookReason(p.Cause))
+		b := g.failing(p.Cause)
 		switch {
 		case p.Outcome == evidence.ProbePassed && p.reviewed:
 		case p.Outcome == evidence.ProbeDropped, p.Outcome == evidence.ProbeRejected:
@@ -131,11 +131,11 @@ func judgeReplicas(g *guard, probes []replicaProbe) Outcome {
 
 // madeUpObjectFailure returns how a handler fails that cannot process a review's object, or "" if some replica can.
 // Where replicas fail in different ways, it is the way that is least like a fault of one replica.
-func madeUpObjectFailure(probes []replicaProbe) v1alpha1.Cause {
+func madeUpObjectFailure(probes []replicaProbe) v1alpha1.WebhookReason {
 	if slices.ContainsFunc(probes, func(p replicaProbe) bool { return p.reviewed && p.Outcome == evidence.ProbePassed }) {
 		return ""
 	}
-	for _, cause := range []v1alpha1.Cause{v1alpha1.CauseBadResponse, v1alpha1.CauseConnectionClosed, v1alpha1.CauseTimeout} {
+	for _, cause := range []v1alpha1.WebhookReason{v1alpha1.CauseBadResponse, v1alpha1.CauseConnectionClosed, v1alpha1.CauseTimeout} {
 		if slices.ContainsFunc(probes, func(p replicaProbe) bool { return p.reviewed && p.Cause == cause }) {
 			return cause
 		}

@@ -9,10 +9,10 @@ import (
 )
 
 func TestJudgeReplicas(t *testing.T) {
-	handshake := func(outcome evidence.ProbeOutcome, cause v1alpha1.Cause) replicaProbe {
+	handshake := func(outcome evidence.ProbeOutcome, cause v1alpha1.WebhookReason) replicaProbe {
 		return replicaProbe{ProbeResult: evidence.ProbeResult{Outcome: outcome, Cause: cause}}
 	}
-	review := func(outcome evidence.ProbeOutcome, cause v1alpha1.Cause) replicaProbe {
+	review := func(outcome evidence.ProbeOutcome, cause v1alpha1.WebhookReason) replicaProbe {
 		p := handshake(outcome, cause)
 		p.reviewed = true
 		return p

@@ -124,7 +124,7 @@ func noAnswerYet(r *route) Blocker {
 	for _, g := range r.reaches {
 		subjects = append(subjects, g.subject())
 	}
-	b := r.reaches[0].failing(v1alpha1.WebhookReason(v1alpha1.CauseTimeout))
+	b := r.reaches[0].failing(v1alpha1.CauseTimeout)
 	b.Subject, b.Problem = phrase.List(subjects, 5), "no answer yet to a dry run"
 	if len(subjects) > 1 {
 		b.Advice = "One of them is slow, or hangs."

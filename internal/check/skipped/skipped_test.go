@@ -52,7 +52,7 @@ func ownedBy(version, kind, name string) string {
 var ofWeb = ownedBy("apps/v1", "ReplicaSet", "web-5d") + ", labels: {pod-template-hash: 5d}"
 
 // gap runs from 100.5 to 110.5.
-func gap(calls int64, cause v1alpha1.Cause) v1alpha1.WebhookGap {
+func gap(calls int64, cause v1alpha1.WebhookReason) v1alpha1.WebhookGap {
 	return v1alpha1.WebhookGap{
 		Webhook: webhookName, Type: v1alpha1.GapAdmission, FailedOpen: calls, Causes: []v1alpha1.CauseCount{{Reason: cause}},
 		FirstFailure: metav1.NewMicroTime(at(100.5)), LastFailure: metav1.NewMicroTime(at(110.5)),

@@ -34,7 +34,7 @@ const (
 )
 
 // quickCauses are the failures that need no waiting.
-var quickCauses = []v1alpha1.Cause{
+var quickCauses = []v1alpha1.WebhookReason{
 	v1alpha1.CauseConnectionRefused, v1alpha1.CauseNoEndpoints, v1alpha1.CauseServiceNotFound,
 	v1alpha1.CauseUntrustedCertificate, v1alpha1.CauseInvalidCertificate,
 }

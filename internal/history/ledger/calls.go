@@ -43,18 +43,18 @@ func (r *Run) LastFault() (Failure, bool) {
 
 // Tally counts the failures of one cause.
 type Tally struct {
-	Cause v1alpha1.Cause `json:"cause"`
-	First time.Time      `json:"first"`
-	Count int64          `json:"count"`
+	Cause v1alpha1.WebhookReason `json:"cause"`
+	First time.Time              `json:"first"`
+	Count int64                  `json:"count"`
 }
 
 // Failure is one failed call.
 type Failure struct {
-	At         time.Time      `json:"at"`
-	Cause      v1alpha1.Cause `json:"cause"`
-	FailedOpen bool           `json:"open,omitempty"`
-	Skew       time.Duration  `json:"skew,omitempty"`
-	Echo       bool           `json:"echo,omitempty"`
+	At         time.Time              `json:"at"`
+	Cause      v1alpha1.WebhookReason `json:"cause"`
+	FailedOpen bool                   `json:"open,omitempty"`
+	Skew       time.Duration          `json:"skew,omitempty"`
+	Echo       bool                   `json:"echo,omitempty"`
 }
 
 // OperatorTime is the time of the failure on the operator's clock.

@@ -79,7 +79,7 @@ func (e *evaluation) withUnregistered(registered []webhook) []*webhook {
 		if g.state == v1alpha1.GapOpen && len(g.owners) == 0 {
 			w := &webhook{Webhook: g.asWebhook(), health: webhookhealth.Verdict{Holds: true}}
 			fault, _ := g.lastFault()
-			w.State, w.Reason, w.judged = v1alpha1.WebhookNotReady, v1alpha1.WebhookReason(fault.Cause), e.selects(&w.Webhook)
+			w.State, w.Reason, w.judged = v1alpha1.WebhookNotReady, fault.Cause, e.selects(&w.Webhook)
 			all = append(all, w)
 		}
 	}

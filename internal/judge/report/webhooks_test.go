@@ -93,7 +93,7 @@ func TestGapStates(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		before, after func(*world)
-		cause         v1alpha1.Cause
+		cause         v1alpha1.WebhookReason
 		second        int
 		want          v1alpha1.GapState
 	}{

@@ -57,7 +57,7 @@ func (w *world) log(server string, facts ...evidence.Fact) {
 	}
 }
 
-func failure(seconds int, webhook string, cause v1alpha1.Cause) evidence.CallFailed {
+func failure(seconds int, webhook string, cause v1alpha1.WebhookReason) evidence.CallFailed {
 	return evidence.CallFailed{At: evidence.At(at(seconds)), Type: v1alpha1.GapAdmission, Webhook: webhook, Service: "ns/" + webhook, Cause: cause}
 }
 
@@ -76,7 +76,7 @@ func (w *world) up(name string) *webhookhealth.Observation {
 
 func (w *world) down(name string) *webhookhealth.Observation {
 	o := w.up(name)
-	o.Obstacle = v1alpha1.WebhookReason(v1alpha1.CauseNoEndpoints)
+	o.Obstacle = v1alpha1.CauseNoEndpoints
 	return o
 }
 

@@ -69,7 +69,7 @@ func (s probeSet) check(sharesNetwork bool, now time.Time) Check {
 		return check
 	}
 	if cause := s.routingFault(sharesNetwork, anyPasses); cause != "" {
-		return Check{State: CheckFailed, Reason: v1alpha1.WebhookReason(cause), BrokeAt: s.clusterIP.effective().troubleSince}
+		return Check{State: CheckFailed, Reason: cause, BrokeAt: s.clusterIP.effective().troubleSince}
 	}
 	// A ClusterIP that passes speaks for the endpoints that the operator cannot reach.
 	if s.clusterIP != nil && slices.Contains(byState[CheckPassed], s.clusterIP) {
@@ -89,12 +89,12 @@ func (s probeSet) check(sharesNetwork bool, now time.Time) Check {
 var blockedReasons = map[evidence.ProbeOutcome]v1alpha1.WebhookReason{
 	evidence.ProbeDropped:                v1alpha1.WebhookProbeInconclusive,
 	evidence.ProbeRejected:               v1alpha1.WebhookProbeRejected,
-	evidence.ProbeNeedsClientCertificate: v1alpha1.WebhookReason(v1alpha1.CauseClientCertificateRequired),
+	evidence.ProbeNeedsClientCertificate: v1alpha1.CauseClientCertificateRequired,
 }
 
 // routingFault returns a cause if what keeps the operator from the ClusterIP cannot be a policy against the operator.
 // kube-proxy rejects connections to a Service whose endpoints it has yet to learn of.
-func (s probeSet) routingFault(sharesNetwork, endpointPasses bool) v1alpha1.Cause {
+func (s probeSet) routingFault(sharesNetwork, endpointPasses bool) v1alpha1.WebhookReason {
 	if s.clusterIP == nil {
 		return ""
 	}

@@ -48,7 +48,7 @@ type reply struct {
 	takes time.Duration
 }
 
-func fails(cause v1alpha1.Cause) reply {
+func fails(cause v1alpha1.WebhookReason) reply {
 	return reply{evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: cause}, time.Millisecond}
 }
 
@@ -164,12 +164,12 @@ func (c *cluster) line(server string) Line {
 	return Line{Pod: server, At: c.now, LogTime: c.now, Exact: true}
 }
 
-func (c *cluster) failure(cause v1alpha1.Cause) evidence.CallFailed {
+func (c *cluster) failure(cause v1alpha1.WebhookReason) evidence.CallFailed {
 	return evidence.CallFailed{Type: GapTypeOf(c.webhook().Kind), Webhook: c.webhook().Name, Service: c.webhook().Service, Cause: cause}
 }
 
 // fail is a call that fails, and that an apiserver both logs and counts.
-func (c *cluster) fail(server string, cause v1alpha1.Cause) {
+func (c *cluster) fail(server string, cause v1alpha1.WebhookReason) {
 	c.CallFailed(c.failure(cause), c.line(server), c.now)
 	c.count(server, evidence.Calls{Failed: 1})
 }

@@ -165,7 +165,7 @@ func (w *tracked) reproduces(f *Failure) bool { return w.failsLike(f) || w.outag
 // outageExplains reports whether the present fault, or else the last one, can have caused a failure.
 func (w *tracked) outageExplains(f *Failure) bool {
 	fault, lasts := cmp.Or(w.fault(), w.LastFault), w.fault() != ""
-	noService := fault == v1alpha1.WebhookReason(v1alpha1.CauseServiceNotFound)
+	noService := fault == v1alpha1.CauseServiceNotFound
 	switch {
 	case f.Cause == v1alpha1.CauseTimeout:
 		// A firewall in front of the apiserver looks like this, so the call must have begun well inside the outage.

@@ -140,7 +140,7 @@ func (t *Tracker) answerCheck(w *tracked, handshake Check, now time.Time) Check 
 	case handshake.State == CheckFailed, handshake.State == CheckImpossible:
 		return Check{State: CheckImpossible, Reason: handshake.Reason}
 	case check.State == CheckFailed:
-		check.Reason, check.BadAnswer = v1alpha1.WebhookNoAnswer, v1alpha1.Cause(check.Reason)
+		check.Reason, check.BadAnswer = v1alpha1.WebhookNoAnswer, check.Reason
 	case handshake.State == CheckBlocked:
 		return handshake
 	case !w.reviewing:

@@ -44,7 +44,7 @@ type Check struct {
 	// Reason is set if it failed, is blocked, or is impossible.
 	Reason v1alpha1.WebhookReason
 	// BadAnswer is how a review failed. Its Reason is always NoAnswer.
-	BadAnswer v1alpha1.Cause
+	BadAnswer v1alpha1.WebhookReason
 	// Rechecking is true if State is the last result, and newer probes have yet to confirm it.
 	Rechecking bool
 	// Mixed is true if some replicas fail it and others pass.
@@ -88,7 +88,7 @@ type Failure struct {
 	// Service is the one that the log names, if any.
 	Service string `json:"service,omitempty"`
 	// Cause is empty if only the counters show the failure.
-	Cause v1alpha1.Cause `json:"cause,omitempty"`
+	Cause v1alpha1.WebhookReason `json:"cause,omitempty"`
 	// The call was made, and failed, between From and At. The operator learned of it at SeenAt.
 	From   time.Time `json:"from"`
 	At     time.Time `json:"at"`
@@ -120,7 +120,7 @@ func (f *Failure) Reason() v1alpha1.WebhookReason {
 	if !f.Logged() {
 		return v1alpha1.WebhookCallsFailing
 	}
-	return v1alpha1.WebhookReason(f.Cause)
+	return f.Cause
 }
 
 // needsAnswer reports whether the call may have failed after its handshake, so that a handshake cannot speak for it.
@@ -144,7 +144,7 @@ func (n *Findings) failsLike(f *Failure) bool {
 	blockedBy := func(reason v1alpha1.WebhookReason) bool {
 		return n.Handshake.State == CheckBlocked && n.Handshake.Reason == reason
 	}
-	needsCertificate := blockedBy(v1alpha1.WebhookReason(v1alpha1.CauseClientCertificateRequired))
+	needsCertificate := blockedBy(v1alpha1.CauseClientCertificateRequired)
 	switch {
 	case f.needsAnswer() && n.Answer.State == CheckFailed:
 		// A handler may choke on a made-up object, so that is not held against it where an outage explains the call, or where

@@ -19,7 +19,6 @@ func Obstacle(w *evidence.Webhook, routing evidence.Routing) v1alpha1.WebhookRea
 }
 
 func routeObstacle(w *evidence.Webhook, routing evidence.Routing) v1alpha1.WebhookReason {
-	var cause v1alpha1.Cause
 	switch b := &w.Backend; {
 	case w.Kind == v1alpha1.KindAPIService:
 		if w.Availability != v1alpha1.WebhookAvailable && w.Availability != v1alpha1.WebhookProbing {
@@ -27,18 +26,18 @@ func routeObstacle(w *evidence.Webhook, routing evidence.Routing) v1alpha1.Webho
 		}
 	case w.Service == "", servedByAPIServer(w):
 	case !b.ServiceFound:
-		cause = v1alpha1.CauseServiceNotFound
+		return v1alpha1.CauseServiceNotFound
 	case b.ExternalName && routing == evidence.RoutingByEndpoint:
-		cause = v1alpha1.CauseUnroutableService
+		return v1alpha1.CauseUnroutableService
 	case b.ExternalName:
 	case !b.PortFound:
 		return v1alpha1.WebhookServicePortNotFound
 	case b.Address == "" && routing == evidence.RoutingByClusterIP:
-		cause = v1alpha1.CauseUnroutableService
+		return v1alpha1.CauseUnroutableService
 	case b.EndpointsHash == 0:
-		cause = v1alpha1.CauseNoEndpoints
+		return v1alpha1.CauseNoEndpoints
 	}
-	return v1alpha1.WebhookReason(cause)
+	return ""
 }
 
 func bundleObstacle(w *evidence.Webhook) v1alpha1.WebhookReason {
@@ -53,8 +52,7 @@ func bundleObstacle(w *evidence.Webhook) v1alpha1.WebhookReason {
 }
 
 func isCertificateFault(reason v1alpha1.WebhookReason) bool {
-	cause := v1alpha1.Cause(reason)
-	return cause == v1alpha1.CauseUntrustedCertificate || cause == v1alpha1.CauseInvalidCertificate ||
+	return reason == v1alpha1.CauseUntrustedCertificate || reason == v1alpha1.CauseInvalidCertificate ||
 		reason == v1alpha1.WebhookMissingCABundle || reason == v1alpha1.WebhookInvalidCABundle
 }
 

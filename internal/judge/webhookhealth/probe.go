@@ -133,15 +133,15 @@ func (p *probe) interrupt() {
 	p.passes, p.confirmed = 0, false
 }
 
-func (p *probe) recordFault(cause v1alpha1.Cause, began time.Time) {
+func (p *probe) recordFault(cause v1alpha1.WebhookReason, began time.Time) {
 	p.faultSeenAt = began
 	p.otherCauses++
-	switch fault := v1alpha1.WebhookReason(cause); {
-	case fault == p.fault:
+	switch {
+	case cause == p.fault:
 		p.otherCauses = 0
 	case p.fault == "" || p.passesNeeded == 0 || p.otherCauses >= steadyCause:
 		p.fromTheStart = p.fault == "" && p.blocked == "" && !p.hasPassed
-		p.fault, p.brokeAt, p.otherCauses = fault, began, 0
+		p.fault, p.brokeAt, p.otherCauses = cause, began, 0
 	}
 }
 

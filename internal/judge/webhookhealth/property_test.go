@@ -23,7 +23,7 @@ type history struct {
 
 var (
 	servers = rapid.SampledFrom([]string{"a", "b"})
-	causes  = rapid.SampledFrom([]v1alpha1.Cause{"ConnectionRefused", "UntrustedCertificate", "Timeout", "BadResponse"})
+	causes  = rapid.SampledFrom([]v1alpha1.WebhookReason{"ConnectionRefused", "UntrustedCertificate", "Timeout", "BadResponse"})
 )
 
 func (h *history) skewedLine(server string) Line {

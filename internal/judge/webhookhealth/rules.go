@@ -130,7 +130,7 @@ func (j *judgement) unused() Verdict {
 // obstacle gives way to a successful call where the operator can be wrong: the apiserver may have the CA among its
 // system's roots, and may route in a way that its flags do not show.
 func (j *judgement) obstacle() Verdict {
-	uncertain := j.Obstacle == v1alpha1.WebhookMissingCABundle || j.Obstacle == v1alpha1.WebhookReason(v1alpha1.CauseUnroutableService)
+	uncertain := j.Obstacle == v1alpha1.WebhookMissingCABundle || j.Obstacle == v1alpha1.CauseUnroutableService
 	if j.Obstacle == "" || (uncertain && !j.SucceededAt.IsZero()) {
 		return Verdict{}
 	}

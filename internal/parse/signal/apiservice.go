@@ -53,13 +53,13 @@ func (p *Parser) openAPIError(message []byte) {
 		body, _, _ = cut(body, ", Header: ")
 		cause := causeOf(body)
 		if hasPrefix(body, "service unavailable") || contains(body, "before all known HTTP paths have been installed") {
-			cause = v1alpha1.CauseUnavailable
+			cause = v1alpha1.WebhookUnavailable
 		}
 		p.apiServiceFailed(name, cause)
 	}
 }
 
-func (p *Parser) apiServiceFailed(name []byte, cause v1alpha1.Cause) {
+func (p *Parser) apiServiceFailed(name []byte, cause v1alpha1.WebhookReason) {
 	if p.name(name) {
 		p.emit(evidence.CallFailed{At: p.at(), Type: v1alpha1.GapAPIService, Webhook: string(name), Cause: cause})
 	}

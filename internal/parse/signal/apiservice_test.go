@@ -12,7 +12,7 @@ func TestAPIService(t *testing.T) {
 	const check = name + ` failed with: failing or missing response from https://127.96.0.9:443/apis: Get "https://127.96.0.9:443/apis": ` + refused
 	const download = `loading OpenAPI spec for "` + name + `" failed with: `
 	const unavailable = download + "failed to retrieve openAPI spec, http error: ResponseCode: 503, Body: "
-	failed := func(cause v1alpha1.Cause) evidence.Fact {
+	failed := func(cause v1alpha1.WebhookReason) evidence.Fact {
 		return evidence.CallFailed{At: at(0), Type: v1alpha1.GapAPIService, Webhook: name, Cause: cause}
 	}
 	changed := func(status, reason string) string {
@@ -29,7 +29,7 @@ func TestAPIService(t *testing.T) {
 				klog(0, "controller.go", unavailable+"service unavailable"), ", Header: map[]",
 				klog(0, "controller.go", `"Unhandled Error" err=<`), "\t" + unavailable + "error trying to reach service: " + refused, "\t" + unavailable, " >",
 			},
-			[]evidence.Fact{failed(v1alpha1.CauseUnavailable), failed(v1alpha1.CauseConnectionRefused)},
+			[]evidence.Fact{failed(v1alpha1.WebhookUnavailable), failed(v1alpha1.CauseConnectionRefused)},
 		},
 		"down and up": {
 			[]string{changed("False", "MissingEndpoints"), changed("True", "Passed")},

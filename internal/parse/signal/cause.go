@@ -9,7 +9,7 @@ import (
 // causes are tried in order. What a server said comes first, since it may quote any of the rest; then the more specific
 // before the more general: a failed lookup can end in a refusal or a timeout, and a timeout can mention cancelling.
 var causes = []struct {
-	cause   v1alpha1.Cause
+	cause   v1alpha1.WebhookReason
 	phrases [][]byte
 }{
 	{v1alpha1.CauseBadResponse, phrases(
@@ -47,9 +47,9 @@ func phrases(texts ...string) [][]byte {
 }
 
 // CauseOf says why a call failed, given the text of its error.
-func CauseOf(text string) v1alpha1.Cause { return causeOf([]byte(text)) }
+func CauseOf(text string) v1alpha1.WebhookReason { return causeOf([]byte(text)) }
 
-func causeOf(text []byte) v1alpha1.Cause {
+func causeOf(text []byte) v1alpha1.WebhookReason {
 	var buffer [512]byte
 	text = appendWithoutQuoted(buffer[:0], text)
 	for _, c := range causes {

@@ -7,7 +7,7 @@ import (
 )
 
 func TestCauseOf(t *testing.T) {
-	for want, texts := range map[v1alpha1.Cause][]string{
+	for want, texts := range map[v1alpha1.WebhookReason][]string{
 		v1alpha1.CauseServiceNotFound: {`service "web" not found`},
 		v1alpha1.CauseNoEndpoints:     {`no endpoints available for service "web"`, `endpoints "web" not found`},
 		v1alpha1.CauseConnectionRefused: {

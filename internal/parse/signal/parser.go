@@ -59,7 +59,7 @@ type Parser struct {
 
 	groups  memo[*knownGroup]
 	leases  memo[string]
-	causes  memo[v1alpha1.Cause]
+	causes  memo[v1alpha1.WebhookReason]
 	refused int
 
 	// saved is true for a parser of a saved log. The rest is what only such a parser remembers.

@@ -21,7 +21,7 @@ func failing(policy, failure string) string {
 
 func TestAdmission(t *testing.T) {
 	dispatcher := func(message string) []string { return []string{klog(0, "dispatcher.go", message)} }
-	failed := func(service string, cause v1alpha1.Cause, open bool) []evidence.Fact {
+	failed := func(service string, cause v1alpha1.WebhookReason, open bool) []evidence.Fact {
 		fact := evidence.CallFailed{At: at(0), Type: v1alpha1.GapAdmission, Webhook: hook, Service: service, Cause: cause, Open: open}
 		if service != "" {
 			fact.Path = evidence.PathsOf([]byte("/check"))

@@ -14,7 +14,7 @@ import (
 func Causes(gap v1alpha1.WebhookGap) string {
 	var parts []string
 	for _, cause := range gap.Causes {
-		part := phrase.Reason(v1alpha1.WebhookReason(cause.Reason))
+		part := phrase.Reason(cause.Reason)
 		if len(gap.Causes) > 1 {
 			part += fmt.Sprintf(" (%d)", cause.Count)
 		}
@@ -35,13 +35,13 @@ func mainCause(gap v1alpha1.WebhookGap) v1alpha1.WebhookReason {
 	if main.Reason == "" && len(gap.Causes) > 0 {
 		main = gap.Causes[0]
 	}
-	return v1alpha1.WebhookReason(main.Reason)
+	return main.Reason
 }
 
 // passesByItself reports whether a webhook that is merely starting would fail in this way.
 func passesByItself(reason v1alpha1.WebhookReason) bool {
-	return reason == v1alpha1.WebhookMissingCABundle || reason == v1alpha1.WebhookUnavailable || slices.Contains([]v1alpha1.Cause{
+	return reason == v1alpha1.WebhookMissingCABundle || reason == v1alpha1.WebhookUnavailable || slices.Contains([]v1alpha1.WebhookReason{
 		v1alpha1.CauseServiceNotFound, v1alpha1.CauseNoEndpoints, v1alpha1.CauseConnectionRefused, v1alpha1.CauseUnreachable,
 		v1alpha1.CauseUntrustedCertificate, v1alpha1.CauseConnectionClosed,
-	}, v1alpha1.Cause(reason))
+	}, reason)
 }

@@ -239,9 +239,9 @@ func availability(status, reason string) v1alpha1.WebhookReason {
 	case status == string(metav1.ConditionTrue):
 		return v1alpha1.WebhookAvailable
 	case reason == "ServiceNotFound":
-		return v1alpha1.WebhookReason(v1alpha1.CauseServiceNotFound)
+		return v1alpha1.CauseServiceNotFound
 	case reason == "EndpointsNotFound" || reason == "MissingEndpoints":
-		return v1alpha1.WebhookReason(v1alpha1.CauseNoEndpoints)
+		return v1alpha1.CauseNoEndpoints
 	}
 	return v1alpha1.WebhookUnavailable
 }

@@ -124,7 +124,7 @@ func isTimeout(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-func causeOf(err error) v1alpha1.Cause {
+func causeOf(err error) v1alpha1.WebhookReason {
 	if isTimeout(err) {
 		return v1alpha1.CauseTimeout
 	}
@@ -152,7 +152,7 @@ func unconnected(err error) evidence.ProbeResult {
 	return result
 }
 
-func failed(cause v1alpha1.Cause) evidence.ProbeResult {
+func failed(cause v1alpha1.WebhookReason) evidence.ProbeResult {
 	return evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: cause}
 }
 

@@ -29,7 +29,7 @@ var (
 	start            = time.Now().UTC().Truncate(time.Second)
 )
 
-func failed(cause v1alpha1.Cause) evidence.ProbeResult {
+func failed(cause v1alpha1.WebhookReason) evidence.ProbeResult {
 	return evidence.ProbeResult{Outcome: evidence.ProbeFailed, Cause: cause}
 }
 
