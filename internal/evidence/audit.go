@@ -2,8 +2,6 @@ package evidence
 
 import (
 	"time"
-
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // These facts come only from an audit log.
@@ -27,11 +25,11 @@ type Audited struct {
 // Installed is the creation of a Service, a webhook configuration, or a CRD or APIService of an API group.
 type Installed struct {
 	At
-	Kind component.Kind
+	Kind ItemKind
 	Name string
 	By   Installer
-	// Hints and Backend are as in component.Item. They are empty unless the event has the object.
-	Hints   component.Hints
+	// Hints and Backend are as in Item. They are empty unless the event has the object.
+	Hints   Hints
 	Backend string
 	// Resource is the plural name of a CRD.
 	Resource string

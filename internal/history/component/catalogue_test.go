@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 func TestCatalogueIsConsistent(t *testing.T) {
@@ -16,7 +18,7 @@ func TestCatalogueIsConsistent(t *testing.T) {
 	names := map[string]bool{}
 	for _, p := range projects {
 		for _, name := range append([]string{p.Name}, p.Aliases...) {
-			if clean(name) == "" || names[name] {
+			if evidence.HintsOf(map[string]string{"app.kubernetes.io/name": name}, nil).App == "" || names[name] {
 				t.Errorf("the name %q is invalid or used twice", name)
 			}
 			names[name] = true
@@ -31,7 +33,7 @@ func TestCatalogueIsConsistent(t *testing.T) {
 		}
 		for _, glob := range p.Proof {
 			example := strings.ReplaceAll(glob, "*", "x")
-			if got := builtInCatalogue().provenBy(example); got == nil || got.Name != p.Name || BuiltIn(example) {
+			if got := builtInCatalogue().provenBy(example); got == nil || got.Name != p.Name || evidence.BuiltIn(example) {
 				t.Errorf("%s should prove %s, but proves %v", example, p.Name, got)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // The steps in this file go by what somebody has declared: the user, the object's author or the catalogue.
@@ -12,7 +13,7 @@ func (g *grouping) byRules(rules []v1alpha1.ComponentRule) {
 	for _, rule := range rules {
 		for m := range g.unplaced {
 			globs := rule.Services
-			if m.Kind == APIGroup {
+			if m.Kind == evidence.ItemAPIGroup {
 				globs = rule.APIGroups
 			}
 			if m.subject() != "" && matchAny(globs, m.subject()) {
@@ -42,7 +43,7 @@ func (g *grouping) byLabels() {
 
 // madeByOperator reports whether this is a Service that an operator made for an application.
 func (m *member) madeByOperator() bool {
-	return m.Kind == Service && m.Hints.Operator != "" && m.proves == nil
+	return m.Kind == evidence.ItemService && m.Hints.Operator != "" && m.proves == nil
 }
 
 func (g *grouping) byCatalogue() {
@@ -99,7 +100,7 @@ func (g *grouping) byAppLabel() {
 func (g *grouping) byOwner() {
 	namespaces, spread := map[string]string{}, map[string]bool{}
 	for m := range g.unplaced {
-		if owner := m.Hints.Owner; owner != "" && m.Kind == Service {
+		if owner := m.Hints.Owner; owner != "" && m.Kind == evidence.ItemService {
 			namespaces[owner] = cmp.Or(namespaces[owner], m.namespace)
 			spread[owner] = spread[owner] || namespaces[owner] != m.namespace
 		}
@@ -120,7 +121,7 @@ func (g *grouping) byBackend() {
 		}
 	}
 	for _, m := range g.members {
-		if _, wanted := services[m.Name]; wanted && m.Kind == Service {
+		if _, wanted := services[m.Name]; wanted && m.Kind == evidence.ItemService {
 			services[m.Name] = m
 		}
 	}

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // Group puts every item into exactly one component. The result depends on the items and not on their order, and lists
 // the components in the order of their earliest items.
-func Group(items []Item, rules []v1alpha1.ComponentRule) []Component {
+func Group(items []evidence.Item, rules []v1alpha1.ComponentRule) []Component {
 	g := newGrouping(items)
 	// Each step places only what the steps before it have left.
 	g.byRules(rules)
@@ -28,7 +29,7 @@ func Group(items []Item, rules []v1alpha1.ComponentRule) []Component {
 
 // member is an item on its way into a draft.
 type member struct {
-	*Item
+	*evidence.Item
 	index int
 	// namespace and service are those of the Service, or of the backend of a webhook configuration.
 	namespace, service string
@@ -61,13 +62,13 @@ type grouping struct {
 	drafts    map[draftKey]*draft
 }
 
-func newGrouping(items []Item) *grouping {
+func newGrouping(items []evidence.Item) *grouping {
 	g := &grouping{catalogue: builtInCatalogue(), drafts: make(map[draftKey]*draft, len(items)/2)}
 	members := make([]member, len(items))
 	for i := range items {
 		m := &members[i]
 		m.Item, m.index = &items[i], i
-		if m.Kind != APIGroup {
+		if m.Kind != evidence.ItemAPIGroup {
 			m.namespace, m.service, _ = strings.Cut(m.subject(), "/")
 		}
 		m.proves = g.catalogue.provenBy(m.subject())
@@ -82,7 +83,7 @@ func newGrouping(items []Item) *grouping {
 
 // subject is the name that rules and the catalogue know: a webhook configuration goes by its Service.
 func (m *member) subject() string {
-	if m.Kind == WebhookConfiguration {
+	if m.Kind == evidence.ItemWebhookConfiguration {
 		return m.Backend
 	}
 	return m.Name

@@ -10,43 +10,44 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 var start = time.Date(2025, 3, 1, 9, 0, 0, 0, time.UTC)
 
 // at is an API group, or a Service if the name has a slash, that appeared this many seconds into the bootstrap.
-func at(seconds float64, name string) Item {
-	item := Item{Kind: APIGroup, Name: name, At: start.Add(time.Duration(seconds * float64(time.Second)))}
+func at(seconds float64, name string) evidence.Item {
+	item := evidence.Item{Kind: evidence.ItemAPIGroup, Name: name, At: start.Add(time.Duration(seconds * float64(time.Second)))}
 	if strings.Contains(name, "/") {
-		item.Kind = Service
+		item.Kind = evidence.ItemService
 	}
 	return item
 }
 
-func configuration(seconds float64, name, backend string) Item {
-	item := at(seconds, name).servedBy(backend)
-	item.Kind = WebhookConfiguration
+func configuration(seconds float64, name, backend string) evidence.Item {
+	item := servedBy(at(seconds, name), backend)
+	item.Kind = evidence.ItemWebhookConfiguration
 	return item
 }
 
-func replayed(name string) Item {
+func replayed(name string) evidence.Item {
 	item := at(0, name)
 	item.Preexisting = true
 	return item
 }
 
-func (i Item) with(h Hints) Item {
+func with(i evidence.Item, h evidence.Hints) evidence.Item {
 	i.Hints = h
 	return i
 }
 
-func (i Item) servedBy(service string) Item {
+func servedBy(i evidence.Item, service string) evidence.Item {
 	i.Backend = service
 	return i
 }
 
 // describe gives "name (source) [aliases]: items" for each component.
-func describe(items []Item, components []Component) []string {
+func describe(items []evidence.Item, components []Component) []string {
 	var lines []string
 	for _, c := range components {
 		var names []string
@@ -61,12 +62,12 @@ func describe(items []Item, components []Component) []string {
 
 func TestGroup(t *testing.T) {
 	tests := map[string]struct {
-		items []Item
+		items []evidence.Item
 		rules []v1alpha1.ComponentRule
 		want  []string
 	}{
 		"a rule beats labels and the catalogue, and the first rule wins": {
-			items: []Item{at(0, "cilium.io").with(Hints{Release: "cni"}), at(1, "shop/cart"), at(2, "shop/till")},
+			items: []evidence.Item{with(at(0, "cilium.io"), evidence.Hints{Release: "cni"}), at(1, "shop/cart"), at(2, "shop/till")},
 			rules: []v1alpha1.ComponentRule{
 				{Name: "edge", APIGroups: []string{"*.io"}, Services: []string{"*/cart"}},
 				{Name: "store", Services: []string{"shop/*"}},
@@ -74,61 +75,61 @@ func TestGroup(t *testing.T) {
 			want: []string{"edge (Rule) [cilium]: cilium.io shop/cart", "store (Rule) []: shop/till"},
 		},
 		"a rule can add to a well-known project": {
-			items: []Item{at(0, "cilium.io"), at(90, "net/bgp")},
+			items: []evidence.Item{at(0, "cilium.io"), at(90, "net/bgp")},
 			rules: []v1alpha1.ComponentRule{{Name: "cilium", Services: []string{"net/bgp"}}},
 			want:  []string{"cilium (Rule) []: cilium.io net/bgp"},
 		},
 		"a release takes the unlabelled CRDs of its chart": {
-			items: []Item{at(0, "kyverno.io"), at(4, "sec/guard-kyverno-svc").with(Hints{Release: "guard", Chart: "kyverno"})},
+			items: []evidence.Item{at(0, "kyverno.io"), with(at(4, "sec/guard-kyverno-svc"), evidence.Hints{Release: "guard", Chart: "kyverno"})},
 			want:  []string{"guard (Label) [kyverno]: kyverno.io sec/guard-kyverno-svc"},
 		},
 		"so does the release of an unknown chart": {
-			items: []Item{at(0, "db.tern.dev"), at(4, "ops/hooks").with(Hints{Release: "tern"})},
+			items: []evidence.Item{at(0, "db.tern.dev"), with(at(4, "ops/hooks"), evidence.Hints{Release: "tern"})},
 			want:  []string{"tern (Label) []: db.tern.dev ops/hooks"},
 		},
 		"releases of one name in two namespaces are two": {
-			items: []Item{
-				at(0, "a/db").with(Hints{Release: "db", ReleaseNamespace: "a"}),
-				at(1, "b/db").with(Hints{Release: "db", ReleaseNamespace: "b"}),
+			items: []evidence.Item{
+				with(at(0, "a/db"), evidence.Hints{Release: "db", ReleaseNamespace: "a"}),
+				with(at(1, "b/db"), evidence.Hints{Release: "db", ReleaseNamespace: "b"}),
 			},
 			want: []string{"db (Label) []: a/db", "db.b (Label) [db]: b/db"},
 		},
 		"the workloads of a well-known project stay together": {
-			items: []Item{
-				at(0, "cert-manager/cert-manager-cainjector").with(Hints{App: "cainjector"}),
-				at(0, "cert-manager/cert-manager-webhook").with(Hints{App: "webhook"}),
-				at(0, "cert-manager.io").with(Hints{App: "cert-manager"}),
+			items: []evidence.Item{
+				with(at(0, "cert-manager/cert-manager-cainjector"), evidence.Hints{App: "cainjector"}),
+				with(at(0, "cert-manager/cert-manager-webhook"), evidence.Hints{App: "webhook"}),
+				with(at(0, "cert-manager.io"), evidence.Hints{App: "cert-manager"}),
 			},
 			want: []string{"cert-manager (Catalogue) [cainjector]: cert-manager.io " +
 				"cert-manager/cert-manager-cainjector cert-manager/cert-manager-webhook"},
 		},
 		"an owner names what the catalogue does not know": {
-			items: []Item{
-				at(0, "keda.sh").with(Hints{Owner: "billing"}),
-				at(1, "pay/ledger").with(Hints{Owner: "billing"}), at(2, "pay/invoices").with(Hints{Owner: "billing"}),
+			items: []evidence.Item{
+				with(at(0, "keda.sh"), evidence.Hints{Owner: "billing"}),
+				with(at(1, "pay/ledger"), evidence.Hints{Owner: "billing"}), with(at(2, "pay/invoices"), evidence.Hints{Owner: "billing"}),
 			},
 			want: []string{"keda (Catalogue) []: keda.sh", "billing (Owner) []: pay/invoices pay/ledger"},
 		},
 		"an owner that is a folder of many things names nothing": {
-			items: []Item{
-				at(0, "a/wiki").with(Hints{Owner: "team"}), at(1, "b/chat").with(Hints{Owner: "team"}),
-				at(2, "c/mail").with(Hints{Owner: "infra-controllers"}),
+			items: []evidence.Item{
+				with(at(0, "a/wiki"), evidence.Hints{Owner: "team"}), with(at(1, "b/chat"), evidence.Hints{Owner: "team"}),
+				with(at(2, "c/mail"), evidence.Hints{Owner: "infra-controllers"}),
 			},
 			want: []string{"wiki (Inference) []: a/wiki", "chat (Inference) []: b/chat", "mail (Inference) []: c/mail"},
 		},
 		"groups and configurations go with the Service that serves them": {
-			items: []Item{
-				at(0, "gadgets.example.org").servedBy("ops/tern-webhook"), at(500, "ops/tern-webhook"),
+			items: []evidence.Item{
+				servedBy(at(0, "gadgets.example.org"), "ops/tern-webhook"), at(500, "ops/tern-webhook"),
 				configuration(900, "checks", "ops/tern-webhook"),
 			},
 			want: []string{"tern (Inference) []: checks gadgets.example.org ops/tern-webhook"},
 		},
 		"a configuration with a URL goes by its name": {
-			items: []Item{configuration(0, "tern-validating-webhook-configuration", "")},
+			items: []evidence.Item{configuration(0, "tern-validating-webhook-configuration", "")},
 			want:  []string{"tern (Inference) []: tern-validating-webhook-configuration"},
 		},
 		"an unknown operator is gathered by its name": {
-			items: []Item{
+			items: []evidence.Item{
 				at(0, "db.tern.io"), at(1, "backup.tern.io"),
 				at(40, "tern-system/tern-controller-manager-metrics-service"), at(200, "tern-system/webhook-service"),
 			},
@@ -136,21 +137,21 @@ func TestGroup(t *testing.T) {
 				"tern-system/tern-controller-manager-metrics-service tern-system/webhook-service"},
 		},
 		"a vendor's products stay apart": {
-			items: []Item{at(0, "tern.acme.com"), at(0, "skua.acme.com"), at(2, "ops/tern-operator"), at(2, "ops/skua-operator")},
+			items: []evidence.Item{at(0, "tern.acme.com"), at(0, "skua.acme.com"), at(2, "ops/tern-operator"), at(2, "ops/skua-operator")},
 			want: []string{
 				"skua (Inference) []: ops/skua-operator skua.acme.com", "tern (Inference) []: ops/tern-operator tern.acme.com",
 			},
 		},
 		"a domain can dress the name up": {
-			items: []Item{at(0, "projecttern.io"), at(3, "ops/tern"), at(9, "seagull.io"), at(12, "ops/sea-gull-api")},
+			items: []evidence.Item{at(0, "projecttern.io"), at(3, "ops/tern"), at(9, "seagull.io"), at(12, "ops/sea-gull-api")},
 			want:  []string{"tern (Inference) []: ops/tern projecttern.io", "sea-gull (Inference) []: ops/sea-gull-api seagull.io"},
 		},
 		"a namespace of its own holds what was applied with it": {
-			items: []Item{at(0, "tern/tern-api"), at(0.2, "tern/scheduler"), at(600, "tern/wiki")},
+			items: []evidence.Item{at(0, "tern/tern-api"), at(0.2, "tern/scheduler"), at(600, "tern/wiki")},
 			want:  []string{"tern (Inference) []: tern/scheduler tern/tern-api", "wiki (Inference) []: tern/wiki"},
 		},
 		"a shared namespace and a parallel install make nothing one": {
-			items: []Item{
+			items: []evidence.Item{
 				at(0, "monitoring/monitoring-portal"), at(0, "monitoring/skua"), at(0, "gadgets.io"),
 				at(0, "monitoring/kube-tern"), at(0, "monitoring/kube-auk"),
 			},
@@ -161,11 +162,11 @@ func TestGroup(t *testing.T) {
 			},
 		},
 		"replayed groups go by their domain": {
-			items: []Item{replayed("a.tern.io"), replayed("b.tern.io"), replayed("skua.example.com")},
+			items: []evidence.Item{replayed("a.tern.io"), replayed("b.tern.io"), replayed("skua.example.com")},
 			want:  []string{"tern (Inference) []: a.tern.io b.tern.io", "skua (Inference) []: skua.example.com"},
 		},
 		"a shared group goes to the provider that came with it": {
-			items: []Item{
+			items: []evidence.Item{
 				at(0, "capa-system/capa-webhook-service"), at(60, "infrastructure.cluster.x-k8s.io"),
 				at(61, "capv-system/capv-webhook-service"),
 			},
@@ -175,7 +176,7 @@ func TestGroup(t *testing.T) {
 			},
 		},
 		"a bundle answers to the projects in it": {
-			items: []Item{at(0, "monitoring.coreos.com"), at(30, "mon/kube-prometheus-stack-operator")},
+			items: []evidence.Item{at(0, "monitoring.coreos.com"), at(30, "mon/kube-prometheus-stack-operator")},
 			want: []string{
 				"kube-prometheus-stack (Catalogue) [prometheus-operator]: mon/kube-prometheus-stack-operator monitoring.coreos.com",
 			},
@@ -193,17 +194,17 @@ func TestGroup(t *testing.T) {
 func TestNothingPassesForAProjectThatIsMissing(t *testing.T) {
 	tests := []struct {
 		missing string
-		item    Item
+		item    evidence.Item
 	}{
 		{"cert-manager", at(0, "trust.cert-manager.io")},
 		{"cert-manager", at(0, "issuers.cert-manager.example.com")},
 		{"cert-manager", at(0, "cert-manager/cert-manager-webhook-route53")},
 		{"cert-manager", at(0, "cert-manager/webhook")},
-		{"cert-manager", at(0, "dns/solver").with(Hints{Owner: "cert-manager"})},
-		{"cert-manager", at(0, "dns/solver").with(Hints{PartOf: "cert-manager"})},
-		{"cert-manager", at(0, "dns/solver").with(Hints{Release: "cert-manager", Chart: "dns-solver"})},
-		{"cloudnative-pg", at(0, "db/orders-rw").with(Hints{Operator: "cloudnative-pg", App: "cloudnative-pg"})},
-		{"prometheus-operator", at(0, "mon/prometheus-operated").with(Hints{Operator: "prometheus-operator"})},
+		{"cert-manager", with(at(0, "dns/solver"), evidence.Hints{Owner: "cert-manager"})},
+		{"cert-manager", with(at(0, "dns/solver"), evidence.Hints{PartOf: "cert-manager"})},
+		{"cert-manager", with(at(0, "dns/solver"), evidence.Hints{Release: "cert-manager", Chart: "dns-solver"})},
+		{"cloudnative-pg", with(at(0, "db/orders-rw"), evidence.Hints{Operator: "cloudnative-pg", App: "cloudnative-pg"})},
+		{"prometheus-operator", with(at(0, "mon/prometheus-operated"), evidence.Hints{Operator: "prometheus-operator"})},
 		{"kube-prometheus-stack", at(0, "monitoring.coreos.com")},
 		{"rabbitmq-operator", at(0, "shop/rabbitmq-orders")},
 		{"rook-ceph", at(0, "rook-ceph/rook-ceph-rgw-store")},
@@ -218,7 +219,7 @@ func TestNothingPassesForAProjectThatIsMissing(t *testing.T) {
 		if builtInCatalogue().projects[test.missing] == nil {
 			t.Fatalf("%s is not in the catalogue", test.missing)
 		}
-		c := Group([]Item{test.item}, nil)[0]
+		c := Group([]evidence.Item{test.item}, nil)[0]
 		if c.Name == test.missing || slices.Contains(c.Aliases, test.missing) {
 			t.Errorf("%s with %+v passes for %s", test.item.Name, test.item.Hints, test.missing)
 		}
@@ -226,7 +227,7 @@ func TestNothingPassesForAProjectThatIsMissing(t *testing.T) {
 }
 
 func TestNamesLeft(t *testing.T) {
-	items := []Item{at(0, "ceph.rook.io"), at(1, "data/rook-ceph-mon-a")}
+	items := []evidence.Item{at(0, "ceph.rook.io"), at(1, "data/rook-ceph-mon-a")}
 	c := Group(items, nil)[0]
 	if got := c.NamesLeft(items[:1]); !slices.Equal(got, []string{"rook", "rook-ceph"}) {
 		t.Errorf("with its API group, it answers to %q", got)
@@ -237,12 +238,12 @@ func TestNamesLeft(t *testing.T) {
 }
 
 func BenchmarkGroup(b *testing.B) {
-	var items []Item
+	var items []evidence.Item
 	for i := range 1000 {
 		name, second := fmt.Sprintf("bird%d", i), float64(i)
 		items = append(items, at(second, name+".io"), at(second, "db."+name+".io"),
 			at(second, name+"-system/"+name+"-webhook-service"), at(second, name+"-system/"+name+"-metrics"),
-			at(second, name+"/web"), at(second, "apps/"+name+"-cache").with(Hints{Release: name + "-cache"}),
+			at(second, name+"/web"), with(at(second, "apps/"+name+"-cache"), evidence.Hints{Release: name + "-cache"}),
 			configuration(second, name, name+"-system/"+name+"-webhook-service"))
 	}
 	for b.Loop() {

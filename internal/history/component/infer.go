@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // The steps in this file guess from names. Time only ever confirms what names suggest, because installs run in
@@ -81,7 +82,7 @@ func (g *grouping) inferGroups() {
 	siblings := map[string]*member{}
 	for m := range g.unplaced {
 		labels := tellingLabels(m.Name)
-		if m.Kind != APIGroup {
+		if m.Kind != evidence.ItemAPIGroup {
 			labels = []string{cmp.Or(stem(m.Name), m.Name)}
 		}
 		domain := labels[0]
@@ -102,7 +103,7 @@ func (g *grouping) inferGroups() {
 func (g *grouping) servicesByWord() map[string][]*member {
 	index := map[string][]*member{}
 	for _, m := range g.members {
-		if m.Kind != Service || m.draft.source == v1alpha1.NamedByRule || m.madeByOperator() {
+		if m.Kind != evidence.ItemService || m.draft.source == v1alpha1.NamedByRule || m.madeByOperator() {
 			continue
 		}
 		name, whole := squash(stem(m.draft.name)), squash(stem(m.service))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // components turns the drafts into components with unique names.
@@ -60,7 +61,7 @@ func joins(d *draft, holder *Component) bool {
 		return true
 	}
 	return d.source != v1alpha1.NamedByInference &&
-		!slices.ContainsFunc(d.members, func(m *member) bool { return m.Kind == Service })
+		!slices.ContainsFunc(d.members, func(m *member) bool { return m.Kind == evidence.ItemService })
 }
 
 func (g *grouping) component(d *draft) Component {
@@ -134,7 +135,7 @@ func (c *Component) makeUnique(d *draft, taken map[string]*Component) {
 	}
 	c.Aliases = append(c.Aliases, c.Name)
 	long := d.members[0].Name
-	if i := slices.IndexFunc(d.members, func(m *member) bool { return m.Kind == Service }); i >= 0 {
+	if i := slices.IndexFunc(d.members, func(m *member) bool { return m.Kind == evidence.ItemService }); i >= 0 {
 		// A dot, as in DNS: with a slash it would read as a Service.
 		long = strings.ReplaceAll(c.Name, "/", ".") + "." + d.members[i].namespace
 	}
@@ -146,7 +147,7 @@ func (c *Component) makeUnique(d *draft, taken map[string]*Component) {
 
 // NamesLeft returns the names that a component still answers to when only some of its items are left. What an uninstall
 // leaves behind must not stand in for a well-known project.
-func (c *Component) NamesLeft(left []Item) []string {
+func (c *Component) NamesLeft(left []evidence.Item) []string {
 	var earned []string
 	for _, rest := range Group(left, nil) {
 		earned = append(append(earned, rest.Name), rest.Aliases...)

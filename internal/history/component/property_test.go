@@ -9,29 +9,30 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // itemGenerator draws from few words, so that names collide.
-func itemGenerator() *rapid.Generator[Item] {
+func itemGenerator() *rapid.Generator[evidence.Item] {
 	word := rapid.SampledFrom([]string{"tern", "skua", "keda", "cert-manager", "webhook", "tern-api", "default", "k8s"})
 	hint := rapid.OneOf(rapid.Just(""), rapid.Just(""), word)
 	service := rapid.Custom(func(t *rapid.T) string { return word.Draw(t, "namespace") + "/" + word.Draw(t, "name") })
-	return rapid.Custom(func(t *rapid.T) Item {
+	return rapid.Custom(func(t *rapid.T) evidence.Item {
 		second := float64(rapid.SampledFrom([]int{0, 1, 60, 900}).Draw(t, "second"))
 		backend := rapid.OneOf(rapid.Just(""), service)
-		var item Item
-		switch rapid.SampledFrom([]Kind{APIGroup, Service, WebhookConfiguration}).Draw(t, "kind") {
-		case APIGroup:
+		var item evidence.Item
+		switch rapid.SampledFrom([]evidence.ItemKind{evidence.ItemAPIGroup, evidence.ItemService, evidence.ItemWebhookConfiguration}).Draw(t, "kind") {
+		case evidence.ItemAPIGroup:
 			item = at(second, word.Draw(t, "domain")+rapid.SampledFrom([]string{".io", ".sh", ".tern.io", ""}).Draw(t, "end"))
 			item.Backend = backend.Draw(t, "backend")
-		case Service:
+		case evidence.ItemService:
 			item = at(second, service.Draw(t, "service"))
-		case WebhookConfiguration:
+		case evidence.ItemWebhookConfiguration:
 			item = configuration(second, word.Draw(t, "name"), backend.Draw(t, "backend"))
 		}
 		item.Preexisting = rapid.Bool().Draw(t, "preexisting")
 		if rapid.Bool().Draw(t, "labelled") {
-			item.Hints = Hints{Release: hint.Draw(t, "release"), PartOf: hint.Draw(t, "partOf"), App: hint.Draw(t, "app"),
+			item.Hints = evidence.Hints{Release: hint.Draw(t, "release"), PartOf: hint.Draw(t, "partOf"), App: hint.Draw(t, "app"),
 				Operator: hint.Draw(t, "operator"), Owner: hint.Draw(t, "owner")}
 		}
 		return item
@@ -46,7 +47,7 @@ func TestGroupIsAPartitionWhateverTheOrder(t *testing.T) {
 	}
 	rules := []v1alpha1.ComponentRule{{Name: "skua", Services: []string{"skua/tern*"}}}
 	rapid.Check(t, func(t *rapid.T) {
-		items := rapid.SliceOfNDistinct(itemGenerator(), 0, 30, func(i Item) string { return string(i.Kind) + i.Name }).Draw(t, "items")
+		items := rapid.SliceOfNDistinct(itemGenerator(), 0, 30, func(i evidence.Item) string { return string(i.Kind) + i.Name }).Draw(t, "items")
 		components := Group(items, rules)
 
 		var placed []int

@@ -3,6 +3,8 @@ package ledger
 import (
 	"fmt"
 	"slices"
+
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // Check finds what no ledger can hold, in one that was loaded from outside.
@@ -18,7 +20,7 @@ func (l *Ledger) Check() error {
 		}
 	}
 	if slices.ContainsFunc(l.Spans, func(s Span) bool { return s.Start.IsZero() || s.End.IsZero() }) ||
-		slices.ContainsFunc(l.Holes, func(h Hole) bool { return h.From.IsZero() || h.To.IsZero() }) {
+		slices.ContainsFunc(l.Holes, func(h evidence.Hole) bool { return h.From.IsZero() || h.To.IsZero() }) {
 		return fmt.Errorf("one of its %d spans and holes has no time", len(l.Spans)+len(l.Holes))
 	}
 	if slices.ContainsFunc(l.Downtime, func(d Downtime) bool { return d.From.IsZero() || d.Reason == "" }) {

@@ -7,13 +7,12 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // Install is all that is known of one API group, Service or webhook configuration.
 type Install struct {
-	Kind component.Kind `json:"kind"`
-	Name string         `json:"name"`
+	Kind evidence.ItemKind `json:"kind"`
+	Name string            `json:"name"`
 
 	// Logged is its first sighting in a log, and LastLogged the end of that burst.
 	Logged     time.Time `json:"logged,omitzero"`
@@ -31,10 +30,10 @@ type Install struct {
 	Resource string `json:"-"`
 
 	// The rest comes from live objects, but for the hints and the backend, which an audit log may have.
-	Created time.Time       `json:"created,omitzero"`
-	Removed time.Time       `json:"removed,omitzero"`
-	Hints   component.Hints `json:"hints,omitzero"`
-	Backend string          `json:"backend,omitempty"`
+	Created time.Time      `json:"created,omitzero"`
+	Removed time.Time      `json:"removed,omitzero"`
+	Hints   evidence.Hints `json:"hints,omitzero"`
+	Backend string         `json:"backend,omitempty"`
 }
 
 // Installs is an immutable list by kind and name. A ledger returns the same pointer until an install changes, so that
@@ -81,10 +80,10 @@ func (i *Install) firstSeen() time.Time {
 
 func (i *Install) present() bool { return !i.Created.IsZero() && i.Removed.IsZero() }
 
-func installKey(kind component.Kind, name string) string { return string(kind) + ":" + name }
+func installKey(kind evidence.ItemKind, name string) string { return string(kind) + ":" + name }
 
 // update applies change to an install, and notes whether that changed anything.
-func (l *Ledger) update(kind component.Kind, name string, change func(*Install)) {
+func (l *Ledger) update(kind evidence.ItemKind, name string, change func(*Install)) {
 	if install := l.install(kind, name); install != nil {
 		before := *install
 		change(install)
@@ -93,7 +92,7 @@ func (l *Ledger) update(kind component.Kind, name string, change func(*Install))
 }
 
 // install finds or adds an install. It returns nil if there is no room.
-func (l *Ledger) install(kind component.Kind, name string) *Install {
+func (l *Ledger) install(kind evidence.ItemKind, name string) *Install {
 	var buffer [128]byte // Built on the stack, the key needs no allocation.
 	install := l.Installs[string(append(append(append(buffer[:0], kind...), ':'), name...))]
 	if install == nil {
@@ -122,7 +121,7 @@ func (i *Install) logTimes() [4]time.Time {
 }
 
 // updateFromLog is update for a change to logTimes alone, which are much quicker to compare.
-func (l *Ledger) updateFromLog(kind component.Kind, name string, change func(*Install)) {
+func (l *Ledger) updateFromLog(kind evidence.ItemKind, name string, change func(*Install)) {
 	if i := l.install(kind, name); i != nil {
 		before := i.logTimes()
 		change(i)
@@ -134,7 +133,7 @@ func (l *Ledger) updateFromLog(kind component.Kind, name string, change func(*In
 }
 
 func (l *Ledger) addGroup(f evidence.GroupAdded) {
-	l.updateFromLog(component.APIGroup, f.Group, func(i *Install) {
+	l.updateFromLog(evidence.ItemAPIGroup, f.Group, func(i *Install) {
 		if f.Replay {
 			i.Replayed = evidence.Earliest(i.Replayed, f.Time())
 		} else {
@@ -144,11 +143,11 @@ func (l *Ledger) addGroup(f evidence.GroupAdded) {
 }
 
 func (l *Ledger) useGroup(f evidence.GroupUsed) {
-	l.updateFromLog(component.APIGroup, f.Group, func(i *Install) { i.Used = evidence.Earliest(i.Used, f.Time()) })
+	l.updateFromLog(evidence.ItemAPIGroup, f.Group, func(i *Install) { i.Used = evidence.Earliest(i.Used, f.Time()) })
 }
 
 func (l *Ledger) addService(f evidence.ServiceCreated) {
-	l.updateFromLog(component.Service, f.Service, func(i *Install) { i.sight(f.Time()) })
+	l.updateFromLog(evidence.ItemService, f.Service, func(i *Install) { i.sight(f.Time()) })
 }
 
 func (i *Install) sight(at time.Time) {
@@ -166,7 +165,7 @@ func (i *Install) sight(at time.Time) {
 const watchLag = 30 * time.Second
 
 // SyncObjects takes in all the objects that exist now, with their creation times, and notes which are gone.
-func (l *Ledger) SyncObjects(objects []component.Item, now time.Time) {
+func (l *Ledger) SyncObjects(objects []evidence.Item, now time.Time) {
 	if !l.live {
 		l.live, l.installs = true, nil
 	}

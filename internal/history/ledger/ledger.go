@@ -23,7 +23,7 @@ type Ledger struct {
 	Calls      map[string]*Calls   `json:"calls,omitempty"`
 	Spans      []Span              `json:"spans,omitempty"`
 	Slow       []SlowRequests      `json:"slow,omitempty"`
-	Holes      []Hole              `json:"holes,omitempty"`
+	Holes      []evidence.Hole     `json:"holes,omitempty"`
 	Downtime   []Downtime          `json:"downtime,omitempty"`
 	Evicted    Evicted             `json:"evicted,omitzero"`
 
@@ -118,7 +118,7 @@ type History struct {
 	Gaps      []Gap
 	Episodes  []Episode
 	Slow      []SlowRequests
-	Holes     []Hole
+	Holes     []evidence.Hole
 	Downtime  []Downtime
 	Evicted   Evicted
 

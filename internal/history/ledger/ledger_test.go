@@ -12,7 +12,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 var epoch = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
@@ -203,7 +202,7 @@ func TestAMonthKeepsTheFirstHourAndExactTotals(t *testing.T) {
 		now := float64(i * 360)
 		l.foldAll(fails("a", now), fails("a", now+2), denies("a", now+3), waits("a", now+10, now+11))
 		if i%2 == 0 {
-			l.SyncObjects([]component.Item{{Kind: component.Service, Name: fmt.Sprintf("ci/s%d", i), At: at(now)}}, at(now))
+			l.SyncObjects([]evidence.Item{{Kind: evidence.ItemService, Name: fmt.Sprintf("ci/s%d", i), At: at(now)}}, at(now))
 		}
 		if i%100 == 0 {
 			data, err := json.Marshal(l)

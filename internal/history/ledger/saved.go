@@ -85,7 +85,7 @@ func (l *Ledger) noteResource(group, resource string) {
 	if !component.Telling(resource, group) {
 		return
 	}
-	l.update(component.APIGroup, group, func(i *Install) {
+	l.update(evidence.ItemAPIGroup, group, func(i *Install) {
 		if i.Resource == "" || resource < i.Resource {
 			i.Resource = resource
 		}

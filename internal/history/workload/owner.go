@@ -15,7 +15,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // Owner is a Deployment, StatefulSet, DaemonSet or Job.
@@ -46,8 +45,8 @@ type Owner struct {
 // Identity says which workload it is, and where it comes from.
 type Identity struct {
 	Key
-	UID   types.UID       `json:"uid,omitempty"`
-	Hints component.Hints `json:"hints,omitzero"`
+	UID   types.UID      `json:"uid,omitempty"`
+	Hints evidence.Hints `json:"hints,omitzero"`
 	Origin
 }
 
@@ -87,7 +86,7 @@ func newOwner(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplate
 	o := &Owner{
 		Identity: Identity{
 			Key: keyOf(kind, meta.Namespace, meta.Name), UID: meta.UID,
-			Hints: component.HintsOf(meta.Labels, meta.Annotations), Origin: originOf(meta.Labels, meta.Annotations),
+			Hints: evidence.HintsOf(meta.Labels, meta.Annotations), Origin: originOf(meta.Labels, meta.Annotations),
 		},
 		Created: utc(meta.CreationTimestamp), Generation: meta.Generation, PodLabels: template.Labels, TemplateHash: hash.Sum64(),
 	}

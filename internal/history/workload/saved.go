@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // MaxSaved bounds the workloads, pods and useful Events in saved files.
@@ -82,7 +81,7 @@ func (s *Saved) Add(object *unstructured.Unstructured) (useful bool, err error) 
 		s.End = evidence.Latest(s.End, o.Created, o.FinishedAt, o.ChangedAt, o.FailedAt)
 	case *Pod:
 		s.pods[o.key()] = o
-		s.podIdentities[o.Workload] = Identity{Key: o.Workload, Hints: component.HintsOf(object.GetLabels(), nil)}
+		s.podIdentities[o.Workload] = Identity{Key: o.Workload, Hints: evidence.HintsOf(object.GetLabels(), nil)}
 		s.End = evidence.Latest(s.End, o.Created, o.Scheduled, o.ReadySince)
 		for _, c := range o.Containers {
 			s.End = evidence.Latest(s.End, c.FirstStart, c.LastStart, c.Finished)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
 )
 
@@ -58,7 +59,7 @@ func (e *evaluation) unestablishedCRDs() []string {
 	}
 	var crds []string
 	for _, crd := range e.Cluster.Unestablished {
-		names := append(e.grouping.namesOf(e.grouping.owners[evidenceKey{component.APIGroup, crd.Group}]), crd.Group)
+		names := append(e.grouping.namesOf(e.grouping.owners[evidenceKey{evidence.ItemAPIGroup, crd.Group}]), crd.Group)
 		if slices.ContainsFunc(e.Spec.Components.Expected, func(glob string) bool {
 			return slices.ContainsFunc(names, func(name string) bool { return component.Match(glob, name) })
 		}) {

@@ -34,7 +34,7 @@ func (e *evaluation) coverage() v1alpha1.Coverage {
 	}
 	holes := e.History.Holes
 	if evicted := e.History.Evicted; !evicted.From.IsZero() {
-		holes = append(slices.Clip(holes), ledger.Hole{From: evicted.From, To: evicted.To, Reason: v1alpha1.HoleEvicted})
+		holes = append(slices.Clip(holes), evidence.Hole{From: evicted.From, To: evicted.To, Reason: v1alpha1.HoleEvicted})
 	}
 	for _, h := range holes {
 		if e.listed(h.From, h.To) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 func wait(end int, latency time.Duration) evidence.Fact {
@@ -97,7 +96,7 @@ func TestDeadEtcdMembers(t *testing.T) {
 
 func TestOnlyAStallWhoseTimeIsKnownHasASuspect(t *testing.T) {
 	w := newWorld(t, ``)
-	w.ledger.SyncObjects([]component.Item{{Kind: component.APIGroup, Name: "cert-manager.io", At: at(5)}}, at(5))
+	w.ledger.SyncObjects([]evidence.Item{{Kind: evidence.ItemAPIGroup, Name: "cert-manager.io", At: at(5)}}, at(5))
 	w.ledger.AddSample(at(0), at(6), []evidence.Bucket{{Over: time.Second, Count: 1}})
 	w.log("a", wait(12, time.Second))
 	if e := w.judge(20).Status.Etcd.Episodes; len(e) != 2 || len(e[0].Installing) != 0 || len(e[1].Installing) != 1 {

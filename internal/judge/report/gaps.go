@@ -149,15 +149,15 @@ func (e *evaluation) describeGap(g gap) v1alpha1.WebhookGap {
 
 // ownerOf returns the component of a webhook, or "".
 func (g *grouping) ownerOf(webhook, service, configuration string) string {
-	if name := g.owners[evidenceKey{component.Service, service}]; name != "" {
+	if name := g.owners[evidenceKey{evidence.ItemService, service}]; name != "" {
 		return name
 	}
-	if name := g.owners[evidenceKey{component.WebhookConfiguration, configuration}]; name != "" {
+	if name := g.owners[evidenceKey{evidence.ItemWebhookConfiguration, configuration}]; name != "" {
 		return name
 	}
 	// Conversions and APIServices end in their API group by rule, and admission webhooks often do by custom.
 	for suffix := webhook; suffix != ""; _, suffix, _ = strings.Cut(suffix, ".") {
-		if name := g.owners[evidenceKey{component.APIGroup, suffix}]; name != "" {
+		if name := g.owners[evidenceKey{evidence.ItemAPIGroup, suffix}]; name != "" {
 			return name
 		}
 	}

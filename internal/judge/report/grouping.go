@@ -40,7 +40,7 @@ type installed struct {
 }
 
 type evidenceKey struct {
-	kind component.Kind
+	kind evidence.ItemKind
 	name string
 }
 
@@ -67,13 +67,13 @@ func (g *Groupings) of(history *ledger.History, rules []v1alpha1.ComponentRule) 
 
 func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 	installs := history.Installs.All
-	items := make([]component.Item, len(installs))
+	items := make([]evidence.Item, len(installs))
 	for i := range installs {
 		install := &installs[i]
 		at, source := install.First()
 		// A replay or a first use only shows that it was there by then, unless that process began with an empty etcd.
 		indirect := source == v1alpha1.FromReplay || source == ""
-		items[i] = component.Item{
+		items[i] = evidence.Item{
 			Kind: install.Kind, Name: install.Name, At: at, Hints: install.Hints, Backend: install.Backend, Resource: install.Resource,
 			Preexisting: indirect && !inFirstBoot(history.Processes, at),
 		}
@@ -96,7 +96,7 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 		by := installs[found.Items[0]].Installer()
 		c.InstalledBy, c.InstalledWith = by.User, by.Tool
 		var removed time.Time
-		var left []component.Item
+		var left []evidence.Item
 		for _, i := range found.Items {
 			install := &installs[i]
 			c.add(install, items[i].Preexisting)
@@ -106,7 +106,7 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 			}
 			if install.Removed.IsZero() && (!history.Installs.Live || !install.Created.IsZero()) {
 				left = append(left, items[i])
-				if install.Kind != component.WebhookConfiguration {
+				if install.Kind != evidence.ItemWebhookConfiguration {
 					g.present = append(g.present, install.Name)
 				}
 			}
@@ -156,9 +156,9 @@ func (c *installed) add(install *ledger.Install, preexisting bool) {
 	}
 	list := &c.APIGroups
 	switch {
-	case install.Kind == component.Service:
+	case install.Kind == evidence.ItemService:
 		list = &c.Services
-	case install.Kind == component.WebhookConfiguration:
+	case install.Kind == evidence.ItemWebhookConfiguration:
 		list = &c.WebhookConfigurations
 	case source == "":
 		list, source = &c.UsedAPIGroups, v1alpha1.FromLog

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 )
 
@@ -90,8 +89,8 @@ func TestComponentsInstalled(t *testing.T) {
 func TestACRDThatIsNotEstablishedHoldsOnlyItsComponent(t *testing.T) {
 	for expected, want := range map[string]string{"cert-manager": "False ComponentsMissing", "cert-manager.io": "False ComponentsMissing", "ns/other": "True Installed"} {
 		w := newWorld(t, `components: {expected: [`+expected+`]}`)
-		w.ledger.SyncObjects([]component.Item{
-			{Kind: component.APIGroup, Name: "cert-manager.io", At: at(1)}, {Kind: component.Service, Name: "ns/other", At: at(100)},
+		w.ledger.SyncObjects([]evidence.Item{
+			{Kind: evidence.ItemAPIGroup, Name: "cert-manager.io", At: at(1)}, {Kind: evidence.ItemService, Name: "ns/other", At: at(100)},
 		}, at(100))
 		w.Cluster.Unestablished = []evidence.CRD{{Name: "issuers.cert-manager.io", Group: "cert-manager.io"}}
 		w.expect(101, "ComponentsInstalled", want)
@@ -148,7 +147,7 @@ func TestStableFor(t *testing.T) {
 
 func TestDowntimeIsListed(t *testing.T) {
 	w := newWorld(t, ``)
-	w.ledger.SyncObjects([]component.Item{{Kind: component.Service, Name: "policy/webhook", At: at(1)}}, at(1))
+	w.ledger.SyncObjects([]evidence.Item{{Kind: evidence.ItemService, Name: "policy/webhook", At: at(1)}}, at(1))
 	w.ledger.SyncDowntime([]ledger.Downtime{{Webhook: "w", Service: "policy/webhook", Reason: "NoEndpoints"}}, at(2))
 	w.ledger.SyncDowntime([]ledger.Downtime{{Webhook: "w", Service: "policy/webhook", Reason: "MissingCABundle"}}, at(9))
 	want := []v1alpha1.WebhookDowntime{

@@ -10,7 +10,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/criticalpath"
 )
@@ -73,7 +72,7 @@ func (g *grouping) place(workloads *Workloads) *placement {
 
 // componentOf goes by a Service of the same name, then by labels, then by a namespace that only one component uses.
 func (g *grouping) componentOf(w *workload.Workload) string {
-	if name := g.owners[evidenceKey{component.Service, w.Namespace + "/" + w.Name}]; name != "" {
+	if name := g.owners[evidenceKey{evidence.ItemService, w.Namespace + "/" + w.Name}]; name != "" {
 		return name
 	}
 	if g.byName == nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
@@ -56,7 +55,7 @@ func TestWorkloadsReady(t *testing.T) {
 		"by kind":                    {"StatefulSet/shop/*", func(*world) {}, "False WorkloadMissing", nil},
 		"every match counts":         {"shop/*", func(w *world) { w.run("shop", "db", progressing) }, "False WorkloadProgressing", []string{"Deployment/shop/db is not ready: pulling web:1"}},
 		"blocked comes first":        {"shop/*, absent/*", func(w *world) { w.run("shop", "db", crashing) }, "False WorkloadBlocked", []string{"exits with 3", "--previous"}},
-		"by a label":                 {"store", func(w *world) { w.run("shop", "db", crashing).Hints = component.Hints{Release: "x", PartOf: "store"} }, "False WorkloadBlocked", nil},
+		"by a label":                 {"store", func(w *world) { w.run("shop", "db", crashing).Hints = evidence.Hints{Release: "x", PartOf: "store"} }, "False WorkloadBlocked", nil},
 		"the wrong namespace":        {"default/web", func(*world) {}, "False WorkloadMissing", []string{"nearest that exist: shop/web"}},
 		"between two crashes":        {"shop/db", func(w *world) { w.run("shop", "db", rolledOut).Steady = crashing }, "True RolledOut", nil},
 		"only pods are saved":        {"shop/db", func(w *world) { w.run("shop", "db", rolledOut).Basis = workload.FromPods }, "Unknown NotInEvidence", nil},

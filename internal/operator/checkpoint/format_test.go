@@ -16,7 +16,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/observer"
@@ -103,9 +102,9 @@ func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
 	word := func() string {
 		return fmt.Sprintf("%x%x%x%x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint32())
 	}
-	var objects []component.Item
+	var objects []evidence.Item
 	for range 16000 {
-		objects = append(objects, component.Item{Kind: component.Service, Name: word() + "/" + word(), At: now})
+		objects = append(objects, evidence.Item{Kind: evidence.ItemService, Name: word() + "/" + word(), At: now})
 	}
 	l := ledger.New()
 	l.SyncObjects(objects, now)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 var (
@@ -45,7 +44,7 @@ var (
 	named       = evidence.WebhookNamed{At: ended, Webhook: "a.example.com", Configuration: "mesh"}
 	answered    = evidence.CallAnswered{At: received, Type: v1alpha1.GapAdmission, Webhook: "a.example.com"}
 	skippedCall = evidence.CallFailed{At: ended, Type: v1alpha1.GapAdmission, Webhook: "a.example.com", Cause: v1alpha1.CauseNotRecorded, Open: true}
-	cart        = evidence.Installed{At: ended, Kind: component.Service, Name: "shop/cart", By: byHelm}
+	cart        = evidence.Installed{At: ended, Kind: evidence.ItemService, Name: "shop/cart", By: byHelm}
 )
 
 var cases = map[string]struct {
@@ -79,16 +78,16 @@ var cases = map[string]struct {
 	"the apiserver's own":         {event("create", 201, aService+`,"user":{"username":"system:apiserver"}`), nil},
 	"for someone else, by a tool with no user agent": {
 		event("patch", 201, aService+`,"impersonatedUser":{"username":"deployer"},"userAgent":"Go-http-client/2.0","requestURI":"/a?fieldManager=pulumi"`),
-		[]evidence.Fact{evidence.Installed{At: ended, Kind: component.Service, Name: "shop/cart", By: evidence.Installer{User: "deployer", Tool: "pulumi"}}},
+		[]evidence.Fact{evidence.Installed{At: ended, Kind: evidence.ItemService, Name: "shop/cart", By: evidence.Installer{User: "deployer", Tool: "pulumi"}}},
 	},
 	"a configuration names its webhooks": {
 		event("create", 201, `"objectRef":{"apiGroup":"admissionregistration.k8s.io","resource":"validatingwebhookconfigurations","name":"mesh"},`+
 			`"requestObject":{"webhooks":[{"name":"a.example.com","clientConfig":{"service":{"namespace":"shop","name":"hook"}}}]}`),
-		[]evidence.Fact{named, evidence.Installed{At: ended, Kind: component.WebhookConfiguration, Name: "mesh", By: byHelm, Backend: "shop/hook"}},
+		[]evidence.Fact{named, evidence.Installed{At: ended, Kind: evidence.ItemWebhookConfiguration, Name: "mesh", By: byHelm, Backend: "shop/hook"}},
 	},
 	"a CRD": {
 		event("create", 201, `"objectRef":{"apiGroup":"apiextensions.k8s.io","resource":"customresourcedefinitions","name":"orders.shop.example.com"}`),
-		[]evidence.Fact{evidence.Installed{At: ended, Kind: component.APIGroup, Name: "shop.example.com", By: byHelm, Resource: "orders"}},
+		[]evidence.Fact{evidence.Installed{At: ended, Kind: evidence.ItemAPIGroup, Name: "shop.example.com", By: byHelm, Resource: "orders"}},
 	},
 	"GKE":            {gke("core.v1.services.create", "core/v1/namespaces/shop/services/cart", `"labels":{`+skipped+`}`), []evidence.Fact{skippedCall, cart}},
 	"GKE, a dry run": {gke("core.v1.services.create", "core/v1/namespaces/shop/services/cart", `"labels":{"command.gke.io/dryRun":"true"}`), nil},

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
@@ -48,7 +47,7 @@ func (e *Event) AppendFacts(facts []evidence.Fact) []evidence.Fact {
 	if !e.succeeded() || !e.writes() || e.dryRun || e.byAPIServer() {
 		return facts
 	}
-	if group := e.object.APIGroup; signal.ValidName(group) && !component.BuiltIn(group) && signal.ValidName(e.object.Resource) {
+	if group := e.object.APIGroup; signal.ValidName(group) && !evidence.BuiltIn(group) && signal.ValidName(e.object.Resource) {
 		facts = append(facts, evidence.GroupUsed{At: evidence.At(e.Ended), Group: group, Resource: e.object.Resource})
 	}
 	return e.appendInstall(facts)

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -61,12 +60,12 @@ func (e *Event) appliedAnew(stored *object) bool {
 }
 
 // installKinds go by resource and group.
-var installKinds = map[[2]string]component.Kind{
-	{"customresourcedefinitions", "apiextensions.k8s.io"}: component.APIGroup,
-	{"apiservices", "apiregistration.k8s.io"}:             component.APIGroup,
-	{"services", ""}: component.Service,
-	{"mutatingwebhookconfigurations", "admissionregistration.k8s.io"}:   component.WebhookConfiguration,
-	{"validatingwebhookconfigurations", "admissionregistration.k8s.io"}: component.WebhookConfiguration,
+var installKinds = map[[2]string]evidence.ItemKind{
+	{"customresourcedefinitions", "apiextensions.k8s.io"}: evidence.ItemAPIGroup,
+	{"apiservices", "apiregistration.k8s.io"}:             evidence.ItemAPIGroup,
+	{"services", ""}: evidence.ItemService,
+	{"mutatingwebhookconfigurations", "admissionregistration.k8s.io"}:   evidence.ItemWebhookConfiguration,
+	{"validatingwebhookconfigurations", "admissionregistration.k8s.io"}: evidence.ItemWebhookConfiguration,
 }
 
 func (e *Event) appendInstall(facts []evidence.Fact) []evidence.Fact {
@@ -81,24 +80,24 @@ func (e *Event) appendInstall(facts []evidence.Fact) []evidence.Fact {
 	}
 	fact := evidence.Installed{
 		At: evidence.At(e.Ended), Kind: kind, Name: name, By: e.installer(),
-		Hints: component.HintsOf(body.Metadata.Labels, body.Metadata.Annotations),
+		Hints: evidence.HintsOf(body.Metadata.Labels, body.Metadata.Annotations),
 	}
 	switch kind {
-	case component.APIGroup:
+	case evidence.ItemAPIGroup:
 		first, group, _ := strings.Cut(name, ".")
-		if !signal.ValidName(group) || component.BuiltIn(group) {
+		if !signal.ValidName(group) || evidence.BuiltIn(group) {
 			return facts
 		}
 		fact.Name, fact.Backend = group, cmp.Or(body.Spec.Service, body.Spec.Conversion.Webhook.ClientConfig.Service).String()
 		if e.object.Resource == "customresourcedefinitions" {
 			fact.Resource = first
 		}
-	case component.Service:
+	case evidence.ItemService:
 		fact.Name = (serviceRef{e.object.Namespace, name}).String()
 		if fact.Name == "" {
 			return facts
 		}
-	case component.WebhookConfiguration:
+	case evidence.ItemWebhookConfiguration:
 		for _, hook := range body.Webhooks {
 			fact.Backend = cmp.Or(fact.Backend, hook.ClientConfig.Service.String())
 			if signal.ValidName(hook.Name) {

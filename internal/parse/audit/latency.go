@@ -6,7 +6,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
@@ -41,7 +40,7 @@ func (e *Event) etcdWait() (evidence.EtcdWait, bool) {
 func (e *Event) onlyStores() bool {
 	o := e.object
 	return e.writes() && !e.dryRun && o.Resource != "" && !e.isReview() &&
-		(o.APIGroup == "" || component.BuiltIn(o.APIGroup)) && (o.Subresource == "" || o.Subresource == "status")
+		(o.APIGroup == "" || evidence.BuiltIn(o.APIGroup)) && (o.Subresource == "" || o.Subresource == "status")
 }
 
 // unexplained is the time that no layer but etcd accounts for. The apiserver times its reads of etcd, but not the

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
@@ -72,7 +71,7 @@ func lookUpGroup(name []byte) *knownGroup {
 	if !validName(name) {
 		return &knownGroup{}
 	}
-	return &knownGroup{name: string(name), builtIn: component.BuiltIn(string(name))}
+	return &knownGroup{name: string(name), builtIn: evidence.BuiltIn(string(name))}
 }
 
 func (p *Parser) serviceCreated(e *logfmt.Entry) {

@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
@@ -37,7 +36,7 @@ type port struct {
 
 func keepService(s *corev1.Service) service {
 	name := s.Namespace + "/" + s.Name
-	kept := service{install: installOf(s, component.Service, name), name: name, externalName: s.Spec.Type == corev1.ServiceTypeExternalName}
+	kept := service{install: installOf(s, evidence.ItemService, name), name: name, externalName: s.Spec.Type == corev1.ServiceTypeExternalName}
 	kept.clusterIP, _ = netip.ParseAddr(s.Spec.ClusterIP) // "None" leaves it invalid.
 	for _, key := range slices.Sorted(maps.Keys(s.Spec.Selector)) {
 		kept.selector = append(kept.selector, [2]string{key, s.Spec.Selector[key]})

@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
@@ -105,7 +104,7 @@ func (s *Source) eachRegistrar(visit func(registrar)) {
 // Installs is what is registered now.
 type Installs struct {
 	// Items has one entry for each API group, Service and webhook configuration, from its oldest object.
-	Items []component.Item
+	Items []evidence.Item
 	// Newest is the latest creationTimestamp of all the objects, and AtNewest is how many have it.
 	Newest   time.Time
 	AtNewest int

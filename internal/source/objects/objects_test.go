@@ -26,7 +26,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/test/rig"
 )
 
@@ -173,7 +172,7 @@ func testCRDs(t *testing.T, cluster *rig.Cluster) {
 	must(t, settled(evidence.CRD{Name: "twins.shop.example", Group: "shop.example"})(ctx))
 
 	installs := source.Installs()
-	groups := slices.DeleteFunc(installs.Items, func(i component.Item) bool { return i.Name != "shop.example" })
+	groups := slices.DeleteFunc(installs.Items, func(i evidence.Item) bool { return i.Name != "shop.example" })
 	if len(groups) != 1 || !groups[0].At.Equal(gadget.CreationTimestamp.Time) || groups[0].Backend != "shop/convert" {
 		t.Errorf("the group is listed as %+v, want once, from its first CRD", groups)
 	}

@@ -16,21 +16,20 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/component"
 )
 
 // install is an object as evidence of a component. Its Name is empty if it is none.
 type install struct {
-	component.Item
+	evidence.Item
 	object string
 }
 
-func installOf(object metav1.Object, kind component.Kind, name string) install {
+func installOf(object metav1.Object, kind evidence.ItemKind, name string) install {
 	if object.GetDeletionTimestamp() != nil {
 		name = ""
 	}
-	return install{object: object.GetName(), Item: component.Item{
-		Kind: kind, Name: name, At: created(object), Hints: component.HintsOf(object.GetLabels(), object.GetAnnotations()),
+	return install{object: object.GetName(), Item: evidence.Item{
+		Kind: kind, Name: name, At: created(object), Hints: evidence.HintsOf(object.GetLabels(), object.GetAnnotations()),
 	}}
 }
 
@@ -77,11 +76,11 @@ func statusName(s string) string {
 }
 
 func keepMutating(c *admissionv1.MutatingWebhookConfiguration) registrar {
-	return newRegistrar(installOf(c, component.WebhookConfiguration, c.Name), Mutating(c))
+	return newRegistrar(installOf(c, evidence.ItemWebhookConfiguration, c.Name), Mutating(c))
 }
 
 func keepValidating(c *admissionv1.ValidatingWebhookConfiguration) registrar {
-	return newRegistrar(installOf(c, component.WebhookConfiguration, c.Name), Validating(c))
+	return newRegistrar(installOf(c, evidence.ItemWebhookConfiguration, c.Name), Validating(c))
 }
 
 // Mutating returns the webhooks of a configuration, without their backends.
@@ -146,7 +145,7 @@ func keepCRD(crd *apiextensionsv1.CustomResourceDefinition) registrar {
 	if established {
 		group = crd.Spec.Group
 	}
-	r := newRegistrar(installOf(crd, component.APIGroup, group), Conversion(crd))
+	r := newRegistrar(installOf(crd, evidence.ItemAPIGroup, group), Conversion(crd))
 	r.unestablished = !established && crd.DeletionTimestamp == nil
 	r.custom = resource{
 		GroupVersionKind: storedKind(crd), Resource: crd.Spec.Names.Plural, ClusterScoped: crd.Spec.Scope == apiextensionsv1.ClusterScoped,
@@ -231,7 +230,7 @@ func keepAPIService(object *unstructured.Unstructured) registrar {
 			w.Availability = availability(c.Status, c.Reason)
 		}
 	}
-	return newRegistrar(installOf(object, component.APIGroup, s.Spec.Group), []evidence.Webhook{w})
+	return newRegistrar(installOf(object, evidence.ItemAPIGroup, s.Spec.Group), []evidence.Webhook{w})
 }
 
 func availability(status, reason string) v1alpha1.WebhookReason {

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/evidence"
 )
 
 // seeker finds the anchor in a response. sinceTime is cut to whole seconds, so a resumed read begins with lines that
@@ -192,7 +192,7 @@ func (s *stream) overlap(ctx context.Context, r *reader, first time.Time) error 
 
 func (s *stream) stepBack(to time.Time) {
 	s.clockWentBack(to)
-	hole := ledger.Hole{Source: s.pod.name, From: to, To: s.batch.Position.Peak, Reason: v1alpha1.HoleClockStepped}
+	hole := evidence.Hole{Source: s.pod.name, From: to, To: s.batch.Position.Peak, Reason: v1alpha1.HoleClockStepped}
 	s.batch.Holes = append(s.batch.Holes, HoleChange{Hole: hole})
 	s.dirty = true
 }
@@ -217,7 +217,7 @@ func (s *stream) declareHole(to time.Time, reason v1alpha1.HoleReason, bridged b
 	if !bridged && position.PodUID != s.pod.uid {
 		reason = v1alpha1.HolePodGone
 	}
-	position.Hole = &ledger.Hole{Source: s.pod.name, From: position.Stamp, To: to, Reason: reason}
+	position.Hole = &evidence.Hole{Source: s.pod.name, From: position.Stamp, To: to, Reason: reason}
 	position.Bridged = bridged
 	s.batch.Holes = append(s.batch.Holes, HoleChange{Hole: *position.Hole})
 	s.dirty = true

@@ -15,7 +15,6 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
@@ -33,7 +32,7 @@ type Position struct {
 	Peak   time.Time    `json:"peak,omitzero"`
 	Parser signal.State `json:"parser,omitzero"`
 	// Hole is a declared hole that lines still to come may withdraw or lengthen.
-	Hole *ledger.Hole `json:"hole,omitempty"`
+	Hole *evidence.Hole `json:"hole,omitempty"`
 	// Bridged is true if the previous container was read to its end, so that a process start withdraws Hole.
 	Bridged bool `json:"bridged,omitempty"`
 }
@@ -53,7 +52,7 @@ type Batch struct {
 
 // HoleChange declares or revises a hole, or withdraws it.
 type HoleChange struct {
-	ledger.Hole
+	evidence.Hole
 	Withdrawn bool
 }
 
@@ -171,7 +170,7 @@ func (f *Follower) abandon(key string, position Position) {
 	if position.Stamp.IsZero() || (position.Hole != nil && position.Hole.Reason == v1alpha1.HolePodGone && position.Hole.From.Equal(position.Stamp)) {
 		return
 	}
-	hole := ledger.Hole{Source: position.Origin.Name, From: position.Stamp, To: time.Now().UTC(), Reason: v1alpha1.HolePodGone}
+	hole := evidence.Hole{Source: position.Origin.Name, From: position.Stamp, To: time.Now().UTC(), Reason: v1alpha1.HolePodGone}
 	if hole.To.Before(hole.From) {
 		hole.To = hole.From
 	}

@@ -149,7 +149,7 @@ func (s *scene) check() (lost int, reasons []v1alpha1.HoleReason) {
 	s.stop()
 	for i, when := range s.written {
 		n := s.arrived[fmt.Sprint("line/n", i)]
-		covered := slices.ContainsFunc(s.holes.Holes, func(h ledger.Hole) bool { return !h.From.After(when[1]) && !h.To.Before(when[0]) })
+		covered := slices.ContainsFunc(s.holes.Holes, func(h evidence.Hole) bool { return !h.From.After(when[1]) && !h.To.Before(when[0]) })
 		if n > 1 || (n == 0 && !covered) {
 			s.Errorf("line %d, written at %v, arrived %d times; the holes are %v", i, when[0], n, s.holes.Holes)
 		}

@@ -1,4 +1,4 @@
-package component
+package evidence
 
 // BuiltIn reports whether kube-apiserver serves the API group itself. The suffix does not tell: add-ons register
 // groups under k8s.io too, such as gateway.networking.k8s.io and metrics.k8s.io.
