@@ -61,7 +61,7 @@ func startRecording(ctx context.Context, config *rest.Config, opts observer.Opti
 	}
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() { _ = o.Run(ctx) }() // It ends only with ctx.
-	r.judge(o.Snapshot().Input(time.Now()))
+	r.judge(report.Live(o.Snapshot(), time.Now()))
 	return r, nil
 }
 
@@ -74,7 +74,7 @@ func (r *recording) judge(in report.Input) {
 
 // update takes the present, in case the cluster or this process does not live to the end.
 func (r *recording) update(ctx context.Context, withObjects bool) {
-	r.judge(r.observer.Snapshot().Input(time.Now()))
+	r.judge(report.Live(r.observer.Snapshot(), time.Now()))
 	const listPause = 10 * time.Second
 	if withObjects && time.Since(r.listedAt) > listPause {
 		ctx, cancel := context.WithTimeout(ctx, listPause)
@@ -88,13 +88,13 @@ func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bo
 	if identity, err := identify(ctx, r.config); err != nil || identity.UID != r.cluster {
 		// The conditions must not tell of the cluster's end, but the history is whole until then.
 		conditions := r.report.Status.Conditions
-		r.judge(r.observer.Snapshot().Input(time.Now()))
+		r.judge(report.Live(r.observer.Snapshot(), time.Now()))
 		r.report.Status.Conditions = conditions
 		return false
 	}
 	resync := r.observer.Resync(ctx, webhookhealth.All)
 	r.observer.AwaitWorkloads(ctx)
-	in := r.observer.Snapshot().Input(time.Now())
+	in := report.Live(r.observer.Snapshot(), time.Now())
 	in.Resync = resync
 	r.judge(in)
 	if withObjects {

@@ -13,7 +13,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 )
 
 // savedWorkloads takes the objects and kubelet lines that are found among saved logs.
@@ -64,10 +64,10 @@ func (s *savedWorkloads) add(object manifest.Object) (useful bool, err error) {
 }
 
 // evidence is nil if the files show no workload.
-func (s *savedWorkloads) evidence() *report.Workloads {
-	snapshot := s.Snapshot()
-	if snapshot == nil {
+func (s *savedWorkloads) evidence() *snapshot.Workloads {
+	recorded := s.Snapshot()
+	if recorded == nil {
 		return nil
 	}
-	return &report.Workloads{Snapshot: snapshot, Saved: &s.Contents}
+	return &snapshot.Workloads{Snapshot: recorded, Saved: &s.Contents}
 }

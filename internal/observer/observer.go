@@ -15,6 +15,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 	"github.com/bootreport/bootreport/internal/source/objects"
@@ -67,7 +68,7 @@ type Observer struct {
 	wake, changes chan struct{}
 	// hurry shortens the pause before that step.
 	hurry    chan struct{}
-	snapshot atomic.Pointer[Snapshot]
+	snapshot atomic.Pointer[snapshot.Snapshot]
 
 	// stepping is held during a step, and guards what only steps use.
 	stepping sync.Mutex

@@ -11,24 +11,14 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/source/objects"
 	"github.com/bootreport/bootreport/internal/source/probe"
 )
 
-// Snapshot is the evidence at one moment. Nothing in it is ever changed.
-type Snapshot struct {
-	History   *ledger.History
-	Cluster   evidence.Cluster
-	Webhooks  []webhookhealth.Observation
-	Workloads *report.Workloads
-	// Revision grows with each news in the history.
-	Revision uint64
-}
-
 // Snapshot returns the evidence as of the last step.
-func (o *Observer) Snapshot() *Snapshot { return o.snapshot.Load() }
+func (o *Observer) Snapshot() *snapshot.Snapshot { return o.snapshot.Load() }
 
 // stepState is what one step leaves for the next.
 type stepState struct {
@@ -45,7 +35,7 @@ type stepState struct {
 	ledgerChanges uint64
 	// selections are the pods behind the Service of each webhook.
 	selections   map[string]workload.Selection
-	workloadsNow *report.Workloads
+	workloadsNow *snapshot.Workloads
 }
 
 const (
@@ -159,7 +149,7 @@ func (o *Observer) step() (next time.Time) {
 		cluster.Unestablished = o.installs.Unestablished
 	}
 	cluster.LastInstall, cluster.BlindSpots = o.lastInstall, o.state.BlindSpots
-	o.publish(&Snapshot{
+	o.publish(&snapshot.Snapshot{
 		History: o.currentHistory(), Cluster: cluster, Webhooks: webhooks, Workloads: o.workloadsNow,
 		Revision: o.state.Ledger.Revision() + workloadsRevision,
 	})
@@ -241,7 +231,7 @@ func (o *Observer) currentHistory() *ledger.History {
 	return o.history
 }
 
-func (o *Observer) publish(next *Snapshot) {
+func (o *Observer) publish(next *snapshot.Snapshot) {
 	last := o.snapshot.Load()
 	if last != nil && last.History == next.History && last.Workloads == next.Workloads && reflect.DeepEqual(&last.Cluster, &next.Cluster) &&
 		slices.EqualFunc(last.Webhooks, next.Webhooks, webhookhealth.Observation.Equal) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 )
 
 // workloadSink feeds the recorder. It has a lock of its own, so that a flood of Events never holds up the logs.
@@ -81,16 +81,16 @@ func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (re
 	sink := &o.workloadSink
 	sink.mu.Lock()
 	defer sink.mu.Unlock()
-	snapshot, next := sink.recorder.Step(sink.now(), sight)
-	if last := o.workloadsNow; last == nil || last.Snapshot != snapshot || news.changed {
+	recorded, next := sink.recorder.Step(sink.now(), sight)
+	if last := o.workloadsNow; last == nil || last.Snapshot != recorded || news.changed {
 		behind := map[string][]*workload.Workload{}
 		for service, selection := range o.selections {
 			if found := sink.recorder.Behind(selection); len(found) > 0 {
 				behind[service] = found
 			}
 		}
-		if last == nil || last.Snapshot != snapshot || !maps.EqualFunc(last.Behind, behind, slices.Equal) {
-			o.workloadsNow = &report.Workloads{Snapshot: snapshot, Behind: behind}
+		if last == nil || last.Snapshot != recorded || !maps.EqualFunc(last.Behind, behind, slices.Equal) {
+			o.workloadsNow = &snapshot.Workloads{Snapshot: recorded, Behind: behind}
 		}
 	}
 	cluster.OperatorAhead = o.serverClock.ahead().Round(time.Second)

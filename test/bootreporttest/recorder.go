@@ -22,6 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/test/kubelet"
 )
@@ -61,10 +64,14 @@ func (r *Recorder) Stop() error {
 // Status is the report of the run so far, as the operator would give it for spec. Everything that the apiserver logged
 // before the call is in it; if that cannot be shown, Status returns an error.
 func (r *Recorder) Status(ctx context.Context, spec v1alpha1.ClusterBootstrapReportSpec) (v1alpha1.ClusterBootstrapReportStatus, error) {
-	if err := r.observer.Refresh(ctx); err != nil {
+	resync := r.observer.Resync(ctx, webhookhealth.All)
+	r.observer.AwaitWorkloads(ctx)
+	if err := errors.Join(resync.Errors[evidence.Logs], resync.Errors[evidence.Objects]); err != nil {
 		return v1alpha1.ClusterBootstrapReportStatus{}, fmt.Errorf("the apiserver's log cannot be read: %w", err)
 	}
-	status := r.observer.Status(spec)
+	in := report.Live(r.observer.Snapshot(), time.Now())
+	in.Spec = spec
+	status := report.Evaluate(in).Status
 	if holes := status.Coverage.Holes; len(holes) > 0 {
 		return status, fmt.Errorf("the apiserver's log cannot be read from %s: %s", holes[0].From.Format(time.RFC3339), holes[0].Reason)
 	}

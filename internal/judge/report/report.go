@@ -15,6 +15,7 @@ import (
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/criticalpath"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
@@ -25,7 +26,7 @@ type Input struct {
 	Cluster  *evidence.Cluster
 	Webhooks []webhookhealth.Observation
 	// Workloads is nil if saved files show none.
-	Workloads *Workloads
+	Workloads *snapshot.Workloads
 	// Unconfirmed keeps conditions from turning True, because the evidence may lag behind the cluster. If it is false,
 	// Resync says which sources still could not catch up.
 	Unconfirmed bool
@@ -79,9 +80,14 @@ type Ruling struct {
 	Judged bool
 }
 
+// Live returns the part of an input that is a running cluster's evidence.
+func Live(s *snapshot.Snapshot, now time.Time) Input {
+	return Input{History: s.History, Cluster: &s.Cluster, Webhooks: s.Webhooks, Workloads: s.Workloads, Now: now}
+}
+
 // FromFiles judges saved logs as of the last moment for which they would show a failed call. Where only the log of an etcd
 // from another capture goes on, the silence about webhooks means nothing.
-func FromFiles(l *ledger.Ledger, workloads *Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
+func FromFiles(l *ledger.Ledger, workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
 	history := l.SavedHistory()
 	var end time.Time
 	for _, log := range history.Logs {

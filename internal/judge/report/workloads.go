@@ -12,16 +12,8 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/criticalpath"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 )
-
-// Workloads is the evidence about workloads. Nothing in it is ever changed.
-type Workloads struct {
-	*workload.Snapshot
-	// Behind has the workloads and stray pods of each webhook's Service.
-	Behind map[string][]*workload.Workload
-	// Saved is set if they come from files.
-	Saved *workload.Contents
-}
 
 // placement is the workloads with their components. It depends on neither a spec nor the time, so reports share it.
 type placement struct {
@@ -39,7 +31,7 @@ type placed struct {
 	name, component string
 }
 
-func (g *grouping) place(workloads *Workloads) *placement {
+func (g *grouping) place(workloads *snapshot.Workloads) *placement {
 	if workloads == nil {
 		return &placement{}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 )
 
 var (
@@ -26,7 +27,7 @@ func (w *world) run(namespace, name string, now workload.Condition) *workload.Wo
 		added.Install.ReadyAt = at(9)
 	}
 	if w.Workloads == nil {
-		w.Workloads = &Workloads{Snapshot: &workload.Snapshot{}, Behind: map[string][]*workload.Workload{}}
+		w.Workloads = &snapshot.Workloads{Snapshot: &workload.Snapshot{}, Behind: map[string][]*workload.Workload{}}
 	}
 	w.Workloads.Workloads = append(w.Workloads.Workloads, added)
 	return added

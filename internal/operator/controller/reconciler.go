@@ -19,6 +19,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
@@ -79,7 +80,7 @@ type inputs struct {
 	now      time.Time
 	object   *v1alpha1.ClusterBootstrapReport
 	state    *reportState
-	snapshot *observer.Snapshot
+	snapshot *snapshot.Snapshot
 	// resynced is true if a recent resync began after the report asked for one.
 	resynced bool
 	resync   evidence.Resync
@@ -154,7 +155,7 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 func (r *reconciler) overview() report.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	input := r.observer.Snapshot().Input(r.clock.Now())
+	input := report.Live(r.observer.Snapshot(), r.clock.Now())
 	input.Groupings = &r.groupings
 	return report.Evaluate(input)
 }
@@ -204,7 +205,7 @@ func (s *reportState) takeIn(stored *v1alpha1.ClusterBootstrapReport, now time.T
 }
 
 func (r *reconciler) input(in inputs) report.Input {
-	input := in.snapshot.Input(in.now)
+	input := report.Live(in.snapshot, in.now)
 	input.Unconfirmed, input.Resync = !in.resynced, in.resync
 	input.Spec, input.Generation, input.Request = in.object.Spec, in.state.arming.generation, in.state.arming.request
 	input.Previous, input.ArmingSeenAt, input.StableSince = in.object.Status, in.state.armingSeenAt, in.state.stableSince

@@ -1,13 +1,21 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
@@ -49,6 +57,39 @@ func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrap
 		return status, "", err
 	}
 	defer time.AfterFunc(3*time.Second, func() { say(cmd.ErrOrStderr(), "Still reading the cluster at %s", cfg.Host) }).Stop()
-	status, err = observer.ReadOnce(cmd.Context(), cfg, r.opts, spec)
+	status, err = readOnce(cmd.Context(), cfg, r.opts, spec)
 	return status, cfg.Host, err
+}
+
+// readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
+const readOnceTimeout = 3 * time.Minute
+
+// readOnce judges a cluster once. What it may not read shows in the conditions; it fails only if it can read nothing.
+func readOnce(ctx context.Context, config *rest.Config, opts observer.Options, spec v1alpha1.ClusterBootstrapReportSpec,
+) (v1alpha1.ClusterBootstrapReportStatus, error) {
+	o, err := observer.New(config, opts)
+	if err != nil {
+		return v1alpha1.ClusterBootstrapReportStatus{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readOnceTimeout)
+	var running sync.WaitGroup
+	running.Go(func() { _ = o.Run(ctx) })
+	defer running.Wait()
+	defer cancel()
+
+	resync := o.Resync(ctx, webhookhealth.All)
+	if resync.Errors[evidence.Logs] != nil && resync.Errors[evidence.Objects] != nil {
+		return v1alpha1.ClusterBootstrapReportStatus{}, fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
+	}
+	o.AwaitWorkloads(ctx)
+	// One look cannot say since when a webhook has been down, or when the requests that the metrics count were slow.
+	snapshot := *o.Snapshot()
+	history := *snapshot.History
+	history.Downtime, snapshot.History = nil, &history
+	snapshot.Cluster.Health = maps.Clone(snapshot.Cluster.Health)
+	snapshot.Cluster.Health[evidence.Metrics] = evidence.Health{Err: errors.New("only the operator can sample them over time")}
+
+	in := report.Live(&snapshot, time.Now())
+	in.Spec, in.Resync = spec, resync
+	return report.Evaluate(in).Status, nil
 }

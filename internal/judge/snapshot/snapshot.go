@@ -1,0 +1,28 @@
+// Package snapshot holds what the observer hands to the judges.
+package snapshot
+
+import (
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
+)
+
+// Snapshot is the evidence at one moment. Nothing in it is ever changed.
+type Snapshot struct {
+	History   *ledger.History
+	Cluster   evidence.Cluster
+	Webhooks  []webhookhealth.Observation
+	Workloads *Workloads
+	// Revision grows with each news in the history.
+	Revision uint64
+}
+
+// Workloads is the evidence about workloads. Nothing in it is ever changed.
+type Workloads struct {
+	*workload.Snapshot
+	// Behind has the workloads and stray pods of each webhook's Service.
+	Behind map[string][]*workload.Workload
+	// Saved is set if they come from files.
+	Saved *workload.Contents
+}
