@@ -14,7 +14,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 )
@@ -48,17 +48,17 @@ func (r *clusterReader) addPodFlags(cmd *cobra.Command) {
 }
 
 // judge also returns the address that it read.
-func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrapReportSpec) (status v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
+func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrapReportSpec) (judged v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
 	if _, err := labels.Parse(r.opts.Pods.Labels); err != nil {
-		return status, "", fmt.Errorf("--apiserver-selector: %w", err)
+		return judged, "", fmt.Errorf("--apiserver-selector: %w", err)
 	}
 	cfg, err := r.cluster.config()
 	if err != nil {
-		return status, "", err
+		return judged, "", err
 	}
 	defer time.AfterFunc(3*time.Second, func() { say(cmd.ErrOrStderr(), "Still reading the cluster at %s", cfg.Host) }).Stop()
-	status, err = readOnce(cmd.Context(), cfg, r.opts, spec)
-	return status, cfg.Host, err
+	judged, err = readOnce(cmd.Context(), cfg, r.opts, spec)
+	return judged, cfg.Host, err
 }
 
 // readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
@@ -89,7 +89,7 @@ func readOnce(ctx context.Context, config *rest.Config, opts observer.Options, s
 	snapshot.Cluster.Health = maps.Clone(snapshot.Cluster.Health)
 	snapshot.Cluster.Health[evidence.Metrics] = evidence.Health{Err: errors.New("only the operator can sample them over time")}
 
-	in := report.Live(&snapshot, time.Now())
+	in := status.Live(&snapshot, time.Now())
 	in.Spec, in.Resync = spec, resync
-	return report.Evaluate(in).Status, nil
+	return status.Evaluate(in).Status, nil
 }

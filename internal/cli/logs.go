@@ -16,7 +16,7 @@ import (
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input/saved"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 
@@ -86,7 +86,7 @@ func (l *logReader) judge(ctx context.Context, paths []string, stdin io.Reader, 
 		say(stderr, "warning: these logs hold %d first boots, so they are probably from different clusters; diff compares those", len(boots))
 	}
 	judged, workloads := empty.DeepCopy(), files.evidence()
-	judged.Status = report.FromFiles(history, workloads, judged.Spec)
+	judged.Status = status.FromFiles(history, workloads, judged.Spec)
 	if workloads == nil && !hasLog && files.HasObjects() {
 		return nil, errors.New("these objects show no Deployment, StatefulSet, DaemonSet or Job, and Events alone do not say what became " +
 			"ready: add the output of kubectl get pods,deploy,sts,ds,jobs -A -o json")

@@ -18,7 +18,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 )
@@ -61,20 +61,20 @@ func startRecording(ctx context.Context, config *rest.Config, opts observer.Opti
 	}
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() { _ = o.Run(ctx) }() // It ends only with ctx.
-	r.judge(report.Live(o.Snapshot(), time.Now()))
+	r.judge(status.Live(o.Snapshot(), time.Now()))
 	return r, nil
 }
 
-func (r *recording) judge(in report.Input) {
-	r.report.Spec.ReadyWhen = report.OverviewGates(in.Cluster)
+func (r *recording) judge(in status.Input) {
+	r.report.Spec.ReadyWhen = status.OverviewGates(in.Cluster)
 	in.Spec = r.report.Spec
-	r.report.Status = report.Evaluate(in).Status
+	r.report.Status = status.Evaluate(in).Status
 	r.report.Annotations = map[string]string{recordedAnnotation: time.Now().UTC().Format(time.RFC3339)}
 }
 
 // update takes the present, in case the cluster or this process does not live to the end.
 func (r *recording) update(ctx context.Context, withObjects bool) {
-	r.judge(report.Live(r.observer.Snapshot(), time.Now()))
+	r.judge(status.Live(r.observer.Snapshot(), time.Now()))
 	const listPause = 10 * time.Second
 	if withObjects && time.Since(r.listedAt) > listPause {
 		ctx, cancel := context.WithTimeout(ctx, listPause)
@@ -88,13 +88,13 @@ func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bo
 	if identity, err := identify(ctx, r.config); err != nil || identity.UID != r.cluster {
 		// The conditions must not tell of the cluster's end, but the history is whole until then.
 		conditions := r.report.Status.Conditions
-		r.judge(report.Live(r.observer.Snapshot(), time.Now()))
+		r.judge(status.Live(r.observer.Snapshot(), time.Now()))
 		r.report.Status.Conditions = conditions
 		return false
 	}
 	resync := r.observer.Resync(ctx, webhookhealth.All)
 	r.observer.AwaitWorkloads(ctx)
-	in := report.Live(r.observer.Snapshot(), time.Now())
+	in := status.Live(r.observer.Snapshot(), time.Now())
 	in.Resync = resync
 	r.judge(in)
 	if withObjects {
@@ -105,10 +105,10 @@ func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bo
 
 // listObjects keeps the metadata of the objects that may have skipped a webhook.
 func (r *recording) listObjects(ctx context.Context) {
-	status := &r.report.Status
-	skips := status.Summary.FailedOpenWebhookCalls + int64(len(status.WebhookDowntime))
+	judged := &r.report.Status
+	skips := judged.Summary.FailedOpenWebhookCalls + int64(len(judged.WebhookDowntime))
 	// Where no log counts the calls, one downtime stands for any number of them.
-	downSinceListing := slices.ContainsFunc(status.WebhookDowntime, func(d v1alpha1.WebhookDowntime) bool {
+	downSinceListing := slices.ContainsFunc(judged.WebhookDowntime, func(d v1alpha1.WebhookDowntime) bool {
 		return d.To == nil || d.To.After(r.listedUntil)
 	})
 	if skips == r.skips && !downSinceListing {
@@ -119,7 +119,7 @@ func (r *recording) listObjects(ctx context.Context) {
 	if err != nil {
 		return // skipped will say that the webhook's configuration is missing.
 	}
-	e := skipped.Evidence{Inventory: live.Inventory, Status: status, Now: time.Now()}
+	e := skipped.Evidence{Inventory: live.Inventory, Status: judged, Now: time.Now()}
 	if windows := e.Windows(); len(windows) > 0 {
 		live.ReadMetadata(ctx, windows)
 	}

@@ -23,7 +23,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/test/kubelet"
@@ -69,16 +69,16 @@ func (r *Recorder) Status(ctx context.Context, spec v1alpha1.ClusterBootstrapRep
 	if err := errors.Join(resync.Errors[evidence.Logs], resync.Errors[evidence.Objects]); err != nil {
 		return v1alpha1.ClusterBootstrapReportStatus{}, fmt.Errorf("the apiserver's log cannot be read: %w", err)
 	}
-	in := report.Live(r.observer.Snapshot(), time.Now())
+	in := status.Live(r.observer.Snapshot(), time.Now())
 	in.Spec = spec
-	status := report.Evaluate(in).Status
-	if holes := status.Coverage.Holes; len(holes) > 0 {
-		return status, fmt.Errorf("the apiserver's log cannot be read from %s: %s", holes[0].From.Format(time.RFC3339), holes[0].Reason)
+	judged := status.Evaluate(in).Status
+	if holes := judged.Coverage.Holes; len(holes) > 0 {
+		return judged, fmt.Errorf("the apiserver's log cannot be read from %s: %s", holes[0].From.Format(time.RFC3339), holes[0].Reason)
 	}
-	if len(status.APIServers) == 0 && spec.Since == nil && spec.Until == nil {
-		return status, errors.New("the apiserver's log cannot be read: its start is not on its standard error; check its logging flags")
+	if len(judged.APIServers) == 0 && spec.Since == nil && spec.Until == nil {
+		return judged, errors.New("the apiserver's log cannot be read: its start is not on its standard error; check its logging flags")
 	}
-	return status, nil
+	return judged, nil
 }
 
 func (r *Recorder) start(env *envtest.Environment) error {

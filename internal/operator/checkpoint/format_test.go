@@ -17,7 +17,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
@@ -68,7 +68,7 @@ func opensWhole(t *testing.T, cm *corev1.ConfigMap, want v1alpha1.Summary) {
 	if diff := cmp.Diff(string(stored), string(again)); diff != "" {
 		t.Errorf("loading and saving changes it: %s", diff)
 	}
-	if diff := cmp.Diff(want, report.FromFiles(state.Ledger, nil, v1alpha1.ClusterBootstrapReportSpec{}).Summary); diff != "" {
+	if diff := cmp.Diff(want, status.FromFiles(state.Ledger, nil, v1alpha1.ClusterBootstrapReportSpec{}).Summary); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -142,8 +142,8 @@ func FuzzCheckpoint(f *testing.F) {
 			parser := signal.NewParser(position.Origin, position.Parser, func(fact evidence.Fact) { state.Ledger.Fold(position.Origin, fact) })
 			parser.Line(time.Unix(1.8e9, 0), []byte("Trace[0]: [1s] [1s] END"))
 		}
-		status := report.FromFiles(state.Ledger, nil, v1alpha1.ClusterBootstrapReportSpec{})
-		if size := report.Size(&status); size > report.DefaultMaxBytes {
+		judged := status.FromFiles(state.Ledger, nil, v1alpha1.ClusterBootstrapReportSpec{})
+		if size := status.Size(&judged); size > status.DefaultMaxBytes {
 			t.Errorf("the status takes %d bytes", size)
 		}
 		saved, err := json.Marshal(state)

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
@@ -32,7 +32,7 @@ func createOverview(ctx context.Context, c client.Client, o *observer.Observer, 
 			_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, podSearch, true, func(context.Context) (bool, error) {
 				return len(o.Snapshot().Cluster.ControlPlane.APIServers) > 0, nil
 			})
-			object.Spec.ReadyWhen = report.OverviewGates(&o.Snapshot().Cluster)
+			object.Spec.ReadyWhen = status.OverviewGates(&o.Snapshot().Cluster)
 			err = client.IgnoreAlreadyExists(c.Create(ctx, object))
 		}
 		if err != nil {

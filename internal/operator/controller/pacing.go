@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 )
 
 // Our writes load the etcd that is being judged, and etcd keeps every revision until it is compacted. The rate and
@@ -29,7 +29,7 @@ func maxStatusBytes(reports int) int {
 	if reports > fewReports {
 		return smallStatusBytes
 	}
-	return report.DefaultMaxBytes
+	return status.DefaultMaxBytes
 }
 
 // budget is the bytes that all reports and the checkpoint may write.

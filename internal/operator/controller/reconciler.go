@@ -18,8 +18,8 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/judge/report"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
@@ -41,7 +41,7 @@ type reconciler struct {
 	usualTurn sync.Mutex
 	// mu lets one worker at a time gather, evaluate and plan. Only the writes run side by side.
 	mu        sync.Mutex
-	groupings report.Groupings
+	groupings status.Groupings
 	states    map[string]*reportState
 }
 
@@ -59,7 +59,7 @@ type reportState struct {
 	armingSeenAt, stableSince time.Time
 	// judgedAt is the time of that evaluation, and rulings are the webhooks' states in it.
 	judgedAt time.Time
-	rulings  map[evidence.WebhookKey]report.Ruling
+	rulings  map[evidence.WebhookKey]status.Ruling
 	// hasVerdict is true once this process has judged this arming after a resync.
 	hasVerdict bool
 	// resyncRequestedAt is when a resync was requested for the next write. It is zero if none is needed.
@@ -136,10 +136,10 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 	if out, waits := r.awaitTurn(ctx, in); waits {
 		return out, true
 	}
-	result := report.Evaluate(r.input(in))
+	result := status.Evaluate(r.input(in))
 	if in.resynced && in.state.resyncSkipsProbes && !result.WebhooksFail {
 		in.resynced, in.resync, in.state.resyncRequestedAt = false, evidence.Resync{}, time.Time{}
-		result = report.Evaluate(r.input(in))
+		result = status.Evaluate(r.input(in))
 	}
 	r.remember(ctx, in, result)
 	current := r.situation(in, result)
@@ -152,12 +152,12 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 }
 
 // overview evaluates the evidence under the default spec.
-func (r *reconciler) overview() report.Result {
+func (r *reconciler) overview() status.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	input := report.Live(r.observer.Snapshot(), r.clock.Now())
+	input := status.Live(r.observer.Snapshot(), r.clock.Now())
 	input.Groupings = &r.groupings
-	return report.Evaluate(input)
+	return status.Evaluate(input)
 }
 
 // gather reads the report and the evidence. It returns false if the report is gone.
@@ -204,8 +204,8 @@ func (s *reportState) takeIn(stored *v1alpha1.ClusterBootstrapReport, now time.T
 	return &object
 }
 
-func (r *reconciler) input(in inputs) report.Input {
-	input := report.Live(in.snapshot, in.now)
+func (r *reconciler) input(in inputs) status.Input {
+	input := status.Live(in.snapshot, in.now)
 	input.Unconfirmed, input.Resync = !in.resynced, in.resync
 	input.Spec, input.Generation, input.Request = in.object.Spec, in.state.arming.generation, in.state.arming.request
 	input.Previous, input.ArmingSeenAt, input.StableSince = in.object.Status, in.state.armingSeenAt, in.state.stableSince
@@ -215,7 +215,7 @@ func (r *reconciler) input(in inputs) report.Input {
 
 // remember keeps what the next evaluation needs, asks for the evidence that this one lacked, and logs why each webhook
 // has changed its state.
-func (r *reconciler) remember(ctx context.Context, in inputs, result report.Result) {
+func (r *reconciler) remember(ctx context.Context, in inputs, result status.Result) {
 	r.observer.Want(in.object.Name, result.Wants)
 	in.state.stableSince, in.state.judgedAt = result.StableSince, in.now
 	logger := log.FromContext(ctx).V(1)
@@ -228,7 +228,7 @@ func (r *reconciler) remember(ctx context.Context, in inputs, result report.Resu
 	in.state.rulings = result.Rulings
 }
 
-func (r *reconciler) situation(in inputs, result report.Result) situation {
+func (r *reconciler) situation(in inputs, result status.Result) situation {
 	lastWrite := in.state.lastWrite
 	return situation{
 		now: in.now, stored: &in.object.Status, judged: &result.Status, judgedBytes: result.Bytes,
@@ -239,7 +239,7 @@ func (r *reconciler) situation(in inputs, result report.Result) situation {
 }
 
 // prepare does all of a decision but the write: it asks for the resync, charges the budget and logs a delay.
-func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, result report.Result) {
+func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, result status.Result) {
 	state := in.state
 	switch {
 	case next.needsResync:

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 )
 
 const (
@@ -33,7 +33,7 @@ func (r *reconciler) awaitTurn(ctx context.Context, in inputs) (outcome, bool) {
 	}
 	input := r.input(in)
 	input.ConditionsOnly = true
-	result := report.Evaluate(input)
+	result := status.Evaluate(input)
 	if mayGoSooner(stored, &result, in.state.pacing.paidAt.After(in.now)) {
 		return outcome{}, false
 	}
@@ -43,7 +43,7 @@ func (r *reconciler) awaitTurn(ctx context.Context, in inputs) (outcome, bool) {
 }
 
 // mayGoSooner reports whether a report's conditions could bring its write forward, at once or after a resync.
-func mayGoSooner(stored *reportStatus, result *report.Result, waitsForBudget bool) bool {
+func mayGoSooner(stored *reportStatus, result *status.Result, waitsForBudget bool) bool {
 	switch {
 	case !result.Withheld && sameStatuses(stored, &result.Status):
 		return false

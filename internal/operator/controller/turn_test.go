@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 )
 
 func TestOnlyAShutReportRests(t *testing.T) {
@@ -42,7 +42,7 @@ func TestWhatMayBringAWriteForward(t *testing.T) {
 		"Ready again is in sight":     {stored: []edit{firstReady}, withheld: true, mayOpen: true, ofCounts: true},
 	} {
 		stored := statusWith(tc.stored...)
-		result := &report.Result{Status: *statusWith(tc.judged...), Withheld: tc.withheld, MayOpen: tc.mayOpen}
+		result := &status.Result{Status: *statusWith(tc.judged...), Withheld: tc.withheld, MayOpen: tc.mayOpen}
 		if ofCounts, ofBudget := mayGoSooner(stored, result, false), mayGoSooner(stored, result, true); ofCounts != tc.ofCounts || ofBudget != tc.ofBudget {
 			t.Errorf("%s: got %v and %v, want %v and %v", name, ofCounts, ofBudget, tc.ofCounts, tc.ofBudget)
 		}

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/judge/report"
+	"github.com/bootreport/bootreport/internal/judge/status"
 )
 
 // writeTimeout is longer than the apiserver's own 34 s, so that a write outlasts a fail-open webhook that hangs.
@@ -58,12 +58,12 @@ func (r *reconciler) write(ctx context.Context, out outcome) bool {
 	return true
 }
 
-func (r *reconciler) updateStatus(ctx context.Context, old *v1alpha1.ClusterBootstrapReport, status reportStatus,
+func (r *reconciler) updateStatus(ctx context.Context, old *v1alpha1.ClusterBootstrapReport, next reportStatus,
 ) (*v1alpha1.ClusterBootstrapReport, error) {
 	// The response is decoded into this object, and the status shares its lists with those of other reports.
-	object := (&v1alpha1.ClusterBootstrapReport{ObjectMeta: old.ObjectMeta, Spec: old.Spec, Status: status}).DeepCopy()
+	object := (&v1alpha1.ClusterBootstrapReport{ObjectMeta: old.ObjectMeta, Spec: old.Spec, Status: next}).DeepCopy()
 	err := r.client.Status().Update(ctx, object)
-	observeWrite("status", report.Size(&status), err)
+	observeWrite("status", status.Size(&next), err)
 	return object, err
 }
 

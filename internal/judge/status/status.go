@@ -1,6 +1,6 @@
-// Package report judges evidence against a spec. It is pure: the operator and the CLI get the same status from the
+// Package status judges evidence against a spec. It is pure: the operator and the CLI get the same status from the
 // same evidence.
-package report
+package status
 
 import (
 	"cmp"
