@@ -270,8 +270,8 @@ const (
 type BlindSpot struct {
 	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
 	// FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
-	// UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible and
-	// WorkloadsIncomplete.
+	// UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
+	// WorkloadsIncomplete and InputDamaged.
 	// +required
 	Reason BlindSpotReason `json:"reason"`
 
@@ -298,6 +298,7 @@ const (
 	BlindCheckpointUnusable   BlindSpotReason = "CheckpointUnusable"
 	BlindWorkloadsInvisible   BlindSpotReason = "WorkloadsInvisible"
 	BlindWorkloadsIncomplete  BlindSpotReason = "WorkloadsIncomplete"
+	BlindInputDamaged         BlindSpotReason = "InputDamaged"
 )
 
 // APIServer is one start of a kube-apiserver process.

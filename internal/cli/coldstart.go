@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -63,8 +62,8 @@ func (c *coldstartCommand) run(cmd *cobra.Command, paths []string) error {
 
 func (c *coldstartCommand) read(cmd *cobra.Command, paths []string) (in *inventory.Inventory, source string, err error) {
 	if len(paths) > 0 {
-		files := newObjectFiles(cmd.InOrStdin())
-		return files.Inventory, displayNames(paths), errors.Join(files.reader.ReadAll(paths, files.add), files.err)
+		in, err := readInventory(cmd, paths)
+		return in, displayNames(paths), err
 	}
 	config, err := c.cluster.config()
 	if err != nil {

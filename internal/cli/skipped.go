@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -10,8 +9,6 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
-	"github.com/bootreport/bootreport/internal/input/saved"
-	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/render"
 )
@@ -72,45 +69,6 @@ func (s *skippedCommand) run(cmd *cobra.Command, paths []string) error {
 		say(cmd.ErrOrStderr(), "warning: --fail passes, but not everything could be checked")
 	}
 	return nil
-}
-
-func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (e skipped.Evidence, source string, err error) {
-	if err := refuseClusterFlags(cmd); err != nil {
-		return e, "", err
-	}
-	files := newObjectFiles(cmd.InOrStdin())
-	defer files.close()
-	logs, err := files.readAmongLogs(paths)
-	if err != nil {
-		return e, "", err
-	}
-	e = skipped.Evidence{Inventory: files.Inventory, Now: time.Now()}
-	reports := files.Reports()
-	if len(logs) > 0 {
-		s.logs.skipped = func(skip audit.Skip) { e.AddSkip(skip) }
-		s.logs.warned = func(w saved.Warning) {
-			files.Unread = append(files.Unread, fmt.Sprintf("Reading gave a warning: %s.", w))
-		}
-		switch judged, err := s.logs.judge(cmd.Context(), logs, files.stdin, cmd.ErrOrStderr(), newReport("")); {
-		case err == nil:
-			e.Status = &judged.Status
-		case len(reports) > 0 && errors.Is(err, saved.ErrNoAPIServer):
-			say(cmd.ErrOrStderr(), "warning: %v", err)
-		default:
-			return e, "", err
-		}
-	}
-	e.Narrowed = len(reports) > 0 && isNarrowed(reports[0])
-	if e.Status == nil && len(reports) > 0 {
-		e.Status, reports = &reports[0].Status, reports[1:]
-	}
-	if e.Status == nil {
-		return e, "", errors.New("objects alone do not say when a webhook was down: add an audit log, kube-apiserver's log or a saved report")
-	}
-	for _, report := range reports {
-		e.AddReport(&report.Status)
-	}
-	return e, displayNames(paths), nil
 }
 
 func isNarrowed(report *v1alpha1.ClusterBootstrapReport) bool {

@@ -725,8 +725,8 @@ spec:
                           description: |-
                             reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
                             FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
-                            UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible and
-                            WorkloadsIncomplete.
+                            UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
+                            WorkloadsIncomplete and InputDamaged.
                           maxLength: 64
                           type: string
                       required:
