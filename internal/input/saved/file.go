@@ -154,9 +154,7 @@ func (f *file) text(s *stream, wrapper *logfmt.Line, text []byte) {
 		f.envelope(wrapper, text)
 		return
 	}
-	if respaced := logfmt.Respaced(text); respaced != nil && f.entry.Parse(respaced) {
-		f.section.record(s, wrapper, respaced, f.number)
-	} else if id, ok := f.headingIdentity(text); ok {
+	if id, ok := f.headingIdentity(text); ok {
 		f.beginSection(id)
 	} else {
 		f.section.looseText(s, wrapper, text, f.number)

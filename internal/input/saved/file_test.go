@@ -68,7 +68,8 @@ var forms = map[string]func([]stampedLine) string{
 	"terminal": func(lines []stampedLine) string {
 		return "$ kubectl logs kube-apiserver-a\r\n" + strings.ReplaceAll(plain(lines), "\n", "\r\n") + "error: unexpected EOF"
 	},
-	"web page": func(lines []stampedLine) string { return strings.Join(strings.Fields(plain(lines)), " ") },
+	"web page":                       func(lines []stampedLine) string { return strings.Join(strings.Fields(plain(lines)), " ") },
+	"web page, with no-break spaces": func(lines []stampedLine) string { return strings.ReplaceAll(plain(lines), " ", "\u00a0") },
 	"prefix": each(func(at time.Time, text string) string {
 		return "[pod/kube-apiserver-a/kube-apiserver] " + at.Format(kubeletTime) + text + "\n[pod/calico-apiserver-1/calico-apiserver] " + text
 	}),
@@ -182,9 +183,4 @@ func TestChunksNeverChangeTheFacts(t *testing.T) {
 			rt.Fatalf("got %d facts, want %d: %v", len(got.facts), len(want.facts), got.err)
 		}
 	})
-}
-
-func TestNoBreakSpacesLateInALog(t *testing.T) {
-	log := strings.Repeat("\n", 1<<20) + strings.ReplaceAll(failure("0304 05:06:07"), " ", "\u00a0")
-	expect(t, "failures", []string{"2025-03-04 05:06:07"}, readText(log).mustBeClean(t).failures())
 }

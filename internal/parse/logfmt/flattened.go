@@ -109,12 +109,3 @@ func startsLine(text []byte) bool {
 
 // noBreakSpace is what a web page or a mail program puts for a space.
 const noBreakSpace = "\u00a0"
-
-// Respaced returns a line with plain spaces if its header has no-break ones, and otherwise nil.
-func Respaced(line []byte) []byte {
-	const header = 40
-	if len(line) == 0 || line[0] == 'T' || line[0] == '\t' || !bytes.Contains(line[:min(len(line), header)], []byte(noBreakSpace)) {
-		return nil
-	}
-	return bytes.ReplaceAll(line, []byte(noBreakSpace), []byte(" "))
-}
