@@ -21,8 +21,6 @@ type Baseline struct {
 	Slow  map[int64]int64 `json:"slow,omitempty"`
 	Total int64           `json:"total"`
 
-	// The first release saved none of the following.
-
 	Process string `json:"process,omitempty"`
 	Pod     string `json:"pod,omitempty"`
 	// Address is set once the process has been scraped at an address of its own.
@@ -31,7 +29,7 @@ type Baseline struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// BlindUntil is set if the process counted slow requests before this time that no sample has shown.
 	BlindUntil time.Time `json:"blindUntil,omitzero"`
-	// HasCalls is true if Calls is complete, even if it is empty.
+	// HasCalls is true if Calls is complete, even if it is empty. A checkpoint has room for only so many counters.
 	HasCalls bool                                   `json:"hasCalls,omitempty"`
 	Calls    map[evidence.CounterKey]evidence.Calls `json:"calls,omitempty"`
 }
