@@ -32,7 +32,6 @@ type negative struct{ error }
 func Main() int {
 	// client-go logs the errors that it retries. The commands say what matters of them in their own words.
 	klog.SetLogger(logr.Discard())
-	releaseStartUpCode()
 
 	root := newRoot()
 	// kubectl completes a plugin's arguments by running a program of this name, which can be a link to this one.
