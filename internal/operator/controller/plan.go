@@ -10,6 +10,8 @@ const (
 
 	// reservedForNews is the part of the budget that counts alone may not use.
 	reservedForNews = burstBytes * 7 / 8
+
+	budgetUsedUp = "the write budget is used up"
 )
 
 // situation is everything that a plan depends on.
@@ -60,6 +62,9 @@ type decision struct {
 func plan(s situation) decision {
 	d := decision{change: classify(s.stored, s.judged), needsResync: !s.resynced && (s.firstVerdict || s.withheld)}
 	switch {
+	case d.needsResync && s.mustWaitForBudget(d.change):
+		// A resync now would be too old by the time of the write.
+		d.action, d.writeAt, d.why, d.needsResync = writeLater, s.pacing.paidAt, budgetUsedUp, false
 	case d.needsResync && !s.storedIsTooGood():
 		d.action, d.why = waitForResync, "a first verdict, and any condition that turns True, need a fresh resync"
 	case d.change == noChange:
@@ -70,6 +75,11 @@ func plan(s situation) decision {
 		return s.schedule(d)
 	}
 	return d
+}
+
+// mustWaitForBudget reports whether a write is waiting for the budget, and no result of a resync could make it urgent.
+func (s situation) mustWaitForBudget(c change) bool {
+	return s.pacing.paidAt.After(s.now) && c < urgentChange && s.stored.FirstReadyAt != nil
 }
 
 // storedIsTooGood reports whether the stored status must be corrected without waiting for a resync.
@@ -105,7 +115,7 @@ func (s situation) schedule(d decision) decision {
 		d.paidAt = paidAt
 	}
 	if d.change < urgentChange && paidAt.After(s.now) {
-		return later(paidAt, "the write budget is used up")
+		return later(paidAt, budgetUsedUp)
 	}
 	if d.change < conditionChange && s.writesInFlight >= maxRoutineWrites {
 		return later(s.now.Add(routineWriteRetry), "other writes are slow, and the remaining workers are kept for conditions")

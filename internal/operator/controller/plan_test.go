@@ -114,6 +114,20 @@ func TestPlan(t *testing.T) {
 		"the first Ready does not wait for the budget": {
 			situation{judged: statusWith(readyAgain, firstReady), resynced: true, pacing: pacing{paidAt: after(9)}}, decision{action: writeNow},
 		},
+		"a report that has been Ready gets no resync while it waits for the budget": {
+			situation{stored: statusWith(firstReady), judged: statusWith(firstReady), withheld: true, pacing: pacing{paidAt: after(9)}},
+			decision{action: writeLater, writeAt: after(9)},
+		},
+		"it gets one when the budget has earned its write": {
+			situation{stored: statusWith(firstReady), judged: statusWith(firstReady), withheld: true, pacing: pacing{paidAt: start}}, waits,
+		},
+		"a report that has not been Ready gets one at once": {
+			situation{judged: statusWith(), withheld: true, pacing: pacing{paidAt: after(9)}}, waits,
+		},
+		"False does not wait behind a True that waits for the budget": {
+			situation{stored: statusWith(firstReady), judged: statusWith(firstReady, etcdFalse), withheld: true, pacing: pacing{paidAt: after(9)}},
+			decision{action: writeNow, needsResync: true},
+		},
 		"everything waits after a failed write": {
 			situation{judged: statusWith(etcdFalse), pacing: pacing{retryAt: after(4)}}, decision{action: writeLater, writeAt: after(4)},
 		},
@@ -127,7 +141,10 @@ func TestPlan(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tc.given.now, tc.given.stored = start, statusWith()
+			tc.given.now = start
+			if tc.given.stored == nil {
+				tc.given.stored = statusWith()
+			}
 			got := plan(tc.given)
 			if diff := cmp.Diff(tc.want, got, cmp.AllowUnexported(decision{}), cmpopts.IgnoreFields(decision{}, "why", "change")); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)

@@ -57,9 +57,8 @@ type reportState struct {
 	arming arming
 	// armingSeenAt is when this process first saw that arming, and stableSince is from its last evaluation.
 	armingSeenAt, stableSince time.Time
-	// judgedAt is the time of that evaluation, and rulings are the webhooks' states in it.
-	judgedAt time.Time
-	rulings  map[evidence.WebhookKey]status.Ruling
+	// rulings are the webhooks' states in that evaluation.
+	rulings map[evidence.WebhookKey]status.Ruling
 	// hasVerdict is true once this process has judged this arming after a resync.
 	hasVerdict bool
 	// resyncRequestedAt is when a resync was requested for the next write. It is zero if none is needed.
@@ -69,8 +68,6 @@ type reportState struct {
 	// lastWrite is nil unless the stored status is our own.
 	lastWrite *writeRecord
 	pacing    pacing
-	// listsDueAt is when the lists of a write that has to wait are next looked at.
-	listsDueAt time.Time
 	// loggedWhy keeps the log from repeating why a write waits.
 	loggedWhy string
 }
@@ -133,9 +130,6 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 		return outcome{}, false
 	}
 	defer func() { r.judgingTime.Add(int64(r.clock.Since(in.now))) }()
-	if out, waits := r.awaitTurn(ctx, in); waits {
-		return out, true
-	}
 	result := status.Evaluate(r.input(in))
 	if in.resynced && in.state.resyncSkipsProbes && !result.WebhooksFail {
 		in.resynced, in.resync, in.state.resyncRequestedAt = false, evidence.Resync{}, time.Time{}
@@ -217,7 +211,7 @@ func (r *reconciler) input(in inputs) status.Input {
 // has changed its state.
 func (r *reconciler) remember(ctx context.Context, in inputs, result status.Result) {
 	r.observer.Want(in.object.Name, result.Wants)
-	in.state.stableSince, in.state.judgedAt = result.StableSince, in.now
+	in.state.stableSince = result.StableSince
 	logger := log.FromContext(ctx).V(1)
 	for key, ruling := range result.Rulings {
 		if logger.Enabled() && ruling != in.state.rulings[key] {
@@ -259,17 +253,8 @@ func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, resu
 		r.budget.charge(result.Bytes, in.now)
 		state.pacing.paidAt = next.paidAt
 	}
-	switch {
-	case next.action != writeLater:
-		state.listsDueAt = time.Time{}
-	case state.pacing.paidAt.After(in.now) && next.change < urgentChange:
-		state.listsDueAt = state.pacing.paidAt // No news in the lists can bring it forward.
-		if in.resynced {
-			// This resync will be old by then. A condition that turns True must get another.
-			state.hasVerdict, state.resyncRequestedAt = true, time.Time{}
-		}
-	default:
-		state.listsDueAt = in.now.Add(listsPause(r.reports.count(), result.Bytes))
+	if in.resynced && next.change < urgentChange {
+		state.hasVerdict = true // The stored status may stand for now, so a write that waits needs no further resync.
 	}
 	if next.why != "" && next.why != state.loggedWhy {
 		log.FromContext(ctx).V(1).Info("The write waits", "why", next.why, "generation", state.arming.generation)
