@@ -11,10 +11,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,shortName=cbr
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
-// +kubebuilder:printcolumn:name="Components",type=integer,JSONPath=`.status.summary.components`
-// +kubebuilder:printcolumn:name="Webhook gaps",type=integer,JSONPath=`.status.summary.webhookGaps`
-// +kubebuilder:printcolumn:name="Open gaps",type=integer,JSONPath=`.status.summary.openWebhookGaps`,priority=1
-// +kubebuilder:printcolumn:name="Etcd episodes",type=integer,JSONPath=`.status.summary.etcdEpisodes`
+// +kubebuilder:printcolumn:name="Components",type=integer,JSONPath=`.status.summary.components`,description="A latched gate counts only what it judges."
+// +kubebuilder:printcolumn:name="Webhook gaps",type=integer,JSONPath=`.status.summary.webhookGaps`,description="A latched gate counts only what it judges."
+// +kubebuilder:printcolumn:name="Open gaps",type=integer,JSONPath=`.status.summary.openWebhookGaps`,description="A latched gate counts only what it judges.",priority=1
+// +kubebuilder:printcolumn:name="Etcd episodes",type=integer,JSONPath=`.status.summary.etcdEpisodes`,description="A latched gate counts only what it judges."
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`

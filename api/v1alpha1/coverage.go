@@ -10,6 +10,9 @@ func (c *Coverage) HasBlindSpot(reason BlindSpotReason) bool {
 	return slices.ContainsFunc(c.BlindSpots, func(b BlindSpot) bool { return b.Reason == reason })
 }
 
+// ListsOnlyJudged reports whether the status is that of a latched gate. What its lists lack may still have happened.
+func (c *Coverage) ListsOnlyJudged() bool { return c.HasBlindSpot(BlindOnlyJudgedListed) }
+
 // HasHole reports whether log lines may be lost between two times.
 func (c *Coverage) HasHole(from, to time.Time) bool {
 	return slices.ContainsFunc(c.Holes, func(hole Hole) bool { return hole.From.Time.Before(to) && hole.To.After(from) })

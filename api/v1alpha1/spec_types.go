@@ -23,7 +23,8 @@ type ClusterBootstrapReportSpec struct {
 
 	// latch keeps Ready True once it has been True, until the report is armed
 	// again. The other conditions go on showing the present. It needs an
-	// expected list or a settlePeriod.
+	// expected list or a settlePeriod. The status then lists and counts only what
+	// this report judges; a report with no latch has the cluster's history.
 	// +optional
 	Latch bool `json:"latch,omitempty"`
 
@@ -196,8 +197,8 @@ type WebhooksSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9*?._:/-]+$`
 	Expected []string `json:"expected,omitempty"`
 
-	// ignore lists webhooks that are reported but never block the gate, as globs
-	// like those of expected.
+	// ignore lists webhooks that never block the gate, as globs like those of
+	// expected. A report with no latch still lists them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -206,8 +207,8 @@ type WebhooksSpec struct {
 	Ignore []string `json:"ignore,omitempty"`
 
 	// failOpen is Block if a broken webhook with failurePolicy Ignore blocks the
-	// gate, since objects would be admitted unchecked, or Report if it is only
-	// listed.
+	// gate, since objects would be admitted unchecked, or Report if it does not.
+	// A report with no latch lists it either way.
 	// +optional
 	// +kubebuilder:default=Block
 	FailOpen FailOpenPolicy `json:"failOpen,omitempty"`

@@ -21,7 +21,8 @@ const (
 	MaxNames         = 16
 )
 
-// ClusterBootstrapReportStatus is what the evidence shows.
+// ClusterBootstrapReportStatus is what the evidence shows. With spec.latch, the
+// operator lists and counts only what the report judges.
 type ClusterBootstrapReportStatus struct {
 	// observedGeneration is the generation that this status judges, or -1 before
 	// the first judgement.
@@ -57,50 +58,57 @@ type ClusterBootstrapReportStatus struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	FirstReadyAt *metav1.MicroTime `json:"firstReadyAt,omitempty"`
 
-	// summary counts the history, with whatever the lists omit.
+	// summary counts the history, with whatever the lists omit. In a latched
+	// gate it counts only what the gate judges.
 	// +optional
 	Summary Summary `json:"summary"`
 
-	// coverage says what the evidence reaches, and what it cannot show.
+	// coverage says what the evidence reaches, and what it cannot show. A
+	// latched gate claims no stretch of history, so it has only
+	// etcdLatencySources and blindSpots.
 	// +optional
 	Coverage Coverage `json:"coverage,omitzero"`
 
 	// apiServers has one entry for each start of a kube-apiserver process,
-	// oldest first.
+	// oldest first. A latched gate has none.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	APIServers []APIServer `json:"apiServers,omitempty"`
 
 	// components are in install order: preexisting ones first, then by
-	// firstSeen.
+	// firstSeen. A latched gate has those that it expects, and those of its
+	// webhooks and workloads.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Components []Component `json:"components,omitempty"`
 
 	// workloads are the Deployments, StatefulSets, DaemonSets and Jobs: those that
-	// are not ready first, then by createdAt.
+	// are not ready first, then by createdAt. A latched gate has those that it
+	// expects, and those that serve its webhooks.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Workloads []Workload `json:"workloads,omitempty"`
 
 	// criticalPath is what set the end time of the bootstrap. Each segment begins
-	// where the one before it ends.
+	// where the one before it ends. A latched gate has none.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	CriticalPath []PathSegment `json:"criticalPath,omitempty"`
 
 	// webhooks are those registered now, the ones that are not ready first. A
-	// report made from saved logs has none.
+	// report made from saved logs has none. A latched gate has those that it
+	// judges.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Webhooks []Webhook `json:"webhooks,omitempty"`
 
-	// webhookGaps are the runs of failed calls, by firstFailure.
+	// webhookGaps are the runs of failed calls, by firstFailure. A latched gate
+	// has those of the webhooks that it judges.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
@@ -108,18 +116,21 @@ type ClusterBootstrapReportStatus struct {
 
 	// webhookDowntime are the stretches in which the operator saw that a
 	// registered webhook would have failed, called or not, oldest first. A report
-	// made from saved logs has none.
+	// made from saved logs has none. A latched gate has those of the webhooks
+	// that it judges.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	WebhookDowntime []WebhookDowntime `json:"webhookDowntime,omitempty"`
 
-	// etcd is etcd's history as the evidence shows it.
+	// etcd is etcd's history as the evidence shows it. A latched gate has only
+	// the episodes that make EtcdHealthy False now, and only if readyWhen names
+	// that condition.
 	// +optional
 	Etcd EtcdStatus `json:"etcd,omitzero"`
 
 	// omitted says how many entries each list leaves out to keep the object
-	// small.
+	// small. What a latched gate does not judge is not counted here.
 	// +optional
 	Omitted Omitted `json:"omitted,omitzero"`
 }
@@ -172,7 +183,8 @@ type Summary struct {
 
 // Coverage says what the evidence reaches.
 type Coverage struct {
-	// firstBoot is true if the cluster's first start is in the evidence.
+	// firstBoot is true if the cluster's first start is in the evidence. It is
+	// never true in a latched gate.
 	// +optional
 	FirstBoot bool `json:"firstBoot"`
 
@@ -271,7 +283,7 @@ type BlindSpot struct {
 	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
 	// FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
 	// UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-	// WorkloadsIncomplete and InputDamaged.
+	// WorkloadsIncomplete, InputDamaged and OnlyJudgedListed.
 	// +required
 	Reason BlindSpotReason `json:"reason"`
 
@@ -299,6 +311,7 @@ const (
 	BlindWorkloadsInvisible   BlindSpotReason = "WorkloadsInvisible"
 	BlindWorkloadsIncomplete  BlindSpotReason = "WorkloadsIncomplete"
 	BlindInputDamaged         BlindSpotReason = "InputDamaged"
+	BlindOnlyJudgedListed     BlindSpotReason = "OnlyJudgedListed"
 )
 
 // APIServer is one start of a kube-apiserver process.

@@ -20,17 +20,21 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
-    - jsonPath: .status.summary.components
+    - description: A latched gate counts only what it judges.
+      jsonPath: .status.summary.components
       name: Components
       type: integer
-    - jsonPath: .status.summary.webhookGaps
+    - description: A latched gate counts only what it judges.
+      jsonPath: .status.summary.webhookGaps
       name: Webhook gaps
       type: integer
-    - jsonPath: .status.summary.openWebhookGaps
+    - description: A latched gate counts only what it judges.
+      jsonPath: .status.summary.openWebhookGaps
       name: Open gaps
       priority: 1
       type: integer
-    - jsonPath: .status.summary.etcdEpisodes
+    - description: A latched gate counts only what it judges.
+      jsonPath: .status.summary.etcdEpisodes
       name: Etcd episodes
       type: integer
     - jsonPath: .metadata.creationTimestamp
@@ -185,7 +189,8 @@ spec:
                 description: |-
                   latch keeps Ready True once it has been True, until the report is armed
                   again. The other conditions go on showing the present. It needs an
-                  expected list or a settlePeriod.
+                  expected list or a settlePeriod. The status then lists and counts only what
+                  this report judges; a report with no latch has the cluster's history.
                 type: boolean
               readyWhen:
                 default:
@@ -279,16 +284,16 @@ spec:
                     default: Block
                     description: |-
                       failOpen is Block if a broken webhook with failurePolicy Ignore blocks the
-                      gate, since objects would be admitted unchecked, or Report if it is only
-                      listed.
+                      gate, since objects would be admitted unchecked, or Report if it does not.
+                      A report with no latch lists it either way.
                     enum:
                     - Block
                     - Report
                     type: string
                   ignore:
                     description: |-
-                      ignore lists webhooks that are reported but never block the gate, as globs
-                      like those of expected.
+                      ignore lists webhooks that never block the gate, as globs like those of
+                      expected. A report with no latch still lists them.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -381,7 +386,7 @@ spec:
               apiServers:
                 description: |-
                   apiServers has one entry for each start of a kube-apiserver process,
-                  oldest first.
+                  oldest first. A latched gate has none.
                 items:
                   description: APIServer is one start of a kube-apiserver process.
                   properties:
@@ -442,7 +447,8 @@ spec:
               components:
                 description: |-
                   components are in install order: preexisting ones first, then by
-                  firstSeen.
+                  firstSeen. A latched gate has those that it expects, and those of its
+                  webhooks and workloads.
                 items:
                   description: Component is something that was installed, as an engineer
                     would name it.
@@ -706,8 +712,10 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               coverage:
-                description: coverage says what the evidence reaches, and what it
-                  cannot show.
+                description: |-
+                  coverage says what the evidence reaches, and what it cannot show. A
+                  latched gate claims no stretch of history, so it has only
+                  etcdLatencySources and blindSpots.
                 properties:
                   blindSpots:
                     description: blindSpots say what this evidence cannot show, and
@@ -726,7 +734,7 @@ spec:
                             reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
                             FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
                             UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-                            WorkloadsIncomplete and InputDamaged.
+                            WorkloadsIncomplete, InputDamaged and OnlyJudgedListed.
                           maxLength: 64
                           type: string
                       required:
@@ -749,8 +757,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   firstBoot:
-                    description: firstBoot is true if the cluster's first start is
-                      in the evidence.
+                    description: |-
+                      firstBoot is true if the cluster's first start is in the evidence. It is
+                      never true in a latched gate.
                     type: boolean
                   from:
                     description: from is the time of the earliest log line.
@@ -805,7 +814,7 @@ spec:
               criticalPath:
                 description: |-
                   criticalPath is what set the end time of the bootstrap. Each segment begins
-                  where the one before it ends.
+                  where the one before it ends. A latched gate has none.
                 items:
                   description: PathSegment is one stretch of the critical path.
                   properties:
@@ -857,7 +866,10 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               etcd:
-                description: etcd is etcd's history as the evidence shows it.
+                description: |-
+                  etcd is etcd's history as the evidence shows it. A latched gate has only
+                  the episodes that make EtcdHealthy False now, and only if readyWhen names
+                  that condition.
                 properties:
                   episodes:
                     description: episodes are the stalls and outages, by start.
@@ -1004,7 +1016,7 @@ spec:
               omitted:
                 description: |-
                   omitted says how many entries each list leaves out to keep the object
-                  small.
+                  small. What a latched gate does not judge is not counted here.
                 properties:
                   apiServers:
                     description: apiServers is the number of entries left out of apiServers.
@@ -1055,7 +1067,9 @@ spec:
                     type: integer
                 type: object
               summary:
-                description: summary counts the history, with whatever the lists omit.
+                description: |-
+                  summary counts the history, with whatever the lists omit. In a latched
+                  gate it counts only what the gate judges.
                 properties:
                   blockedWorkloads:
                     description: blockedWorkloads is the number of them in the state
@@ -1110,7 +1124,8 @@ spec:
                 description: |-
                   webhookDowntime are the stretches in which the operator saw that a
                   registered webhook would have failed, called or not, oldest first. A report
-                  made from saved logs has none.
+                  made from saved logs has none. A latched gate has those of the webhooks
+                  that it judges.
                 items:
                   description: |-
                     WebhookDowntime is a stretch in which a registered webhook would have
@@ -1156,7 +1171,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               webhookGaps:
-                description: webhookGaps are the runs of failed calls, by firstFailure.
+                description: |-
+                  webhookGaps are the runs of failed calls, by firstFailure. A latched gate
+                  has those of the webhooks that it judges.
                 items:
                   description: |-
                     WebhookGap is a run of failed calls to one webhook and Service. It ends at
@@ -1291,7 +1308,8 @@ spec:
               webhooks:
                 description: |-
                   webhooks are those registered now, the ones that are not ready first. A
-                  report made from saved logs has none.
+                  report made from saved logs has none. A latched gate has those that it
+                  judges.
                 items:
                   description: |-
                     Webhook is a registered admission webhook, conversion webhook or
@@ -1354,7 +1372,8 @@ spec:
               workloads:
                 description: |-
                   workloads are the Deployments, StatefulSets, DaemonSets and Jobs: those that
-                  are not ready first, then by createdAt.
+                  are not ready first, then by createdAt. A latched gate has those that it
+                  expects, and those that serve its webhooks.
                 items:
                   description: Workload is a Deployment, StatefulSet, DaemonSet or
                     Job.

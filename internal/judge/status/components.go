@@ -9,10 +9,10 @@ import (
 	"github.com/bootreport/bootreport/internal/history/component"
 )
 
-func (e *evaluation) listComponents() []v1alpha1.Component {
-	list := make([]v1alpha1.Component, 0, len(e.grouping.components))
+func (e *evaluation) listComponents(wanted func(*v1alpha1.Component) bool) []v1alpha1.Component {
+	var list []v1alpha1.Component
 	for i := range e.grouping.components {
-		if c := &e.grouping.components[i]; e.listed(c.FirstSeen.Time, c.LastSeen.Time) {
+		if c := &e.grouping.components[i]; e.listed(c.FirstSeen.Time, c.LastSeen.Time) && wanted(&c.Component) {
 			list = append(list, c.Component)
 		}
 	}

@@ -86,6 +86,9 @@ func (e *evaluation) blindSpots() []v1alpha1.BlindSpot {
 	saved, noLog := e.Cluster == nil, len(e.History.Processes) == 0
 	sources := e.workingSources()
 
+	add(e.listsOnlyJudged(), v1alpha1.BlindOnlyJudgedListed,
+		"A latched gate lists and counts only what it judges. For the cluster's history, and for holes in the log, "+
+			"read a report with no latch: kubectl bootreport show "+v1alpha1.DefaultReportName+".")
 	add(len(sources) == 0, v1alpha1.BlindEtcdLatencyInvisible, e.latencyRemedy())
 	add(slices.Equal(sources, []v1alpha1.LatencySource{v1alpha1.SourceMetrics}), v1alpha1.BlindEtcdLatencyInvisible,
 		"Only metrics show etcd latency here, so stalls from before sampling began are missing and times are approximate. "+
@@ -112,7 +115,7 @@ func (e *evaluation) blindSpots() []v1alpha1.BlindSpot {
 	add(saved, v1alpha1.BlindWebhooksNotProbed,
 		"A log shows failed calls only: a gap may have lasted past its last failure, and a broken webhook that nobody "+
 			"called is missing. The operator probes webhooks.")
-	add(e.History.Evicted.Installs > 0 || !e.History.Evicted.From.IsZero(), v1alpha1.BlindHistoryFull,
+	add(!e.listsOnlyJudged() && (e.History.Evicted.Installs > 0 || !e.History.Evicted.From.IsZero()), v1alpha1.BlindHistoryFull,
 		"The history is full, so entries between the first hour and the newest ones were dropped. "+
 			"The summary still counts their gaps, calls and episodes, but not their components.")
 	reason, message := e.workloadsBlindSpot()

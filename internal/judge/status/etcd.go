@@ -11,11 +11,11 @@ import (
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-func (e *evaluation) listEpisodes() []v1alpha1.EtcdEpisode {
+func (e *evaluation) listEpisodes(wanted func(*ledger.Episode) bool) []v1alpha1.EtcdEpisode {
 	var list []v1alpha1.EtcdEpisode
 	for i := range e.History.Episodes {
 		episode := &e.History.Episodes[i]
-		if !e.listed(episode.Start, episode.End) {
+		if !e.listed(episode.Start, episode.End) || !wanted(episode) {
 			continue
 		}
 		out := v1alpha1.EtcdEpisode{

@@ -99,9 +99,12 @@ func (g gap) policy() v1alpha1.FailurePolicy {
 	return v1alpha1.PolicyFail
 }
 
-func (e *evaluation) listGaps() []v1alpha1.WebhookGap {
+func (e *evaluation) listGaps(wanted func(gap) bool) []v1alpha1.WebhookGap {
 	var list []v1alpha1.WebhookGap
 	for _, g := range e.gaps {
+		if !wanted(g) {
+			continue
+		}
 		if e.Spec.Since != nil || e.Spec.Until != nil {
 			cut, ok := g.Within(e.listed)
 			if !ok {

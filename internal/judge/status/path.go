@@ -38,7 +38,7 @@ func (e *evaluation) findPath() []criticalpath.Segment {
 	if e.Workloads == nil {
 		return nil
 	}
-	chain := e.placement.chain
+	chain := e.placement.chain()
 	if e.Spec.Since != nil || e.Spec.Until != nil {
 		var since, until time.Time
 		if e.Spec.Since != nil {

@@ -4,6 +4,7 @@ package status
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -172,20 +173,31 @@ func Evaluate(in Input) Result {
 }
 
 func (e *evaluation) fillLists(status *v1alpha1.ClusterBootstrapReportStatus) (bytes int) {
-	status.Coverage, status.APIServers, status.Components = e.coverage(), e.apiServers(), e.listComponents()
-	status.Webhooks, status.WebhookGaps, status.WebhookDowntime = e.listWebhooks(), e.listGaps(), e.listDowntime()
-	status.Etcd.Episodes = e.listEpisodes()
-	path := e.findPath()
-	e.listPath(status, path)
-	e.listWorkloads(status, path)
-	for i := range status.Components {
-		status.Components[i].ReadyAt = optional(e.componentReadyAt(status.Components[i].Name, status))
+	if e.listsOnlyJudged() {
+		e.fillGateLists(status)
+	} else {
+		e.fillHistory(status)
 	}
-	e.summarize(status)
+	summarize(status)
 	return fit(status, e.MaxBytes, func(g *v1alpha1.WebhookGap) bool {
 		w := v1alpha1.Webhook{Name: g.Webhook, Configuration: g.Configuration, Service: g.Service, FailurePolicy: g.FailurePolicy}
 		return e.selects(&w)
 	})
+}
+
+func (e *evaluation) fillHistory(status *v1alpha1.ClusterBootstrapReportStatus) {
+	status.Coverage, status.APIServers, status.Components = e.coverage(), e.apiServers(), e.listComponents(every)
+	status.Webhooks, status.WebhookGaps, status.WebhookDowntime = e.listWebhooks(), e.listGaps(every), e.listDowntime(every)
+	status.Etcd.Episodes = e.listEpisodes(every)
+	path := e.findPath()
+	e.listPath(status, path)
+	awaited := maps.Clone(e.expected)
+	for _, s := range path {
+		awaited[s.Workload] = true
+	}
+	e.listWorkloads(status, e.placement.all, awaited)
+	e.setReadyAt(status.Components, status.WebhookGaps, status.WebhookDowntime)
+	e.countEvicted(status)
 }
 
 // before reports whether a deadline is still ahead, and makes the status expire at it.
@@ -245,7 +257,7 @@ func (e *evaluation) set(status *v1alpha1.ClusterBootstrapReportStatus, conditio
 	})
 }
 
-func (e *evaluation) summarize(status *v1alpha1.ClusterBootstrapReportStatus) {
+func (e *evaluation) countEvicted(status *v1alpha1.ClusterBootstrapReportStatus) {
 	sum, omitted := &status.Summary, &status.Omitted
 	evicted := e.History.Evicted
 	omitted.APIServers, omitted.Holes, omitted.WebhookDowntime = evicted.Processes, evicted.Holes, evicted.Downtime
@@ -256,7 +268,12 @@ func (e *evaluation) summarize(status *v1alpha1.ClusterBootstrapReportStatus) {
 		sum.FailedOpenWebhookCalls = evicted.FailedOpen
 		sum.WorstEtcdLatencyMillis = evicted.WorstLatency.Milliseconds()
 	}
-	sum.Components, sum.ComponentsAtLeast = int64(len(status.Components)), evicted.Installs > 0
+	sum.ComponentsAtLeast = evicted.Installs > 0
+}
+
+func summarize(status *v1alpha1.ClusterBootstrapReportStatus) {
+	sum, omitted := &status.Summary, &status.Omitted
+	sum.Components = int64(len(status.Components))
 	sum.WebhookGaps = int64(len(status.WebhookGaps)) + omitted.WebhookGaps
 	sum.EtcdEpisodes = int64(len(status.Etcd.Episodes)) + omitted.EtcdEpisodes
 	for _, gap := range status.WebhookGaps {

@@ -16,8 +16,8 @@ type webhook struct {
 	// observation is nil for one that is known only from a gap.
 	observation *webhookhealth.Observation
 	health      webhookhealth.Verdict
-	// judged is true if it counts toward WebhooksReady.
-	judged bool
+	// selected is true if the spec asks for it to be judged, and judged if it then counts toward WebhooksReady.
+	selected, judged bool
 }
 
 func (w *webhook) registered() bool { return w.observation != nil }
@@ -51,7 +51,7 @@ func (e *evaluation) judgeRegistered() []webhook {
 		}
 		w.health = webhookhealth.Judge(o, policy, e.Now)
 		w.State, w.Reason = w.health.State, w.health.Reason
-		w.judged = selected && w.Reason != v1alpha1.WebhookUnused
+		w.selected, w.judged = selected, selected && w.Reason != v1alpha1.WebhookUnused
 		if w.State == v1alpha1.WebhookNotReady {
 			w.Detail = e.podTrouble(&w)
 		}
@@ -79,7 +79,8 @@ func (e *evaluation) withUnregistered(registered []webhook) []*webhook {
 		if g.state == v1alpha1.GapOpen && len(g.owners) == 0 {
 			w := &webhook{Webhook: g.asWebhook(), health: webhookhealth.Verdict{Holds: true}}
 			fault, _ := g.lastFault()
-			w.State, w.Reason, w.judged = v1alpha1.WebhookNotReady, fault.Cause, e.selects(&w.Webhook)
+			w.State, w.Reason, w.selected = v1alpha1.WebhookNotReady, fault.Cause, e.selects(&w.Webhook)
+			w.judged = w.selected
 			all = append(all, w)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,8 +23,8 @@ type placement struct {
 	component map[*workload.Workload]string
 	// readyAt is when the first workloads of each component were all ready. It is zero if they have not been.
 	readyAt map[string]time.Time
-	// chain is that of the whole history.
-	chain criticalpath.Chain
+	// chain is that of the whole history. It is found on demand, since a latched gate has no path.
+	chain func() criticalpath.Chain
 }
 
 type placed struct {
@@ -40,7 +41,7 @@ func (g *grouping) place(workloads *snapshot.Workloads) *placement {
 	}
 	p := &placement{
 		component: map[*workload.Workload]string{}, readyAt: map[string]time.Time{},
-		chain: criticalpath.ChainOf(workloads.Snapshot, time.Time{}, time.Time{}),
+		chain: sync.OnceValue(func() criticalpath.Chain { return criticalpath.ChainOf(workloads.Snapshot, time.Time{}, time.Time{}) }),
 	}
 	for _, w := range slices.Concat(workloads.Removed, workloads.Workloads) {
 		p.component[w] = g.componentOf(w)
@@ -122,15 +123,11 @@ func (e *evaluation) conditionOf(w *workload.Workload) workload.Condition {
 	return condition
 }
 
-// listWorkloads puts those that are not ready first. If there are too many, it keeps them and those on the path.
-func (e *evaluation) listWorkloads(status *v1alpha1.ClusterBootstrapReportStatus, path []criticalpath.Segment) {
-	onPath := map[*workload.Workload]bool{}
-	for _, s := range path {
-		onPath[s.Workload] = true
-	}
+// listWorkloads puts those that are not ready first. If there are too many, it keeps them and those that were awaited.
+func (e *evaluation) listWorkloads(status *v1alpha1.ClusterBootstrapReportStatus, workloads []placed, isAwaited map[*workload.Workload]bool) {
 	var blocked, progressing, awaited, rest []*placed
-	for i := range e.placement.all {
-		w := &e.placement.all[i]
+	for i := range workloads {
+		w := &workloads[i]
 		state := e.conditionOf(w.Workload).State
 		if state != v1alpha1.WorkloadRemoved {
 			status.Summary.Workloads++
@@ -140,7 +137,7 @@ func (e *evaluation) listWorkloads(status *v1alpha1.ClusterBootstrapReportStatus
 			blocked = append(blocked, w)
 		case state == v1alpha1.WorkloadProgressing:
 			progressing = append(progressing, w)
-		case onPath[w.Workload] || e.expected[w.Workload]:
+		case isAwaited[w.Workload]:
 			awaited = append(awaited, w)
 		case state == v1alpha1.WorkloadRemoved && !w.Now.Fails:
 		case e.listed(w.CreatedAt, evidence.Latest(w.CreatedAt, w.Install.End(), w.Rollout.End())):
@@ -193,8 +190,14 @@ func sortWorkloads(list []v1alpha1.Workload) {
 	})
 }
 
+func (e *evaluation) setReadyAt(components []v1alpha1.Component, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) {
+	for i := range components {
+		components[i].ReadyAt = optional(e.componentReadyAt(components[i].Name, gaps, downtime))
+	}
+}
+
 // componentReadyAt is zero while a workload or webhook of the component has never been ready.
-func (e *evaluation) componentReadyAt(name string, status *v1alpha1.ClusterBootstrapReportStatus) time.Time {
+func (e *evaluation) componentReadyAt(name string, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) time.Time {
 	at := e.placement.readyAt[name]
 	extend := func(owner string, from metav1.MicroTime, to *metav1.MicroTime) {
 		switch {
@@ -205,12 +208,12 @@ func (e *evaluation) componentReadyAt(name string, status *v1alpha1.ClusterBoots
 			at = evidence.Latest(at, to.Time)
 		}
 	}
-	for i := range status.WebhookDowntime {
-		d := &status.WebhookDowntime[i]
+	for i := range downtime {
+		d := &downtime[i]
 		extend(d.Component, d.From, d.To)
 	}
-	for i := range status.WebhookGaps {
-		if g := &status.WebhookGaps[i]; g.State == v1alpha1.GapOpen {
+	for i := range gaps {
+		if g := &gaps[i]; g.State == v1alpha1.GapOpen {
 			extend(g.Component, g.FirstFailure, nil)
 		} else {
 			extend(g.Component, g.FirstFailure, &g.LastFailure)
