@@ -4,6 +4,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -44,7 +45,7 @@ type Webhook struct {
 	AsCreated bool
 }
 
-// Registration is the part of a webhook that its own configuration sets.
+// Registration is the part of a webhook that its own configuration sets, with the apiserver's defaults.
 type Registration struct {
 	WebhookKey
 	UID           types.UID
@@ -53,6 +54,8 @@ type Registration struct {
 	Scope         Scope
 	// Unused is true if no request can reach it.
 	Unused bool
+	// RefusesDryRun is true if its sideEffects forbid one. Only a configuration that was made through v1beta1 has those.
+	RefusesDryRun bool
 
 	// URL is set if it has no Service.
 	URL string
@@ -64,11 +67,28 @@ type Registration struct {
 	SkipsTLSVerify      bool
 }
 
+// FailsOpen reports whether a request skips the webhook when a call fails.
+func (r *Registration) FailsOpen() bool { return r.FailurePolicy == v1alpha1.PolicyIgnore }
+
+// Mutates reports whether it is a mutating webhook.
+func (r *Registration) Mutates() bool { return r.Kind == v1alpha1.KindMutating }
+
 // Scope is the requests for which an admission webhook is called.
 type Scope struct {
 	Rules []admissionv1.RuleWithOperations
 	// Selective is true if selectors or match conditions narrow the rules.
 	Selective bool
+	// Filters are nil in the operator, which matches no request against them.
+	Filters *Filters
+}
+
+// Filters are all that decides, besides its rules, whether an admission webhook gets a request.
+type Filters struct {
+	// MatchesEquivalents is true if a rule also covers the other versions of its resources.
+	MatchesEquivalents bool
+	// An empty selector matches everything.
+	NamespaceSelector, ObjectSelector metav1.LabelSelector
+	Conditions                        []admissionv1.MatchCondition
 }
 
 // Backend is what the Service and its EndpointSlices say of a webhook.

@@ -109,10 +109,10 @@ func Predict(ctx context.Context, in *inventory.Inventory, opts Options) *Result
 func guessNamespace(in *inventory.Inventory) string {
 	unplaced := slices.DeleteFunc(in.Objects(), func(o *inventory.Object) bool { return o.Namespace != "" })
 	for _, w := range in.Webhooks() {
-		if w.Service.Namespace != "" && in.Find(inventory.ServiceKind, "", w.Service.Name) != nil {
-			return w.Service.Namespace
+		if w.ServedBy.Namespace != "" && in.Find(inventory.ServiceKind, "", w.ServedBy.Name) != nil {
+			return w.ServedBy.Namespace
 		}
-		service := in.Find(inventory.ServiceKind, w.Service.Namespace, w.Service.Name)
+		service := in.Find(inventory.ServiceKind, w.ServedBy.Namespace, w.ServedBy.Name)
 		if service != nil && len(service.Selector) > 0 && inventory.Behind(&inventory.Object{Selector: service.Selector}, unplaced) != nil {
 			return service.Namespace
 		}
@@ -181,8 +181,8 @@ func linkOf(s *start, waiting string, w wait) Link {
 		Webhook: waiting, Service: w.server.service.String(), Needs: w.need.purpose, BlockedBy: w.guard.Name, Undecided: w.guard.undecided, need: w.need,
 		Request: Request{Operation: string(r.Operation), Resource: strings.TrimSuffix(r.Resource.Resource+"/"+r.Subresource, "/"), Namespace: r.Namespace},
 	}
-	if w.guard.FailOpen {
-		open := slices.DeleteFunc(slices.Clone(s.blockers(w.need)), func(g guard) bool { return !g.FailOpen })
+	if w.guard.FailsOpen() {
+		open := slices.DeleteFunc(slices.Clone(s.blockers(w.need)), func(g guard) bool { return !g.FailsOpen() })
 		link.HangSeconds = int(delay(open).Seconds())
 		for _, g := range open {
 			link.Hanging = append(link.Hanging, g.Name)

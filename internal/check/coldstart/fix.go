@@ -1,7 +1,6 @@
 package coldstart
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -67,7 +66,7 @@ func fixOf(w *webhook, sorted, kubectl []string) Fix {
 		patched.MatchConditions = []admissionv1.MatchCondition{exceptNodes}
 	}
 	if len(fix.Namespaces) > 0 {
-		patched.NamespaceSelector = excluding(w.NamespaceSelector, fix.Namespaces)
+		patched.NamespaceSelector = excluding(&w.Scope.Filters.NamespaceSelector, fix.Namespaces)
 	}
 	fix.Patch.Webhooks = []PatchedWebhook{patched}
 	text, _ := json.Marshal(fix.Patch) // Strings always marshal.
@@ -77,7 +76,7 @@ func fixOf(w *webhook, sorted, kubectl []string) Fix {
 
 // excluding returns all of a selector's expressions, since a patch replaces that list.
 func excluding(selector *metav1.LabelSelector, namespaces []string) *metav1.LabelSelector {
-	expressions := cmp.Or(selector, &metav1.LabelSelector{}).DeepCopy().MatchExpressions
+	expressions := selector.DeepCopy().MatchExpressions
 	at := slices.IndexFunc(expressions, func(e metav1.LabelSelectorRequirement) bool {
 		return e.Key == corev1.LabelMetadataName && e.Operator == metav1.LabelSelectorOpNotIn
 	})

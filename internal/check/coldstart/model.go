@@ -59,10 +59,10 @@ func newModel(ctx context.Context, in *inventory.Inventory) *model {
 	shared := m.sharedNeeds()
 	byService := map[types.NamespacedName]*server{}
 	for _, w := range in.Webhooks() {
-		s, known := byService[w.Service]
+		s, known := byService[w.ServedBy]
 		if !known {
-			s = m.addServer(w.Service, shared)
-			byService[w.Service] = s
+			s = m.addServer(w.ServedBy, shared)
+			byService[w.ServedBy] = s
 		}
 		if s == nil {
 			m.outside.Insert(w.Name)
@@ -144,7 +144,7 @@ const leasePatience = 10 * time.Second
 func slowOnLeases(needs []*need) sets.Set[string] {
 	names := sets.New[string]()
 	for _, n := range needs {
-		open := slices.DeleteFunc(slices.Clone(n.guards), func(g guard) bool { return !g.FailOpen })
+		open := slices.DeleteFunc(slices.Clone(n.guards), func(g guard) bool { return !g.FailsOpen() })
 		if n.request.Resource == leases.resource && delay(open) >= leasePatience {
 			for _, g := range open {
 				names.Insert(g.Name)

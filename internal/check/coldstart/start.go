@@ -52,7 +52,7 @@ func (s *start) isBlocked(n *need) bool {
 	if s.admitted[n] {
 		return false
 	}
-	if slices.ContainsFunc(n.guards, func(g guard) bool { return !g.FailOpen && s.isInTheWay(g, n) }) || len(s.blockers(n)) > 0 {
+	if slices.ContainsFunc(n.guards, func(g guard) bool { return !g.FailsOpen() && s.isInTheWay(g, n) }) || len(s.blockers(n)) > 0 {
 		return true
 	}
 	s.admitted[n] = true
@@ -74,7 +74,7 @@ func (s *start) blockers(n *need) []guard {
 	for _, g := range n.guards {
 		switch {
 		case !s.isInTheWay(g, n):
-		case g.FailOpen:
+		case g.FailsOpen():
 			open = append(open, g)
 		default:
 			closed = append(closed, g)
@@ -231,7 +231,7 @@ func (s *start) toFree(server *server) (all []exemption) {
 		left := slices.DeleteFunc(slices.Clone(s.blockers(n)), func(g guard) bool { return planned[exemption{g.webhook, n.request.Namespace}] })
 		// Those that fail closed come first, and then the slowest.
 		slices.SortStableFunc(left, func(a, b guard) int { return cmp.Compare(harm(b), harm(a)) })
-		for ; len(left) > 0 && (!left[0].FailOpen || delay(left) >= requestDeadline); left = left[1:] {
+		for ; len(left) > 0 && (!left[0].FailsOpen() || delay(left) >= requestDeadline); left = left[1:] {
 			e := exemption{left[0].webhook, n.request.Namespace}
 			planned[e], all = true, append(all, e)
 		}
@@ -240,7 +240,7 @@ func (s *start) toFree(server *server) (all []exemption) {
 }
 
 func harm(g guard) time.Duration {
-	if g.FailOpen {
+	if g.FailsOpen() {
 		return g.Timeout
 	}
 	return requestDeadline

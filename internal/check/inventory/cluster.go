@@ -97,7 +97,7 @@ func (c *Cluster) ReadServers(ctx context.Context) {
 	}
 	objects := c.Objects()
 	for _, webhook := range c.Webhooks() {
-		service := c.Find(ServiceKind, webhook.Service.Namespace, webhook.Service.Name)
+		service := c.Find(ServiceKind, webhook.ServedBy.Namespace, webhook.ServedBy.Name)
 		if service == nil || len(service.Selector) == 0 || Behind(service, objects) != nil {
 			continue
 		}

@@ -13,23 +13,16 @@ func (in *Inventory) Export() []runtime.Object {
 	for _, object := range in.Objects() {
 		var typeMeta metav1.TypeMeta
 		typeMeta.SetGroupVersionKind(object.Kind)
-		whole := in.configurations[key{object.Kind.GroupKind(), "", object.Name}]
-		if whole == nil {
+		c, isConfiguration := in.configurations[key{object.Kind.GroupKind(), "", object.Name}]
+		if !isConfiguration {
 			all = append(all, &metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: object.ObjectMeta})
 			continue
 		}
-		webhooks, _, _ := unstructured.NestedSlice(whole.Object, "webhooks") // It is a copy, and Add has checked its type.
-		for _, webhook := range webhooks {
-			if fields, isMap := webhook.(map[string]any); isMap {
-				unstructured.RemoveNestedField(fields, "clientConfig", "url")
-				unstructured.RemoveNestedField(fields, "clientConfig", "caBundle")
-			}
-		}
-		configuration := &unstructured.Unstructured{Object: map[string]any{"webhooks": webhooks}}
-		configuration.SetGroupVersionKind(object.Kind)
-		configuration.SetName(object.Name)
-		configuration.SetCreationTimestamp(object.CreationTimestamp)
-		all = append(all, configuration)
+		trimmed := &unstructured.Unstructured{Object: map[string]any{"webhooks": c.exported}}
+		trimmed.SetGroupVersionKind(object.Kind)
+		trimmed.SetName(object.Name)
+		trimmed.SetCreationTimestamp(object.CreationTimestamp)
+		all = append(all, trimmed)
 	}
 	return all
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
 // The limits of saved objects, in all. They allow for kubectl get of every pod of a large cluster.
@@ -32,11 +33,9 @@ type Inventory struct {
 	// Unread says what could not be listed, and why.
 	Unread []string
 
-	reports  []*v1alpha1.ClusterBootstrapReport
-	objects  map[key]*Object
-	webhooks map[key][]*Webhook
-	// configurations are the objects that have those webhooks.
-	configurations map[key]*unstructured.Unstructured
+	reports        []*v1alpha1.ClusterBootstrapReport
+	objects        map[key]*Object
+	configurations map[key]configuration
 	// plurals has the resource of each kind that a CRD or discovery has named.
 	plurals map[schema.GroupKind]string
 }
@@ -48,10 +47,7 @@ type key struct {
 
 // New returns an empty inventory.
 func New() *Inventory {
-	return &Inventory{
-		objects: map[key]*Object{}, webhooks: map[key][]*Webhook{}, plurals: map[schema.GroupKind]string{},
-		configurations: map[key]*unstructured.Unstructured{},
-	}
+	return &Inventory{objects: map[key]*Object{}, configurations: map[key]configuration{}, plurals: map[schema.GroupKind]string{}}
 }
 
 // Add takes in what is needed of an object. It fails if one of those fields has the wrong type.
@@ -64,8 +60,9 @@ func (in *Inventory) Add(whole *unstructured.Unstructured) error {
 	switch id.String() {
 	case "MutatingWebhookConfiguration.admissionregistration.k8s.io", "ValidatingWebhookConfiguration.admissionregistration.k8s.io":
 		id.namespace = "" // kustomize gives one to kinds that it does not know.
-		in.configurations[id] = whole
-		in.webhooks[id], err = webhooksOf(whole)
+		c := configuration{exported: registration.WithoutClientFields(whole, "url", "caBundle")}
+		c.webhooks, err = registration.Manifest(whole)
+		in.configurations[id] = c
 	case "CustomResourceDefinition.apiextensions.k8s.io":
 		text := func(path ...string) string {
 			value, _, _ := unstructured.NestedString(whole.Object, path...)

@@ -17,9 +17,9 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/registration"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/source/objects"
 )
@@ -28,9 +28,8 @@ import (
 type guard struct {
 	evidence.Webhook
 	// matcher is nil for a conversion webhook.
-	matcher     *admissionmatch.Webhook
-	takesDryRun bool
-	revision    revision
+	matcher  *admissionmatch.Matcher
+	revision revision
 	// loaded is true if the apiserver has had time to load this revision.
 	loaded bool
 }
@@ -50,8 +49,6 @@ func (g *guard) subject() string {
 	}
 	return "webhook " + g.Name
 }
-
-func (g *guard) failsOpen() bool { return g.FailurePolicy == v1alpha1.PolicyIgnore }
 
 func (g *guard) failing(reason v1alpha1.WebhookReason) Blocker {
 	return Blocker{Subject: g.subject(), Problem: phrase.Reason(reason), Advice: phrase.Remedy(reason, g.Service)}
@@ -79,10 +76,10 @@ func (v *visit) readConfigurations(ctx context.Context) (configurations, error) 
 		}
 	}
 	for _, c := range mutating.Items {
-		found.guards = append(found.guards, mutatingGuards(&c)...)
+		found.guards = append(found.guards, newGuards(registration.Mutating(&c), c.Generation)...)
 	}
 	for _, c := range validating.Items {
-		found.guards = append(found.guards, validatingGuards(&c)...)
+		found.guards = append(found.guards, newGuards(registration.Validating(&c), c.Generation)...)
 	}
 	for _, g := range found.guards {
 		if v.connection.firstSeen[g.revision].IsZero() {
@@ -93,45 +90,15 @@ func (v *visit) readConfigurations(ctx context.Context) (configurations, error) 
 	return found, nil
 }
 
-func mutatingGuards(c *admissionv1.MutatingWebhookConfiguration) []*guard {
+// newGuards takes the admission webhooks of one configuration.
+func newGuards(webhooks []evidence.Webhook, generation int64) []*guard {
 	var guards []*guard
-	matchers := admissionmatch.Mutating(c)
-	for i, webhook := range objects.Mutating(c) {
-		guards = append(guards, &guard{
-			Webhook: webhook, matcher: matchers[i], takesDryRun: takesDryRun(c.Webhooks[i].SideEffects), revision: revision{c.UID, c.Generation},
-		})
+	for _, webhook := range webhooks {
+		g := &guard{Webhook: webhook, revision: revision{webhook.UID, generation}}
+		g.matcher = admissionmatch.New(&g.Registration)
+		guards = append(guards, g)
 	}
 	return guards
-}
-
-func validatingGuards(c *admissionv1.ValidatingWebhookConfiguration) []*guard {
-	var guards []*guard
-	matchers := admissionmatch.Validating(c)
-	for i, webhook := range objects.Validating(c) {
-		guards = append(guards, &guard{
-			Webhook: webhook, matcher: matchers[i], takesDryRun: takesDryRun(c.Webhooks[i].SideEffects), revision: revision{c.UID, c.Generation},
-		})
-	}
-	return guards
-}
-
-// takesDryRun is false only for a configuration that was made through v1beta1.
-func takesDryRun(class *admissionv1.SideEffectClass) bool {
-	return class != nil && (*class == admissionv1.SideEffectClassNone || *class == admissionv1.SideEffectClassNoneOnDryRun)
-}
-
-// plannedGuards returns the webhooks that an object registers, if it is a webhook configuration.
-func plannedGuards(object manifest.Object) []*guard {
-	var mutating admissionv1.MutatingWebhookConfiguration
-	var validating admissionv1.ValidatingWebhookConfiguration
-	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
-	switch kind := object.GetKind(); {
-	case kind == "MutatingWebhookConfiguration" && convert(object.Object, &mutating) == nil:
-		return mutatingGuards(&mutating)
-	case kind == "ValidatingWebhookConfiguration" && convert(object.Object, &validating) == nil:
-		return validatingGuards(&validating)
-	}
-	return nil
 }
 
 // obstacles lists the webhooks whose objects show that a call would fail. It fills in their backends.

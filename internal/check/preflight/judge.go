@@ -96,7 +96,7 @@ func (o *observation) failedGuard(t trial) *guard {
 		return unlistedGuard(v1alpha1.KindConversion, k.GroupKind().String())
 	}
 	for _, g := range slices.Concat(t.route.reaches, o.listed) {
-		if g.Name == t.reply.webhook && !g.failsOpen() {
+		if g.Name == t.reply.webhook && !g.FailsOpen() {
 			return g
 		}
 	}
@@ -116,7 +116,7 @@ func forbidden(t trial) Blocker {
 
 func failingCalls(g *guard) Blocker {
 	b := g.failing(v1alpha1.WebhookCallsFailing)
-	if g.failsOpen() {
+	if g.FailsOpen() {
 		b.Problem += ", and the apiserver skips it"
 	}
 	return b
@@ -153,7 +153,7 @@ func (o *observation) answered(g *guard) bool {
 	}
 	calls := o.calls[g.CounterKey()]
 	counted := calls.Succeeded >= sameCounter && calls.Failed == 0
-	return g.takesDryRun && slices.ContainsFunc(o.sentTo(g), func(t trial) bool {
+	return !g.RefusesDryRun && slices.ContainsFunc(o.sentTo(g), func(t trial) bool {
 		switch {
 		case counted && (sameCounter == 1 || t.mayHaveCalled(g)):
 			return true
@@ -167,7 +167,7 @@ func (o *observation) answered(g *guard) bool {
 
 // gotPast is true if the dry run went on after the webhook's turn.
 func (t trial) gotPast(g *guard) bool {
-	return slices.Contains(t.route.reaches, g) && (t.reply.ending == passed || g.Kind == v1alpha1.KindMutating && t.deniedInValidation())
+	return slices.Contains(t.route.reaches, g) && (t.reply.ending == passed || g.Mutates() && t.deniedInValidation())
 }
 
 // mayHaveCalled is false if the dry run ended before the webhook's turn, or was not meant for it.
@@ -191,7 +191,7 @@ func (o *observation) judgeUnproven(g *guard, outcome *Outcome) {
 
 	b := Blocker{Outlook: Unverifiable, Subject: g.subject()}
 	switch {
-	case !g.takesDryRun:
+	case g.RefusesDryRun:
 		b.Problem, b.Advice = "its sideEffects forbid a dry run", "Register it with sideEffects None or NoneOnDryRun."
 	case len(sent) == 0:
 		b.Problem, b.Advice = whyUnreached(needs[0].target)
@@ -207,7 +207,7 @@ func (o *observation) judgeUnproven(g *guard, outcome *Outcome) {
 		return
 	case o.calls != nil:
 		b.Problem = fmt.Sprintf("it was not called, but it may guard %s: %s", required[0].target, required[0].doubt)
-	case g.failsOpen():
+	case g.FailsOpen():
 		b.Problem = fmt.Sprintf("it fails open, so a dry run passes even if it is down, and %s", describe(o.uncounted))
 		b.Advice = "Ask for get on the non-resource URL /metrics."
 	case !slices.ContainsFunc(sent, func(t trial) bool { return t.gotPast(g) }):

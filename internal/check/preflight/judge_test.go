@@ -15,7 +15,7 @@ import (
 )
 
 func testGuard(kind v1alpha1.WebhookKind, name string, policy v1alpha1.FailurePolicy) *guard {
-	g := &guard{takesDryRun: true, loaded: true}
+	g := &guard{loaded: true}
 	g.Kind, g.Name, g.Configuration, g.FailurePolicy, g.Timeout = kind, name, name, policy, 10*time.Second
 	return g
 }
@@ -46,7 +46,7 @@ func TestJudge(t *testing.T) {
 		pass         = reply{ending: passed, object: &unstructured.Unstructured{}}
 		works, fails = evidence.Calls{Succeeded: 1}, evidence.Calls{Failed: 1}
 	)
-	brandNew.loaded, oldFashion.takesDryRun = false, false
+	brandNew.loaded, oldFashion.RefusesDryRun = false, true
 	refused := func(how ending, by string) reply { return reply{ending: how, webhook: by, err: errors.New("no")} }
 	type calls map[*guard]evidence.Calls
 	changed := func(o *observation, change func(*observation)) *observation {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/kube/registration"
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/source/objects"
 )
 
 // kind is how the cluster takes the objects of one kind and version.
@@ -180,10 +180,10 @@ func (v *visit) readServer(ctx context.Context, k *kind, resource *metav1.APIRes
 		return err
 	}
 	k.equivalents = otherVersions(crd, k.resource)
-	for _, webhook := range objects.Conversion(crd) {
+	for _, webhook := range registration.Conversion(crd) {
 		k.mayConvert = !webhook.Unused
 		if storage, _ := apihelpers.GetCRDStorageVersion(crd); storage != k.Version {
-			k.conversion = &guard{Webhook: webhook, takesDryRun: true, loaded: true}
+			k.conversion = &guard{Webhook: webhook, loaded: true}
 		}
 	}
 	return nil

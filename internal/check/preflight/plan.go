@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
 // maxAlternatives is how many objects of one route are tried, if the first ones are refused.
@@ -184,7 +185,8 @@ func (v *visit) checkExpected(needed []*guard) {
 // notePlannedGuards names the webhooks that the manifests register for their own objects. No wait can cover those.
 func (v *visit) notePlannedGuards(ctx context.Context, targets []*target) {
 	for _, configuration := range v.Objects {
-		for _, g := range plannedGuards(configuration) {
+		planned, _ := registration.Manifest(configuration.Unstructured) // One that is not valid registers nothing.
+		for _, g := range newGuards(planned, 0) {
 			if slices.ContainsFunc(v.guards, func(known *guard) bool { return known.WebhookKey == g.WebhookKey }) {
 				continue
 			}

@@ -128,7 +128,7 @@ func (v *visit) learnFrom(ctx context.Context, t trial) {
 	r.needs = slices.DeleteFunc(slices.Clone(r.needs), func(n need) bool { return n.guard.Kind == v1alpha1.KindValidating })
 	for _, n := range finalNeeds {
 		if !slices.Contains(guardsOf(r.needs), n.guard) {
-			n.onlyIfCalled = n.guard.Kind == v1alpha1.KindMutating
+			n.onlyIfCalled = n.guard.Mutates()
 			r.needs = append(r.needs, n)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
@@ -101,7 +100,7 @@ func (t *target) mayChangeFor(g *guard) bool {
 	if !slices.ContainsFunc(t.inEachNamespace(t.request), g.matcher.Covers) {
 		return false
 	}
-	mutated := slices.ContainsFunc(t.needs, func(n need) bool { return n.guard != g && n.guard.Kind == v1alpha1.KindMutating })
+	mutated := slices.ContainsFunc(t.needs, func(n need) bool { return n.guard != g && n.guard.Mutates() })
 	return g.matcher.ReadsObject() || mutated && g.matcher.HasObjectSelector()
 }
 

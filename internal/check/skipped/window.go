@@ -59,7 +59,7 @@ func (e *Evidence) Windows() (windows Windows) {
 				w.to = down.To.Time
 			}
 			logged := slices.ContainsFunc(statuses, func(s *v1alpha1.ClusterBootstrapReportStatus) bool { return s.Coverage.ShowsCalls(w.from, w.to) })
-			if !logged && len(w.registered) > 0 && w.registered[0].FailOpen {
+			if !logged && len(w.registered) > 0 && w.registered[0].FailsOpen() {
 				windows = append(windows, w)
 			}
 		}
@@ -73,7 +73,7 @@ func (e *Evidence) Windows() (windows Windows) {
 // named returns the webhooks of a name that fail open, or all of that name if the policy has changed since.
 func named(webhooks []*inventory.Webhook, name string) []*inventory.Webhook {
 	all := slices.DeleteFunc(slices.Clone(webhooks), func(w *inventory.Webhook) bool { return w.Name != name })
-	if open := slices.DeleteFunc(slices.Clone(all), func(w *inventory.Webhook) bool { return !w.FailOpen }); len(open) > 0 {
+	if open := slices.DeleteFunc(slices.Clone(all), func(w *inventory.Webhook) bool { return !w.FailsOpen() }); len(open) > 0 {
 		return open
 	}
 	return all

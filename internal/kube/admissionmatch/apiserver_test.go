@@ -27,6 +27,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/bootreport/bootreport/internal/kube/registration"
 	"github.com/bootreport/bootreport/test/rig"
 )
 
@@ -256,6 +257,7 @@ func TestTheMatcherAgreesWithARealAPIServer(t *testing.T) {
 		must(t, err)
 		registered := &unstructured.Unstructured{Object: fields}
 		registered.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind([]string{"Validating", "Mutating"}[round%2] + "WebhookConfiguration"))
+		manifest := registered.DeepCopy() // Create fills in the defaults.
 		must(t, cluster.Client.Create(ctx, registered))
 		must(t, rig.Eventually(ctx, func(ctx context.Context) error {
 			if called, err := board.send(ctx, client, probe); err != nil || !called.Has(drawn.Webhooks[0].Name) {
@@ -264,13 +266,18 @@ func TestTheMatcherAgreesWithARealAPIServer(t *testing.T) {
 			return nil
 		}))
 
-		webhooks := Validating(drawn)
+		webhooks, err := registration.Manifest(manifest)
+		must(t, err)
+		var matchers []*Matcher
+		for i := range webhooks {
+			matchers = append(matchers, New(&webhooks[i].Registration))
+		}
 		for range requestsPerRound {
 			request := d.request(t)
 			called, err := board.send(ctx, client, request)
 			must(t, err)
 			for i, webhook := range webhooks[1:] {
-				result := webhook.Match(ctx, request)
+				result := matchers[i+1].Match(ctx, request)
 				answers[result.Answer]++
 				// Only the apiserver can convert an object.
 				mayBeUndecided := strings.Contains(result.Reason, "after its conversion")

@@ -86,10 +86,10 @@ func variablesOf(expression *celast.AST) sets.Set[string] {
 
 // matchConditions follows the apiserver: one false condition excludes the request, whatever the others do, and an
 // error is otherwise handled by the failure policy.
-func (w *Webhook) matchConditions(ctx context.Context, request *Request, attributes admission.Attributes, seenAs schema.GroupVersionResource) Result {
+func (m *Matcher) matchConditions(ctx context.Context, request *Request, attributes admission.Attributes, seenAs schema.GroupVersionResource) Result {
 	result := Result{Answer: Yes}
 	var failure error
-	for _, compiled := range w.conditions {
+	for _, compiled := range m.conditions {
 		one, err := compiled().evaluate(ctx, request, attributes, seenAs)
 		switch {
 		case err != nil:
@@ -101,7 +101,7 @@ func (w *Webhook) matchConditions(ctx context.Context, request *Request, attribu
 		}
 	}
 	switch {
-	case failure != nil && w.FailOpen:
+	case failure != nil && m.webhook.FailsOpen():
 		return Result{Answer: No}
 	case failure != nil && result.Answer == Yes:
 		return Result{Answer: No, Rejected: true, Reason: failure.Error()}

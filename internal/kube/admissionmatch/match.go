@@ -38,17 +38,17 @@ type Result struct {
 }
 
 // Match says whether the apiserver would call the webhook for a request that got as far as the webhook.
-func (w *Webhook) Match(ctx context.Context, request *Request) Result {
-	resource, found := w.matchRules(request)
+func (m *Matcher) Match(ctx context.Context, request *Request) Result {
+	resource, found := m.matchRules(request)
 	if !found {
 		return Result{Answer: No}
 	}
 	attributes := request.attributes(request.Resource)
-	byLabels := both(w.matchNamespace(request, attributes), w.matchObject(request, attributes))
+	byLabels := both(m.matchNamespace(request, attributes), m.matchObject(request, attributes))
 	if byLabels.Answer == No {
 		return byLabels
 	}
-	byConditions := w.matchConditions(ctx, request, attributes, resource)
+	byConditions := m.matchConditions(ctx, request, attributes, resource)
 	if byConditions.Rejected && byLabels.Answer == Undecided {
 		return byLabels
 	}
@@ -57,17 +57,17 @@ func (w *Webhook) Match(ctx context.Context, request *Request) Result {
 
 // Covers reports whether the rules and the namespace selector let the request through, or may. If they do not, no
 // change to the object can bring it to the webhook.
-func (w *Webhook) Covers(request *Request) bool {
-	if !w.HasRuleFor(request) {
+func (m *Matcher) Covers(request *Request) bool {
+	if !m.HasRuleFor(request) {
 		return false
 	}
 	// A Namespace is selected by its own labels, which can change.
-	return request.Namespace == "" || w.matchNamespace(request, request.attributes(request.Resource)).Answer != No
+	return request.Namespace == "" || m.matchNamespace(request, request.attributes(request.Resource)).Answer != No
 }
 
 // HasRuleFor reports whether the rules alone let the request through.
-func (w *Webhook) HasRuleFor(request *Request) bool {
-	_, found := w.matchRules(request)
+func (m *Matcher) HasRuleFor(request *Request) bool {
+	_, found := m.matchRules(request)
 	return found
 }
 
@@ -86,22 +86,22 @@ func decided(matches bool) Result {
 }
 
 // matchRules returns the resource as which the webhook would get the request.
-func (w *Webhook) matchRules(request *Request) (schema.GroupVersionResource, bool) {
+func (m *Matcher) matchRules(request *Request) (schema.GroupVersionResource, bool) {
 	withoutObjects := *request
 	withoutObjects.Object, withoutObjects.OldObject, withoutObjects.User = nil, nil, nil
 	exact := withoutObjects.attributes(request.Resource)
 	if rules.IsExemptAdmissionConfigurationResource(exact) {
 		return schema.GroupVersionResource{}, false
 	}
-	for _, rule := range w.rules {
+	for _, rule := range m.webhook.Scope.Rules {
 		if (&rules.Matcher{Rule: rule, Attr: exact}).Matches() {
 			return request.Resource, true
 		}
 	}
-	if !w.matchesEquivalents {
+	if !m.webhook.Scope.Filters.MatchesEquivalents {
 		return schema.GroupVersionResource{}, false
 	}
-	for _, rule := range w.rules {
+	for _, rule := range m.webhook.Scope.Rules {
 		at := slices.IndexFunc(request.Equivalents, func(equivalent schema.GroupVersionResource) bool {
 			return (&rules.Matcher{Rule: rule, Attr: withoutObjects.attributes(equivalent)}).Matches()
 		})
@@ -112,22 +112,22 @@ func (w *Webhook) matchRules(request *Request) (schema.GroupVersionResource, boo
 	return schema.GroupVersionResource{}, false
 }
 
-func (w *Webhook) matchNamespace(request *Request, attributes admission.Attributes) Result {
-	_, err := w.selectors.namespace()
+func (m *Matcher) matchNamespace(request *Request, attributes admission.Attributes) Result {
+	_, err := m.selectors.namespace()
 	if err != nil {
 		return Result{Reason: "its namespaceSelector is not valid: " + err.Error()}
 	}
 	matcher := namespace.Matcher{NamespaceLister: oneNamespace{meta: request.NamespaceObject}}
-	matches, unknown := matcher.MatchNamespaceSelector(w.selectors, attributes)
+	matches, unknown := matcher.MatchNamespaceSelector(m.selectors, attributes)
 	if unknown == nil {
 		return decided(matches)
 	}
-	return w.matchNamespaceName(attributes.GetNamespace())
+	return m.matchNamespaceName(attributes.GetNamespace())
 }
 
 // matchNamespaceName decides what it can from the one label that every namespace is known to have.
-func (w *Webhook) matchNamespaceName(name string) Result {
-	selector, _ := w.selectors.namespace()
+func (m *Matcher) matchNamespaceName(name string) Result {
+	selector, _ := m.selectors.namespace()
 	requirements, _ := selector.Requirements()
 	result := Result{Answer: Yes}
 	for _, requirement := range requirements {
@@ -140,11 +140,11 @@ func (w *Webhook) matchNamespaceName(name string) Result {
 	return result
 }
 
-func (w *Webhook) matchObject(request *Request, attributes admission.Attributes) Result {
-	if request.Anonymous && w.HasObjectSelector() {
+func (m *Matcher) matchObject(request *Request, attributes admission.Attributes) Result {
+	if request.Anonymous && m.HasObjectSelector() {
 		return Result{Reason: "its objectSelector reads labels that are not known"}
 	}
-	matches, err := (&object.Matcher{}).MatchObjectSelector(w.selectors, attributes)
+	matches, err := (&object.Matcher{}).MatchObjectSelector(m.selectors, attributes)
 	if err != nil {
 		return Result{Reason: "its objectSelector is not valid: " + err.Error()}
 	}

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
 const everything = `rules: [{operations: ["*"], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]}]` + "\n"
@@ -25,13 +27,13 @@ func when(expressions ...string) string {
 	return text
 }
 
-func webhookOf(t *testing.T, text string) *Webhook {
+func webhookOf(t *testing.T, text string) *Matcher {
 	t.Helper()
 	var hook admissionv1.ValidatingWebhook
 	if err := yaml.UnmarshalStrict([]byte(text), &hook); err != nil {
 		t.Fatal(err)
 	}
-	return Validating(&admissionv1.ValidatingWebhookConfiguration{Webhooks: []admissionv1.ValidatingWebhook{hook}})[0]
+	return New(&registration.Validating(&admissionv1.ValidatingWebhookConfiguration{Webhooks: []admissionv1.ValidatingWebhook{hook}})[0].Registration)
 }
 
 func labelled(labels map[string]string) *unstructured.Unstructured {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
 // resource is a kind of object that the apiserver serves.
@@ -97,7 +98,7 @@ func (c catalogue) describeGuarded(w *evidence.Webhook) {
 				// A rule is the cross product of its groups and resources, and most of those pairs do not exist.
 				unknownGroup := len(c[group])+len(builtIn()[group]) == 0
 				if exists || group == "*" || name == "*" || (unknownGroup && len(rule.APIGroups) == 1) {
-					w.Resources = append(w.Resources, statusName(strings.TrimSuffix(pattern+"."+group, ".")))
+					w.Resources = append(w.Resources, registration.StatusName(strings.TrimSuffix(pattern+"."+group, ".")))
 				}
 				if !exists {
 					found = guess(group, name)
