@@ -76,6 +76,7 @@ func observeWrite(object string, bytes int, err error) {
 // collector reads the cluster-wide figures from the evidence when it is scraped.
 type collector struct {
 	reconciler *reconciler
+	lines      func() uint64
 	// restored is closed once the observer has its checkpoint.
 	restored <-chan struct{}
 }
@@ -118,7 +119,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(holes, int64(len(status.Coverage.Holes))+status.Omitted.Holes)
 	counter(failedCalls, sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyIgnore))
 	counter(failedCalls, sum.FailedWebhookCalls-sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyFail))
-	counter(logLines, int64(c.reconciler.observer.Lines()))
+	counter(logLines, int64(c.lines()))
 	byState := map[v1alpha1.WebhookState]int64{
 		v1alpha1.WebhookReady: 0, v1alpha1.WebhookNotReady: 0, v1alpha1.WebhookUnverified: 0, v1alpha1.WebhookPending: 0,
 	}

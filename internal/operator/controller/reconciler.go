@@ -20,8 +20,15 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/status"
-	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
+
+// evidenceSource is the part of an observer that the reconciler uses.
+type evidenceSource interface {
+	Snapshot() *snapshot.Snapshot
+	Want(report string, wants webhookhealth.Wants)
+	Resync(ctx context.Context, probed webhookhealth.Selection) evidence.Resync
+}
 
 // reconciler is the one place that writes a status.
 type reconciler struct {
@@ -29,7 +36,7 @@ type reconciler struct {
 	client   client.Client
 	recorder events.EventRecorder
 	reports  *reportCache
-	observer *observer.Observer
+	observer evidenceSource
 	resyncer *resyncer
 	budget   budget
 
@@ -43,6 +50,14 @@ type reconciler struct {
 	mu        sync.Mutex
 	groupings status.Groupings
 	states    map[string]*reportState
+}
+
+func newReconciler(clk clock.PassiveClock, reports *reportCache, recorder events.EventRecorder, source evidenceSource) *reconciler {
+	return &reconciler{
+		clock: clk, client: reports.client, recorder: recorder, reports: reports,
+		observer: source, resyncer: newResyncer(clk, source.Resync),
+		budget: newBudget(), states: map[string]*reportState{},
+	}
 }
 
 // arming is what a verdict answers. A change to either part arms the report again.
@@ -61,10 +76,8 @@ type reportState struct {
 	rulings map[evidence.WebhookKey]status.Ruling
 	// hasVerdict is true once this process has judged this arming after a resync.
 	hasVerdict bool
-	// resyncRequestedAt is when a resync was requested for the next write. It is zero if none is needed.
-	resyncRequestedAt time.Time
-	// resyncSkipsProbes is true if that request asked for no probe, because the webhooks were failing anyway.
-	resyncSkipsProbes bool
+	// resync is the one that the report has joined for its next write. It is nil if none is needed.
+	resync *resync
 	// lastWrite is nil unless the stored status is our own.
 	lastWrite *writeRecord
 	pacing    pacing
@@ -78,9 +91,8 @@ type inputs struct {
 	object   *v1alpha1.ClusterBootstrapReport
 	state    *reportState
 	snapshot *snapshot.Snapshot
-	// resynced is true if a recent resync began after the report asked for one.
+	// resynced is true if the report's resync has ended, a short time ago.
 	resynced bool
-	resync   evidence.Resync
 }
 
 // outcome is all that a reconcile needs once it has planned. It holds no snapshot: a write can take seconds, and each
@@ -112,7 +124,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}
 	}
 	if out.resynced {
-		out.state.hasVerdict, out.state.resyncRequestedAt = true, time.Time{}
+		out.state.hasVerdict, out.state.resync = true, nil
 	}
 	return r.requeueAt(req.Name, out.expires), nil
 }
@@ -131,8 +143,8 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 	}
 	defer func() { r.judgingTime.Add(int64(r.clock.Since(in.now))) }()
 	result := status.Evaluate(r.input(in))
-	if in.resynced && in.state.resyncSkipsProbes && !result.WebhooksFail {
-		in.resynced, in.resync, in.state.resyncRequestedAt = false, evidence.Resync{}, time.Time{}
+	if in.resynced && !in.state.resync.probedAll(in.state.needsProbe(result)) {
+		in.resynced, in.state.resync = false, nil
 		result = status.Evaluate(r.input(in))
 	}
 	r.remember(ctx, in, result)
@@ -172,7 +184,7 @@ func (r *reconciler) gather(name string) (inputs, bool) {
 	in.object = state.takeIn(stored, in.now)
 
 	// The resync is read first, so that the snapshot is at least as new as what the resync confirms.
-	in.resync, in.resynced = r.resyncer.resultSince(state.resyncRequestedAt)
+	in.resynced = r.resyncer.endedRecently(state.resync)
 	in.snapshot = r.observer.Snapshot()
 	return in, true
 }
@@ -192,15 +204,29 @@ func (s *reportState) takeIn(stored *v1alpha1.ClusterBootstrapReport, now time.T
 		object.Status = *s.lastWrite.sent
 	}
 	if current := (arming{object.Generation, object.Request()}); current != s.arming {
-		s.arming, s.hasVerdict, s.resyncRequestedAt = current, false, time.Time{}
+		s.arming, s.hasVerdict, s.resync = current, false, nil
 		s.armingSeenAt, s.stableSince = now, time.Time{}
 	}
 	return &object
 }
 
+// needsProbe says of each registered webhook whether a resync must probe it for this report.
+func (s *reportState) needsProbe(result status.Result) map[evidence.WebhookKey]bool {
+	// Probing hundreds of webhooks for a report that they hold anyway would only delay the gates that share the resync.
+	heldAnyway := s.hasVerdict && result.WebhooksFail
+	needed := make(map[evidence.WebhookKey]bool, len(result.Rulings))
+	for key, ruling := range result.Rulings {
+		needed[key] = ruling.Judged && !heldAnyway
+	}
+	return needed
+}
+
 func (r *reconciler) input(in inputs) status.Input {
 	input := status.Live(in.snapshot, in.now)
-	input.Unconfirmed, input.Resync = !in.resynced, in.resync
+	input.Unconfirmed = !in.resynced
+	if in.resynced {
+		input.Resync = in.state.resync.result
+	}
 	input.Spec, input.Generation, input.Request = in.object.Spec, in.state.arming.generation, in.state.arming.request
 	input.Previous, input.ArmingSeenAt, input.StableSince = in.object.Status, in.state.armingSeenAt, in.state.stableSince
 	input.MaxBytes, input.Groupings = maxStatusBytes(r.reports.count()), &r.groupings
@@ -237,17 +263,9 @@ func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, resu
 	state := in.state
 	switch {
 	case next.needsResync:
-		// Probing hundreds of webhooks that fail would only delay the gates that share the resync.
-		skip := state.hasVerdict && result.WebhooksFail
-		needsProbe := map[evidence.WebhookKey]bool{}
-		for key, ruling := range state.rulings {
-			needsProbe[key] = ruling.Judged && !skip
-		}
-		if at := r.resyncer.request(state.resyncRequestedAt, needsProbe); !at.Equal(state.resyncRequestedAt) {
-			state.resyncRequestedAt, state.resyncSkipsProbes = at, skip
-		}
+		state.resync = r.resyncer.join(in.object.Name, state.resync, state.needsProbe(result))
 	case !in.resynced:
-		state.resyncRequestedAt = time.Time{}
+		state.resync = nil
 	}
 	if !next.paidAt.IsZero() {
 		r.budget.charge(result.Bytes, in.now)

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -18,90 +19,93 @@ const (
 	resyncLifetime = 5 * time.Second
 )
 
+// resync is one call of the observer's Resync. It confirms only the reports that joined it before it began.
+type resync struct {
+	reports sets.Set[string]
+	// spared are the webhooks that it does not probe, since none of its reports needs that: a slow one must not delay other
+	// gates. One that a report has yet to see is not spared.
+	spared sets.Set[evidence.WebhookKey]
+
+	// These are set once, under the resyncer's lock.
+	endedAt time.Time
+	result  evidence.Resync
+}
+
+// probedAll reports whether it spared none of the webhooks that need a probe.
+func (r *resync) probedAll(needsProbe map[evidence.WebhookKey]bool) bool {
+	for key := range r.spared {
+		if needsProbe[key] {
+			return false
+		}
+	}
+	return true
+}
+
 // resyncer makes the observer catch up with the cluster when a report asks. One resync serves all that wait for one.
 type resyncer struct {
-	clock    clock.PassiveClock
-	resync   func(context.Context, webhookhealth.Selection) evidence.Resync
+	clock   clock.PassiveClock
+	catchUp func(context.Context, webhookhealth.Selection) evidence.Resync
+	// requests gets one token for each resync.
 	requests chan struct{}
 
-	mu   sync.Mutex
-	last finishedResync
-	// runningSince is zero between resyncs.
-	runningSince time.Time
-	// spared are the webhooks that the next resync need not probe, since no report that waits for it judges them: a slow
-	// one must not delay other gates. One that a report has yet to see is not spared. It is nil while no report waits.
-	spared map[evidence.WebhookKey]bool
+	mu sync.Mutex
+	// next has not begun, so reports can still join it. It is nil while none waits.
+	next *resync
 }
 
-type finishedResync struct {
-	beganAt, endedAt time.Time
-	result           evidence.Resync
+func newResyncer(clk clock.PassiveClock, catchUp func(context.Context, webhookhealth.Selection) evidence.Resync) *resyncer {
+	return &resyncer{clock: clk, catchUp: catchUp, requests: make(chan struct{}, 1)}
 }
 
-func newResyncer(clk clock.PassiveClock, resync func(context.Context, webhookhealth.Selection) evidence.Resync) *resyncer {
-	return &resyncer{clock: clk, resync: resync, requests: make(chan struct{}, 1)}
-}
-
-// run serves requests until ctx ends, and calls finished after each resync.
-func (r *resyncer) run(ctx context.Context, finished func()) {
-	for {
-		select {
-		case <-r.requests:
-			r.runOnce(ctx)
-			finished()
-		case <-ctx.Done():
-			return
-		}
+// run serves requests until ctx ends, and calls ended with the reports of each resync.
+func (r *resyncer) run(ctx context.Context, ended func(reports ...string)) {
+	for receive(ctx, r.requests) {
+		ended(r.runOnce(ctx)...)
 	}
 }
 
-func (r *resyncer) runOnce(ctx context.Context) {
+func (r *resyncer) runOnce(ctx context.Context) (reports []string) {
 	r.mu.Lock()
-	beganAt, spared := r.clock.Now(), r.spared
-	r.runningSince, r.spared = beganAt, nil
+	current := r.next
+	r.next = nil
 	r.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(ctx, resyncTimeout)
 	defer cancel()
-	result := r.resync(ctx, func(key evidence.WebhookKey) bool { return spared != nil && !spared[key] })
+	beganAt := r.clock.Now()
+	result := r.catchUp(ctx, func(key evidence.WebhookKey) bool { return !current.spared.Has(key) })
 	log.FromContext(ctx).V(1).Info("A resync ended", "took", r.clock.Since(beganAt).String())
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.last, r.runningSince = finishedResync{beganAt: beganAt, endedAt: r.clock.Now(), result: result}, time.Time{}
+	current.endedAt, current.result = r.clock.Now(), result
+	return sets.List(current.reports)
 }
 
-// request asks for a resync, unless one answers the report's last request already. needsProbe has each webhook that the
-// report has seen. It returns the time of the request that now stands.
-func (r *resyncer) request(lastRequestAt time.Time, needsProbe map[evidence.WebhookKey]bool) time.Time {
+// join returns the resync that a report waits for. That is the one it has joined, if that has begun and is not too old, and
+// otherwise the next. needsProbe has each webhook that the report has seen.
+func (r *resyncer) join(report string, joined *resync, needsProbe map[evidence.WebhookKey]bool) *resync {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.lastAnswers(lastRequestAt) || (!lastRequestAt.IsZero() && r.runningSince.After(lastRequestAt)) {
-		return lastRequestAt
+	if joined != nil && joined != r.next && (joined.endedAt.IsZero() || r.clock.Since(joined.endedAt) < resyncLifetime) {
+		return joined
 	}
-	spared := map[evidence.WebhookKey]bool{}
-	for key, needed := range needsProbe {
-		spared[key] = !needed && (r.spared == nil || r.spared[key])
+	if r.next == nil {
+		r.next = &resync{reports: sets.New[string](), spared: sets.KeySet(needsProbe)}
+		r.requests <- struct{}{}
 	}
-	r.spared = spared
-	select {
-	case r.requests <- struct{}{}:
-	default:
+	r.next.reports.Insert(report)
+	for key := range r.next.spared {
+		if needed, seen := needsProbe[key]; needed || !seen {
+			r.next.spared.Delete(key)
+		}
 	}
-	return r.clock.Now()
+	return r.next
 }
 
-// resultSince returns the result of a recent resync that began after requestedAt, if there is one.
-func (r *resyncer) resultSince(requestedAt time.Time) (evidence.Resync, bool) {
+// endedRecently reports whether a resync, which may be nil, can open a gate now. If so, its result may be read.
+func (r *resyncer) endedRecently(joined *resync) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.lastAnswers(requestedAt) {
-		return evidence.Resync{}, false
-	}
-	return r.last.result, true
-}
-
-// lastAnswers needs mu.
-func (r *resyncer) lastAnswers(requestedAt time.Time) bool {
-	return !requestedAt.IsZero() && r.last.beganAt.After(requestedAt) && r.clock.Since(r.last.endedAt) < resyncLifetime
+	return joined != nil && !joined.endedAt.IsZero() && r.clock.Since(joined.endedAt) < resyncLifetime
 }

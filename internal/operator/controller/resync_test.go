@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"testing"
-	"time"
 
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -11,70 +10,53 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
-func TestAResyncConfirmsOnlyEarlierRequestsAndOnlyForAWhile(t *testing.T) {
-	const took = 2 * time.Second
-	for name, tc := range map[string]struct {
-		requestedAt time.Time
-		age         time.Duration
-		want        bool
-	}{
-		"requested before it":    {requestedAt: start.Add(-time.Second), age: resyncLifetime - 1, want: true},
-		"too old":                {requestedAt: start.Add(-time.Second), age: resyncLifetime},
-		"requested as it began":  {requestedAt: start},
-		"requested while it ran": {requestedAt: start.Add(took / 2)},
-		"not requested":          {},
-	} {
-		clock := clocktesting.NewFakeClock(start)
-		r := newResyncer(clock, func(context.Context, webhookhealth.Selection) (result evidence.Resync) {
-			clock.Step(took)
-			return result
-		})
-		r.runOnce(t.Context())
-		clock.Step(tc.age)
-		if _, got := r.resultSince(tc.requestedAt); got != tc.want {
-			t.Errorf("%s: got %v", name, got)
+func TestAResyncOpensAGateOnlyForAWhileAfterItsEnd(t *testing.T) {
+	clock := clocktesting.NewFakeClock(start)
+	var r *resyncer
+	var joined *resync
+	expect := func(when string, wantRecent, wantSame bool) {
+		t.Helper()
+		if recent, same := r.endedRecently(joined), r.join("gate", joined, nil) == joined; recent != wantRecent || same != wantSame {
+			t.Errorf("%s, it has ended recently: %v, and the report stays with it: %v", when, recent, same)
 		}
 	}
-}
-
-func TestARequestDuringAResyncGetsAnotherOnlyIfItIsNewer(t *testing.T) {
-	for offset, want := range map[time.Duration]int{-time.Second: 0, time.Second: 1} {
-		var r *resyncer
-		r = newResyncer(clocktesting.NewFakeClock(start), func(context.Context, webhookhealth.Selection) (result evidence.Resync) {
-			r.request(start.Add(offset), nil)
-			return result
-		})
-		r.runOnce(t.Context())
-		if got := len(r.requests); got != want {
-			t.Errorf("a request from %s after the resync began queued %d more, want %d", offset, got, want)
-		}
-	}
-}
-
-func TestAResyncProbesWhatItsReportsJudge(t *testing.T) {
-	a, b, c := evidence.WebhookKey{Name: "a"}, evidence.WebhookKey{Name: "b"}, evidence.WebhookKey{Name: "c"}
-	var probed [3]bool
-	r := newResyncer(clocktesting.NewFakeClock(start), func(_ context.Context, selects webhookhealth.Selection) (result evidence.Resync) {
-		probed = [3]bool{selects(a), selects(b), selects(c)}
+	r = newResyncer(clock, func(context.Context, webhookhealth.Selection) (result evidence.Resync) {
+		clock.Step(2 * resyncLifetime)
+		expect("while it runs", false, true)
 		return result
 	})
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: true, b: false, c: false})
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: false, b: true, c: false})
-	if r.runOnce(t.Context()); probed != [3]bool{true, true, false} {
-		t.Errorf("it probed %v", probed)
-	}
-	if r.runOnce(t.Context()); probed != [3]bool{} {
-		t.Errorf("the next one probed %v", probed)
-	}
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: false, b: false, c: false})
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: false, b: true, c: false})
-	if r.runOnce(t.Context()); probed != [3]bool{false, true, false} {
-		t.Errorf("beside a report that needs no probe, it probed %v", probed)
-	}
-	// Just after a start, a report may ask before the webhooks have been listed.
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: false})
-	r.request(time.Time{}, map[evidence.WebhookKey]bool{a: false, b: false})
-	if r.runOnce(t.Context()); probed != [3]bool{false, true, true} {
-		t.Errorf("for a report that has not seen them all, it probed %v", probed)
+	joined = r.join("gate", nil, nil)
+	expect("before it begins", false, true)
+	<-r.requests
+	r.runOnce(t.Context())
+	clock.Step(resyncLifetime - 1)
+	expect("after it", true, true)
+	clock.Step(1)
+	expect("long after it", false, false)
+}
+
+func TestAResyncProbesWhatItsReportsNeed(t *testing.T) {
+	a, b, c := keyOf("a"), keyOf("b"), keyOf("c")
+	type needs = map[evidence.WebhookKey]bool
+	for name, tc := range map[string]struct {
+		first, second needs
+		want          [3]bool
+	}{
+		"each needs one": {needs{a: true, b: false, c: false}, needs{a: false, b: true, c: false}, [3]bool{true, true, false}},
+		"one needs none": {needs{a: false, b: false, c: false}, needs{a: false, b: true, c: false}, [3]bool{false, true, false}},
+		// Just after a start, a report may ask before the webhooks have been listed.
+		"the first has seen fewer":  {needs{a: false}, needs{a: false, b: false}, [3]bool{false, true, true}},
+		"the second has seen fewer": {needs{a: false, b: false}, needs{a: false}, [3]bool{false, true, true}},
+	} {
+		var probed [3]bool
+		r := newResyncer(clocktesting.NewFakeClock(start), func(_ context.Context, selects webhookhealth.Selection) (result evidence.Resync) {
+			probed = [3]bool{selects(a), selects(b), selects(c)}
+			return result
+		})
+		r.join("first", nil, tc.first)
+		r.join("second", nil, tc.second)
+		if r.runOnce(t.Context()); probed != tc.want {
+			t.Errorf("%s: it probed %v, want %v", name, probed, tc.want)
+		}
 	}
 }

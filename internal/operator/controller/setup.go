@@ -53,18 +53,14 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{
-		clock: opts.Clock, client: direct, recorder: mgr.GetEventRecorder("bootreport"),
-		reports:  &reportCache{client: direct, metadata: metadataClient.Resource(v1alpha1.GroupVersion.WithResource(v1alpha1.Resource))},
-		observer: opts.Observer, resyncer: newResyncer(opts.Clock, opts.Observer.Resync),
-		budget: newBudget(), states: map[string]*reportState{},
-	}
+	reports := &reportCache{client: direct, metadata: metadataClient.Resource(v1alpha1.GroupVersion.WithResource(v1alpha1.Resource))}
+	r := newReconciler(opts.Clock, reports, mgr.GetEventRecorder("bootreport"), opts.Observer)
 	restored := make(chan struct{})
 	saver := &checkpointer{
-		clock: opts.Clock, observer: opts.Observer, store: opts.Checkpoint, reports: r.reports, budget: r.budget, restored: restored,
+		clock: opts.Clock, observer: opts.Observer, store: opts.Checkpoint, reports: reports, budget: r.budget, restored: restored,
 	}
-	events := &triggers{clock: opts.Clock, reconciler: r, restored: restored, queue: make(chan queue, 1)}
-	registerMetrics(metrics.Registry, collector{reconciler: r, restored: restored})
+	events := &triggers{clock: opts.Clock, reconciler: r, changes: opts.Observer.Changes(), restored: restored, queue: make(chan queue, 1)}
+	registerMetrics(metrics.Registry, collector{reconciler: r, lines: opts.Observer.Lines, restored: restored})
 
 	creator := manager.RunnableFunc(func(ctx context.Context) error {
 		if opts.DefaultReport != "" {
@@ -92,10 +88,12 @@ func priorityOf(name string, awaited []string) *int {
 	return new(0)
 }
 
-// triggers queues a report when it changes, and all reports when the evidence changes or a resync ends.
+// triggers queues a report when it changes or its resync ends, and all reports when the evidence changes.
 type triggers struct {
 	clock      clock.Clock
 	reconciler *reconciler
+	// changes gives a token for each new snapshot.
+	changes <-chan struct{}
 	// restored is closed once the observer has its checkpoint. Until then, a status would have no history.
 	restored <-chan struct{}
 	queue    chan queue
@@ -132,7 +130,7 @@ func (t *triggers) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { r.reports.run(ctx, enqueue) })
-	running.Go(func() { r.resyncer.run(ctx, enqueueAll) })
+	running.Go(func() { r.resyncer.run(ctx, enqueue) })
 	rounds := make(chan struct{}, 1)
 	running.Go(func() {
 		for receive(ctx, rounds) {
@@ -141,7 +139,7 @@ func (t *triggers) Start(ctx context.Context) error {
 		}
 	})
 	var awaitedDueAt time.Time
-	for receive(ctx, r.observer.Changes()) {
+	for receive(ctx, t.changes) {
 		if awaited := r.reports.awaited(); len(awaited) > 0 && !t.clock.Now().Before(awaitedDueAt) {
 			awaitedDueAt = t.clock.Now().Add(time.Duration(len(awaited)) * awaitedPause)
 			enqueue(awaited...)
