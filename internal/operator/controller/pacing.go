@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"github.com/bootreport/bootreport/internal/judge/status"
 )
 
 // Our writes load the etcd that is being judged, and etcd keeps every revision until it is compacted. The rate and
@@ -15,22 +13,11 @@ const (
 	bytesPerSecond = bytesPerMinute / 60.0
 	burstBytes     = 5 << 19
 
-	// With more than fewReports, each status gets less room, so that a round of writes fits in the burst.
-	fewReports       = 8
-	smallStatusBytes = 40 << 10
-
 	// Counts are spaced out by a share of the time since the last news, so a webhook that is dead for days costs little.
 	minCountSpacing, maxCountSpacing, countSpacingShare = 2 * time.Second, time.Minute, 8
 
 	minBackoff, maxBackoff = 500 * time.Millisecond, 5 * time.Second
 )
-
-func maxStatusBytes(reports int) int {
-	if reports > fewReports {
-		return smallStatusBytes
-	}
-	return status.DefaultMaxBytes
-}
 
 // budget is the bytes that all reports and the checkpoint may write.
 type budget struct{ limiter *rate.Limiter }

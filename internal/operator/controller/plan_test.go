@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -172,24 +173,24 @@ func offer(p *pacing, b budget, changed edit, bytes int, now time.Time) bool {
 }
 
 func TestEndlessNewsStaysWithinTheBudgetAndStarvesNoReport(t *testing.T) {
+	const statusBytes, minutes = 200 << 10, 7
 	b, reports := newBudget(), make([]pacing, 50)
-	written := make([]int, len(reports))
-	for now := start; now.Sub(start) < time.Minute; now = now.Add(100 * time.Millisecond) {
+	written, bytesByMinute := make([]int, len(reports)), [minutes]int{}
+	for now := start; now.Sub(start) < minutes*time.Minute; now = now.Add(500 * time.Millisecond) {
 		for i := range reports {
-			if offer(&reports[i], b, gapQuiet, smallStatusBytes, now) {
+			if offer(&reports[i], b, gapQuiet, statusBytes, now) {
 				written[i]++
+				bytesByMinute[now.Sub(start)/time.Minute] += statusBytes
 			}
 		}
 	}
-	totalBytes := 0
 	for i, n := range written {
-		totalBytes += n * smallStatusBytes
 		if n < 3 {
 			t.Errorf("report %d was written %d times", i, n)
 		}
 	}
-	if totalBytes > 10<<20 {
-		t.Errorf("%d bytes were written in a minute", totalBytes)
+	if slices.Max(bytesByMinute[:]) > 10<<20 {
+		t.Errorf("the bytes written in each minute are %d", bytesByMinute)
 	}
 }
 

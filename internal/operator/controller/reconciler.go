@@ -229,7 +229,7 @@ func (r *reconciler) input(in inputs) status.Input {
 	}
 	input.Spec, input.Generation, input.Request = in.object.Spec, in.state.arming.generation, in.state.arming.request
 	input.Previous, input.ArmingSeenAt, input.StableSince = in.object.Status, in.state.armingSeenAt, in.state.stableSince
-	input.MaxBytes, input.Groupings = maxStatusBytes(r.reports.count()), &r.groupings
+	input.Groupings = &r.groupings
 	return input
 }
 

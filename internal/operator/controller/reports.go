@@ -121,12 +121,6 @@ func (c *reportCache) awaited() (names []string) {
 	return names[:min(len(names), few)]
 }
 
-func (c *reportCache) count() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.byName)
-}
-
 func withoutManagedFields(object *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {
 	// The copy also lets go of the page that a listed object is part of.
 	kept := *object
