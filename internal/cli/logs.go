@@ -15,7 +15,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
-	"github.com/bootreport/bootreport/internal/input/saved"
+	"github.com/bootreport/bootreport/internal/input/logs"
 	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 )
@@ -23,10 +23,10 @@ import (
 // logReader judges saved logs and objects.
 type logReader struct {
 	year int
-	// skipped is as in saved.Options.
+	// skipped is as in logs.Options.
 	skipped func(audit.Skip)
 	// warned, if set, is told of each warning that is printed.
-	warned func(saved.Warning)
+	warned func(logs.Warning)
 }
 
 func (l *logReader) addFlags(cmd *cobra.Command) {
@@ -55,9 +55,9 @@ func (l *logReader) judge(ctx context.Context, paths []string, stdin io.Reader, 
 	progress := newProgress(stderr, time.Now)
 	defer progress.clear()
 	history, files := ledger.New(), &savedWorkloads{Saved: workload.NewSaved()}
-	opts := saved.Options{
+	opts := logs.Options{
 		Year: l.year, Now: time.Now(), Stdin: stdin, Progress: progress.update, Skipped: l.skipped,
-		Warn: func(w saved.Warning) {
+		Warn: func(w logs.Warning) {
 			progress.warn(w)
 			if l.warned != nil {
 				l.warned(w)
@@ -68,7 +68,7 @@ func (l *logReader) judge(ctx context.Context, paths []string, stdin io.Reader, 
 		opts.Workloads, files.restoreGC = files, sync.OnceFunc(collectSeldom())
 		defer files.restoreGC()
 	}
-	if err := saved.Read(ctx, paths, opts, history.Fold); err != nil {
+	if err := logs.Read(ctx, paths, opts, history.Fold); err != nil {
 		return nil, err
 	}
 	progress.clear()

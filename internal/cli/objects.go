@@ -14,8 +14,8 @@ import (
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
+	"github.com/bootreport/bootreport/internal/input/logs"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/input/saved"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -133,21 +133,21 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (e skippe
 	}
 	files := newObjectFiles(cmd.InOrStdin())
 	defer files.close()
-	logs, err := files.readAmongLogs(paths)
+	others, err := files.readAmongLogs(paths)
 	if err != nil {
 		return e, "", err
 	}
 	e = skipped.Evidence{Inventory: files.Inventory, Now: time.Now()}
 	reports := files.Reports()
-	if len(logs) > 0 {
+	if len(others) > 0 {
 		s.logs.skipped = func(skip audit.Skip) { e.AddSkip(skip) }
-		s.logs.warned = func(w saved.Warning) {
+		s.logs.warned = func(w logs.Warning) {
 			files.Unread = append(files.Unread, fmt.Sprintf("Reading gave a warning: %s.", w))
 		}
-		switch judged, err := s.logs.judge(cmd.Context(), logs, files.stdin, cmd.ErrOrStderr(), newReport("")); {
+		switch judged, err := s.logs.judge(cmd.Context(), others, files.stdin, cmd.ErrOrStderr(), newReport("")); {
 		case err == nil:
 			e.Status = &judged.Status
-		case len(reports) > 0 && errors.Is(err, saved.ErrNoAPIServer):
+		case len(reports) > 0 && errors.Is(err, logs.ErrNoAPIServer):
 			say(cmd.ErrOrStderr(), "warning: %v", err)
 		default:
 			return e, "", err

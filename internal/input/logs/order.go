@@ -1,4 +1,4 @@
-package saved
+package logs
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package saved
+package logs
 
 import (
 	"github.com/bootreport/bootreport/internal/input/export"

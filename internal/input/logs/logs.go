@@ -1,6 +1,6 @@
-// Package saved reads the logs that people keep: files, folders and archives, in whatever form they were saved. It
+// Package logs reads the logs that people keep: files, folders and archives, in whatever form they were saved. It
 // works out whose log each line is and in which year it was written, and passes on each fact once.
-package saved
+package logs
 
 import (
 	"context"
