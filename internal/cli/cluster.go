@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/migrate"
 	"github.com/bootreport/bootreport/internal/version"
 )
 
@@ -114,8 +115,9 @@ func only(list *v1alpha1.ClusterBootstrapReportList) *v1alpha1.ClusterBootstrapR
 	return tidy(&list.Items[0])
 }
 
-// tidy gives a report as one would save it: with its kind, and without the server's and kubectl's bookkeeping.
+// tidy gives a report as one would save it: migrated, with its kind, and without the server's and kubectl's bookkeeping.
 func tidy(report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {
+	migrate.Report(report)
 	report.TypeMeta, report.ManagedFields = reportType(), nil
 	delete(report.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
 	return report

@@ -9,6 +9,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
+	"github.com/bootreport/bootreport/internal/migrate"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/render"
 )
@@ -92,6 +93,7 @@ func (s *skippedCommand) readCluster(cmd *cobra.Command) (e skipped.Evidence, so
 	live.ReadReport(cmd.Context())
 	e = skipped.Evidence{Inventory: live.Inventory, Now: time.Now()}
 	if reports := live.Reports(); len(reports) > 0 && !isNarrowed(reports[0]) && !s.fromLog {
+		migrate.Report(reports[0])
 		e.Status, e.FromOperator, source = &reports[0].Status, true, config.Host+", with the operator's report"
 	} else {
 		status, _, err := s.live.judge(cmd, defaultSpec())

@@ -39,8 +39,8 @@ func (o *Observer) Restore(state State) {
 	o.step()
 }
 
-// reopenGaps tells the tracker of the failures that no proof follows. Its own memory has only those of registered
-// webhooks, and a checkpoint of the first release has none. It needs mu.
+// reopenGaps tells the tracker of the failures that no proof follows. Its own memory is bounded, and has only those of
+// registered webhooks. It needs mu.
 func (o *Observer) reopenGaps() {
 	for _, gap := range o.state.Ledger.History().Gaps {
 		remembered := func(m webhookhealth.Memory) bool { return m.Name == gap.Webhook && len(m.Failures) > 0 }

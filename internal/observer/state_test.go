@@ -35,7 +35,7 @@ func TestARestartKeepsTheFailuresThatStand(t *testing.T) {
 			pods = append(pods, f.Server.Pod)
 		}
 		if slices.Sort(pods); !slices.Equal(pods, want) {
-			t.Errorf("%s the calls of %q fail, want %q", when, pods, want)
+			t.Errorf("%s, the calls of %q fail, want %q", when, pods, want)
 		}
 	}
 
@@ -52,5 +52,5 @@ func TestARestartKeepsTheFailuresThatStand(t *testing.T) {
 	}
 	expect("after a restart", start(state), "b")
 	state.Webhooks = nil
-	expect("with the ledger alone", start(state), "a", "b")
+	expect("if the tracker's memory had no room for the webhook", start(state), "a", "b")
 }

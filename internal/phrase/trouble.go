@@ -43,7 +43,7 @@ var outages = []struct {
 	{v1alpha1.EtcdUnreachable, Trouble{"etcd was unavailable", "The apiserver could not connect. Check whether etcd was running then, and the network to it."}},
 }
 
-// OutageOf words an outage by its main cause. A report from the first release has no causes.
+// OutageOf words an outage by its main cause. Without a cause that it knows, it gives general advice.
 func OutageOf(causes []v1alpha1.EtcdCause) Trouble {
 	for _, outage := range outages {
 		if slices.Contains(causes, outage.cause) {

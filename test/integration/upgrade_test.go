@@ -19,11 +19,10 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-// readReleased reads the first release's CRD, or an object that its operator stored. These files stand for what is in
-// users' clusters, so they are never edited or recorded again.
+// readReleased reads a release's CRD, or an object that its operator stored.
 func (c *cluster) readReleased(name string, object client.Object) {
 	c.t.Helper()
-	data, err := os.ReadFile("testdata/released/" + name)
+	data, err := os.ReadFile("../../internal/migrate/testdata/" + name)
 	c.must(err)
 	c.must(yaml.UnmarshalStrict(data, object))
 	object.SetResourceVersion("")
@@ -36,7 +35,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 func (c *cluster) installReleased(edits ...func(status map[string]schema)) {
 	c.t.Helper()
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	c.readReleased("crd.yaml", crd)
+	c.readReleased("1c314ee/crd.yaml", crd)
 	for _, edit := range edits {
 		edit(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["status"].Properties)
 	}
@@ -48,21 +47,33 @@ func (c *cluster) installReleased(edits ...func(status map[string]schema)) {
 
 func TestUpgrade(t *testing.T) {
 	inTurn(t, rig.Options{NoInstall: true}, []scenario{
-		{"it keeps the history and the latch", upgrade},
+		{"from 1c314ee it keeps the history and the latch", func(t *testing.T, c *cluster) {
+			c.installReleased()
+			upgrade(t, c, "1c314ee")
+		}},
+		{"from 958ce86 it keeps the history and the latch", func(t *testing.T, c *cluster) {
+			c.must(c.Install(t.Context()))
+			upgrade(t, c, "958ce86")
+		}},
 		{"an older CRD that drops fields sets off no loop of writes", olderCRD()},
 		{"an older CRD that refuses a value sets off no loop of writes", olderCRD(refuseAPIServers)},
 	})
 }
 
-func upgrade(t *testing.T, c *cluster) {
-	c.installReleased()
+func upgrade(t *testing.T, c *cluster, release string) {
 	checkpoint, latched := &corev1.ConfigMap{}, &report{}
-	c.readReleased("checkpoint.yaml", checkpoint)
-	c.readReleased("report.yaml", latched)
+	c.readReleased(release+"/checkpoint.yaml", checkpoint)
+	c.readReleased(release+"/report.yaml", latched)
 	old := *latched.Status.DeepCopy()
 	c.create(checkpoint, latched)
 	latched.Status = old
 	c.must(c.Client.Status().Update(t.Context(), latched))
+
+	var shown report
+	c.must(yaml.UnmarshalStrict(c.show(latched.Name), &shown))
+	if e := shown.Status.Etcd.Episodes; len(e) != 1 || len(e[0].Installing) > 0 {
+		t.Errorf("want one episode that blames no install, got %+v", e)
+	}
 
 	c.must(c.Install(t.Context()))
 	c.manager()
@@ -74,12 +85,18 @@ func upgrade(t *testing.T, c *cluster) {
 		t.Errorf("the report was armed again at %v, and first Ready at %v", r.Status.ArmedAt, r.Status.FirstReadyAt)
 	}
 
-	// What came from live objects went with the old cluster.
+	// What came from live objects went with the old cluster, and so did the webhook of an open gap.
 	wantGap := old.WebhookGaps[0]
 	wantGap.Configuration, wantGap.Resources = "", nil
-	if diff := cmp.Diff([]v1alpha1.WebhookGap{wantGap}, r.Status.WebhookGaps); diff != "" {
-		t.Errorf("gaps (-want +got):\n%s", diff)
+	if wantGap.State == v1alpha1.GapOpen {
+		wantGap.State, wantGap.Component = v1alpha1.GapRemoved, ""
 	}
+	r = c.wait(following, func(r *report) error {
+		if diff := cmp.Diff([]v1alpha1.WebhookGap{wantGap}, r.Status.WebhookGaps); diff != "" {
+			return fmt.Errorf("gaps (-want +got):\n%s", diff)
+		}
+		return nil
+	})
 	wantEpisode := old.Etcd.Episodes[0]
 	if !slices.ContainsFunc(r.Status.Etcd.Episodes, func(e v1alpha1.EtcdEpisode) bool {
 		return e.Start.Equal(&wantEpisode.Start) && e.SlowRequests == wantEpisode.SlowRequests
@@ -89,11 +106,26 @@ func upgrade(t *testing.T, c *cluster) {
 	if !slices.ContainsFunc(r.Status.APIServers, func(s v1alpha1.APIServer) bool { return cmp.Equal(s.ServingAt, old.APIServers[0].ServingAt) }) {
 		t.Errorf("want the start %+v, got %+v", old.APIServers[0], r.Status.APIServers)
 	}
+	for _, want := range old.Workloads {
+		if !slices.ContainsFunc(r.Status.Workloads, func(got v1alpha1.Workload) bool { return got.Name == want.Name }) {
+			t.Errorf("the workload %s is gone", want.Name)
+		}
+	}
 	for _, want := range old.Components {
 		if !slices.ContainsFunc(r.Status.Components, func(got v1alpha1.Component) bool { return got.Name == want.Name }) {
 			t.Errorf("the component %s is gone", want.Name)
 		}
 	}
+}
+
+// show returns a report as the CLI reads it.
+func (c *cluster) show(name string) []byte {
+	c.t.Helper()
+	binary, err := rig.Binary(c.t.Context(), "kubectl-bootreport")
+	c.must(err)
+	output, err := c.Command(c.t.Context(), binary, "show", name, "-o", "yaml").Output()
+	c.must(err)
+	return output
 }
 
 func refuseAPIServers(status map[string]schema) {

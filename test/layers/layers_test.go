@@ -37,9 +37,10 @@ var layers = []layer{
 	{"judge", "evidence phrase history", []string{cluster}},
 	{"present", "evidence phrase judge", []string{cluster}},
 	{"observer", "evidence source history judge", []string{apiserver}},
-	{"operator", "version evidence kube source history judge observer", []string{apiserver}},
+	{"migrate", "parse source observer", []string{apiserver}},
+	{"operator", "version evidence kube source history judge observer migrate", []string{apiserver}},
 	{"check", "evidence phrase kube parse history source input judge present", nil},
-	{"cli", "version evidence phrase kube parse history input judge present observer check", nil},
+	{"cli", "version evidence phrase kube parse history input judge present observer migrate check", nil},
 }
 
 func TestImportsPointOneWay(t *testing.T) {

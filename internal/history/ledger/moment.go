@@ -10,7 +10,7 @@ const clockStep = 2 * time.Second
 type moment struct {
 	at   time.Time
 	skew time.Duration
-	// hasSkew is false for a proof from a checkpoint that did not keep it.
+	// hasSkew is false for a proof whose time is on no log's clock, such as the creation of a new registration.
 	hasSkew bool
 }
 

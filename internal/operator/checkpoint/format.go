@@ -12,11 +12,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bootreport/bootreport/internal/migrate"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
 const (
-	// version changes whenever a stored field changes its meaning. An older operator drops the fields that it does not know.
+	// version changes whenever a stored field changes its meaning.
 	version    = "1"
 	versionKey = "version"
 	stateKey   = "state.json.gz"
@@ -101,5 +102,6 @@ func parse(data []byte) (state observer.State, err error) {
 			return state, fmt.Errorf("position %.80q bridges no hole", key)
 		}
 	}
+	migrate.Checkpoint(&state)
 	return state, state.Ledger.Check()
 }

@@ -2,9 +2,11 @@ package checkpoint
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,11 +24,11 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
-// formatOne was written by the operator of "make demo". It stands for every stored checkpoint of its version, so it
-// is never edited or recorded again: a new format gets a file of its own, and a migration from this one.
-func formatOne(t testing.TB) *corev1.ConfigMap {
+const released = "../../migrate/testdata/"
+
+func sample(t testing.TB) *corev1.ConfigMap {
 	t.Helper()
-	return readConfigMap(t, "testdata/v1.yaml")
+	return readConfigMap(t, released+"958ce86/checkpoint.yaml")
 }
 
 func readConfigMap(t testing.TB, path string) *corev1.ConfigMap {
@@ -42,13 +44,36 @@ func readConfigMap(t testing.TB, path string) *corev1.ConfigMap {
 	return cm
 }
 
-func TestFormatOneOpensWhole(t *testing.T) {
-	opensWhole(t, formatOne(t), v1alpha1.Summary{
-		Components: 6, WebhookGaps: 2, FailedWebhookCalls: 10, FailedOpenWebhookCalls: 5, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
-	})
-	opensWhole(t, readConfigMap(t, "../../../test/integration/testdata/released/checkpoint.yaml"), v1alpha1.Summary{
-		Components: 2, WebhookGaps: 1, FailedWebhookCalls: 3, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1250,
-	})
+func TestReleasedCheckpointsOpenWhole(t *testing.T) {
+	for name, want := range map[string]v1alpha1.Summary{
+		"1c314ee/demo-checkpoint.yaml": {
+			Components: 6, WebhookGaps: 2, FailedWebhookCalls: 10, FailedOpenWebhookCalls: 5, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
+		},
+		"1c314ee/checkpoint.yaml": {Components: 2, WebhookGaps: 1, FailedWebhookCalls: 3, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1250},
+		"958ce86/checkpoint.yaml": {
+			Components: 3, WebhookGaps: 1, OpenWebhookGaps: 1, FailedWebhookCalls: 1, FailedOpenWebhookCalls: 1, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
+		},
+	} {
+		t.Run(name, func(t *testing.T) { opensWhole(t, readConfigMap(t, released+name), want) })
+	}
+}
+
+// values flattens decoded JSON to the values in it, each with its path.
+func values(path string, node any) []string {
+	var found []string
+	switch node := node.(type) {
+	case map[string]any:
+		for key, child := range node {
+			found = append(found, values(path+"."+key, child)...)
+		}
+	case []any:
+		for i, child := range node {
+			found = append(found, values(fmt.Sprintf("%s[%d]", path, i), child)...)
+		}
+	default:
+		found = append(found, fmt.Sprint(path, "=", node))
+	}
+	return found
 }
 
 func opensWhole(t *testing.T, cm *corev1.ConfigMap, want v1alpha1.Summary) {
@@ -65,8 +90,16 @@ func opensWhole(t *testing.T, cm *corev1.ConfigMap, want v1alpha1.Summary) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(string(stored), string(again)); diff != "" {
-		t.Errorf("loading and saving changes it: %s", diff)
+	var before, after any
+	if err := errors.Join(json.Unmarshal(stored, &before), json.Unmarshal(again, &after)); err != nil {
+		t.Fatal(err)
+	}
+	kept := values("", after)
+	if lost := slices.DeleteFunc(values("", before), func(value string) bool { return slices.Contains(kept, value) }); len(lost) > 0 {
+		t.Errorf("loading and saving loses %q", lost)
+	}
+	if state.Baselines[0].Process == "" {
+		t.Error("it is not migrated")
 	}
 	if diff := cmp.Diff(want, status.FromFiles(state.Ledger, nil, v1alpha1.ClusterBootstrapReportSpec{}).Summary); diff != "" {
 		t.Error(diff)
@@ -85,7 +118,7 @@ func TestUnusableCheckpointsNameTheCause(t *testing.T) {
 		`install "a" is incomplete`:   holding(`{"ledger":{"installs":{"a":null}}}`),
 		"unpacks to more than 48 MiB": holding(strings.Repeat(" ", maxUnpacked+1)),
 	} {
-		cm := formatOne(t)
+		cm := sample(t)
 		damage(cm)
 		if _, err := decode(cm); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -126,7 +159,7 @@ func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
 
 // FuzzCheckpoint wants whatever loads to be safe to go on with: to read lines into, to judge and to save.
 func FuzzCheckpoint(f *testing.F) {
-	seed, err := unpack(formatOne(f).BinaryData[stateKey])
+	seed, err := unpack(sample(f).BinaryData[stateKey])
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,15 +50,8 @@ func (s *Store) Load(ctx context.Context) (observer.State, error) {
 		s.blindSpots = s.keptAsCopy(cm, err)
 		return observer.State{Ledger: ledger.New(), BlindSpots: s.blindSpots}, nil
 	}
-	state.BlindSpots = slices.DeleteFunc(state.BlindSpots, isFalseAlarm)
 	s.inherited, s.ownDigest, s.blindSpots = true, digestOf(cm), state.BlindSpots
 	return state, nil
-}
-
-// isFalseAlarm finds a blind spot that an older operator saved if it got its permissions late on a first install.
-// Where history really was missing, that operator saved another message.
-func isFalseAlarm(spot v1alpha1.BlindSpot) bool {
-	return strings.HasPrefix(spot.Message, "The history from before the operator's last start is missing")
 }
 
 // StartWithout returns an empty state for a caller that gives up on Load. The first Save that can read the ConfigMap

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // Gap is one webhook's gaps across the runs.
@@ -118,7 +117,6 @@ func compareEpisodes(runs []run) []Episode {
 	episodes := []Episode{}
 	for r, run := range runs {
 		for _, e := range run.Status.Etcd.Episodes {
-			e.Installing = finding.Installing(e)
 			wait := &Wait{run.offset(e.Start.Time), Seconds(e.End.Sub(e.Start.Time)), e.MaxLatencyMillis}
 			i := slices.IndexFunc(episodes, func(have Episode) bool { return have.Runs[r] == nil && have.matches(e, wait.At) })
 			if i < 0 {

@@ -33,8 +33,8 @@ func (h history) outages() []Finding {
 		if span >= time.Second && !e.Approximate {
 			f.Title += " for about " + phrase.Duration(span)
 		}
-		if installing := Installing(e); len(installing) > 0 {
-			f.Title += " during the install of " + phrase.List(installing, 2)
+		if len(e.Installing) > 0 {
+			f.Title += " during the install of " + phrase.List(e.Installing, 2)
 		}
 		if e.SlowRequests > 0 {
 			f.Evidence += fmt.Sprintf(" and %s, the worst %s", phrase.Count(e.SlowRequests, "slow request"), Latency(e))
@@ -90,15 +90,6 @@ func (h history) reach(e v1alpha1.EtcdEpisode) string {
 		text += fmt.Sprintf(" Unreachable: %s.", phrase.List(e.UnreachableMembers, 3))
 	}
 	return text
-}
-
-// Installing lists the components that may have caused an episode. One whose time is not known has none, although
-// older releases listed some.
-func Installing(e v1alpha1.EtcdEpisode) []string {
-	if e.Approximate {
-		return nil
-	}
-	return e.Installing
 }
 
 // Latency words the longest wait of an episode. Metrics give only the lower edge of a bucket.

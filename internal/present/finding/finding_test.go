@@ -150,7 +150,7 @@ func TestFindings(t *testing.T) {
 		},
 		"no culprit for a stall whose time is not known": {
 			withEpisode(v1alpha1.EpisodeStall, 0, 50000, func(e *v1alpha1.EtcdEpisode) {
-				e.Approximate, e.MaxLatencyMillis, e.Installing = true, 600, []string{"shop"}
+				e.Approximate, e.MaxLatencyMillis = true, 600
 			}),
 			[]string{"notice: etcd stalled for at least 0.6s"}, []string{"cause are not known"},
 		},

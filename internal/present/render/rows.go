@@ -81,7 +81,7 @@ func (v view) etcdRow() row {
 	var stalls, outages []mark
 	for _, e := range status.Etcd.Episodes {
 		m := v.mark(markStall, e.Start.Time, e.End.Time, finding.EpisodeName(e), episodeCounts(e), labelled("unreachable", e.UnreachableMembers),
-			labelled("installing", finding.Installing(e)), labelled("leases delayed", e.DelayedLeases))
+			labelled("installing", e.Installing), labelled("leases delayed", e.DelayedLeases))
 		if e.Approximate {
 			m.Kind = markVague
 		}

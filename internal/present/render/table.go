@@ -97,7 +97,7 @@ func (v view) episodeTable() table {
 		}
 		t.Rows = append(t.Rows, []value{
 			words(finding.EpisodeName(e)), offset(e.Start.Sub(v.clock.Zero)), length, count(e.SlowRequests), worst, count(e.Errors),
-			words(strings.Join(finding.Installing(e), ", ")), words(strings.Join(e.DelayedLeases, ", ")),
+			words(strings.Join(e.Installing, ", ")), words(strings.Join(e.DelayedLeases, ", ")),
 		})
 	}
 	return t

@@ -1,0 +1,122 @@
+package migrate
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/observer"
+	"github.com/bootreport/bootreport/internal/parse/signal"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// readReport refuses a field that the API no longer has. A recording is a list that begins with its report.
+func readReport(t *testing.T, name string) *v1alpha1.ClusterBootstrapReport {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	must(t, err)
+	var list metav1.List
+	must(t, yaml.Unmarshal(text, &list))
+	if len(list.Items) > 0 {
+		text = list.Items[0].Raw
+	}
+	report := &v1alpha1.ClusterBootstrapReport{}
+	must(t, yaml.UnmarshalStrict(text, report))
+	return report
+}
+
+func TestReport(t *testing.T) {
+	for name, change := range map[string]func(*v1alpha1.ClusterBootstrapReport){
+		"1c314ee/report.yaml":    func(r *v1alpha1.ClusterBootstrapReport) { r.Status.Etcd.Episodes[0].Installing = nil },
+		"958ce86/report.yaml":    func(*v1alpha1.ClusterBootstrapReport) {},
+		"958ce86/recording.json": func(*v1alpha1.ClusterBootstrapReport) {},
+	} {
+		got, want := readReport(t, name), readReport(t, name)
+		Report(got)
+		change(want)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestAnEpisodeWithAKnownTimeKeepsItsInstalls(t *testing.T) {
+	report := readReport(t, "1c314ee/report.yaml")
+	report.Status.Etcd.Episodes[0].Approximate = false
+	Report(report)
+	if diff := cmp.Diff([]string{"bootreport", "shop"}, report.Status.Etcd.Episodes[0].Installing); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func migrated(t *testing.T, stored string) observer.State {
+	t.Helper()
+	var state observer.State
+	must(t, json.Unmarshal([]byte(stored), &state))
+	Checkpoint(&state)
+	return state
+}
+
+// The package checkpoint tests that the checkpoints in testdata open whole.
+func TestCheckpoint(t *testing.T) {
+	for name, tc := range map[string]struct{ stored, want string }{
+		"a false alarm goes, and a true one stays": {
+			`{"blindSpots":[
+				{"reason":"CheckpointUnusable","message":"The history from before the operator's last start is missing: forbidden."},
+				{"reason":"CheckpointUnusable","message":"The checkpoint could not be used (it is corrupt)."}]}`,
+			`{"blindSpots":[{"reason":"CheckpointUnusable","message":"The checkpoint could not be used (it is corrupt)."}]}`,
+		},
+		"a baseline gets a process, and no calls": {
+			`{"baselines":[{"started":1.25,"at":"1970-01-01T00:16:40Z","slow":{"1000":50},"total":60}]}`,
+			`{"baselines":[{"started":1.25,"at":"1970-01-01T00:16:40Z","slow":{"1000":50},"total":60,
+				"process":"1.25","startedAt":"1970-01-01T00:00:01.25Z","blindUntil":"1970-01-01T00:16:40Z"}]}`,
+		},
+		"only a start that has no step gets one": {
+			`{"positions":{"a":{"parser":{"process":{"phase":"Starting"}}},
+				"b":{"parser":{"process":{"phase":"Starting","step":2}}},"c":{"parser":{"process":{"phase":"Serving"}}}}}`,
+			`{"positions":{"a":{"parser":{"process":{"phase":"Starting","step":3}}},
+				"b":{"parser":{"process":{"phase":"Starting","step":2}}},"c":{"parser":{"process":{"phase":"Serving"}}}}}`,
+		},
+	} {
+		var want observer.State
+		must(t, json.Unmarshal([]byte(tc.want), &want))
+		if diff := cmp.Diff(want, migrated(t, tc.stored)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+		if diff := cmp.Diff(want, migrated(t, tc.want)); diff != "" {
+			t.Errorf("%s, migrated twice (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestAStartThatSpansTheUpgradeCountsOnce(t *testing.T) {
+	position := migrated(t, `{"positions":{"a":{"parser":{"process":{"phase":"Starting","since":1798275894961493}}}}}`).Positions["a"]
+	starts := 0
+	parser := signal.NewParser(position.Origin, position.Parser, func(fact evidence.Fact) {
+		if _, started := fact.(evidence.Started); started {
+			starts++
+		}
+	})
+	at := time.Date(2026, 12, 26, 9, 4, 56, 0, time.UTC)
+	parser.Line(at, []byte("I1226 09:04:56.000000       1 instance.go:239] Using reconciler: lease"))
+	if starts != 0 {
+		t.Error("the next line of the start began another")
+	}
+	parser.Line(at.Add(time.Minute), []byte("I1226 09:05:56.000000       1 server.go:150] Version: v1.34.3"))
+	if starts != 1 {
+		t.Errorf("after a real restart, %d starts were seen", starts)
+	}
+}
