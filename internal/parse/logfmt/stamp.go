@@ -1,7 +1,6 @@
 package logfmt
 
 import (
-	"encoding/binary"
 	"strconv"
 	"time"
 )
@@ -83,14 +82,10 @@ func CutClock(text []byte) (clock time.Duration, rest []byte, ok bool) {
 	return clock + fraction, rest, ok
 }
 
-// wholeSeconds reads "03:04:05". Every line has one, so it takes the eight bytes as one number.
+// wholeSeconds reads "03:04:05". A leap second is the 60th.
 func wholeSeconds(text []byte) (time.Duration, bool) {
-	const midnight, colons, eachByte = 0x30303a30303a3030, 0x0000ff0000ff0000, 0x0101010101010101
-	digits := binary.LittleEndian.Uint64(text) ^ midnight
-	// A byte of 10 or more has a high bit, if not as it is, then once 6 is added.
-	wellFormed := (digits|(digits+6*eachByte))&(0xf0*eachByte) == 0 && digits&colons == 0
-	pairs := digits*10 + digits>>8
-	h, m, s := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
+	h, m, s := twoDigits(text[0], text[1]), twoDigits(text[3], text[4]), twoDigits(text[6], text[7])
+	wellFormed := text[2] == ':' && text[5] == ':' && min(h, m, s) >= 0
 	return time.Duration(h*3600+m*60+s) * time.Second, wellFormed && h < 24 && m < 60 && s <= 60
 }
 
