@@ -1,7 +1,7 @@
 // Package logfmt turns bytes into log entries. It knows encodings, the wrappers that collectors put around lines,
 // klog's and etcd's formats and their times, and nothing of what a message means.
 //
-// Nothing here allocates per line. Every slice that it returns is valid only until the next line is read.
+// Nothing here allocates for a line that is passed over. Every slice that it returns is valid only until the next line is read.
 package logfmt
 
 import "bytes"
@@ -37,6 +37,8 @@ type Entry struct {
 	body []byte
 	// decoded holds the unescaped strings that have been asked for since Parse.
 	decoded []byte
+	// object is made at the first JSON line.
+	object *jsonObject
 }
 
 // Parse reads the header of a line, and reports whether the line begins a record.
@@ -110,20 +112,13 @@ func (e *Entry) Fatal() bool {
 // Value returns the value of a key in a structured record, or nil. An object reference is given as namespace/name in
 // every format. Of a text value that spans lines it returns what is on this one: see Continues.
 func (e *Entry) Value(key string) []byte {
-	if e.Format == Logrus {
+	switch {
+	case e.isJSON():
+		return e.jsonText(e.object.value(key))
+	case e.Format == Logrus:
 		return e.pairValue(e.body, key)
 	}
-	if !e.isJSON() {
-		return e.klogValue(key)
-	}
-	value := member(e.body, key)
-	if len(value) == 0 || value[0] != '{' {
-		return e.jsonText(value)
-	}
-	namespace, name := e.jsonText(member(value, "namespace")), e.jsonText(member(value, "name"))
-	start := len(e.decoded)
-	e.decoded = append(append(append(e.decoded, namespace...), '/'), name...)
-	return e.decoded[start:]
+	return e.klogValue(key)
 }
 
 // Continues reports whether the last value begins on the next line, as klog writes one that holds a newline.
@@ -140,25 +135,6 @@ func (e *Entry) Cut() bool {
 func (e *Entry) IsKlog() bool { return e.Format == Klog || e.Format == KlogJSON }
 
 func (e *Entry) isJSON() bool { return e.Format == KlogJSON || e.Format == Zap }
-
-func (e *Entry) jsonText(value []byte) []byte {
-	if string(value) == "null" {
-		return nil
-	}
-	if len(value) == 0 || value[0] != '"' {
-		return value
-	}
-	return e.unescape(stringBody(value))
-}
-
-func (e *Entry) unescape(text []byte) []byte {
-	if bytes.IndexByte(text, '\\') < 0 {
-		return text
-	}
-	start := len(e.decoded)
-	e.decoded = appendUnescaped(e.decoded, text)
-	return e.decoded[start:]
-}
 
 // Damaged reports whether a line that Parse refused was meant to be a record, or holds the zeros that a crash leaves.
 func Damaged(line []byte) bool {

@@ -99,6 +99,16 @@ func TestValue(t *testing.T) {
 		{header + `unstructured key="value"`, ""},
 		{`{"ts":1741064767000,"caller":"a/b.go:1","msg":"\"key\":\"forged\"","inner":{"key":"forged"},"key":"real"}`, "real"},
 		{`{"ts":1741064767000,"caller":"a/b.go:1","key":{"name":"web","namespace":"shop"}}`, "shop/web"},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key":12.5}`, "12.5"},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","v":0,"v":1,"key":"first","key":"second"}`, "first"},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","took":"5` + "\xb5" + `s","key":"after Latin-1"}`, "after Latin-1"},
+		// The live reader cuts long lines.
+		{header + `"m" key="a \"b\" c\`, `a "b" c\`},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key":"a b`, "a b"},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key": "a \"b\" c\u00`, `a "b" c`},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key":"whole","more":[1,`, "whole"},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key":{"name":"we`, ""},
+		{`{"ts":1741064767000,"caller":"a/b.go:1","key`, ""},
 	} {
 		var e Entry
 		if !e.Parse([]byte(c.line)) {
@@ -117,10 +127,10 @@ func TestStringsDecodeAsTheyWereEncoded(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ascii := rapid.StringMatching(`[ -~\n\t]*`).Draw(t, "ascii")
+		raw := text + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		for line, want := range map[string]string{
 			`{"ts":1741064767000,"caller":"a/b.go:1","a":` + string(encoded) + `,"key":` + string(encoded) + `}`: text,
-			header + `"m" a=` + strconv.Quote(ascii) + ` key=` + strconv.Quote(ascii):                            ascii,
+			header + `"m" a=` + strconv.Quote(raw) + ` key=` + strconv.Quote(raw):                                raw,
 		} {
 			var e Entry
 			if !e.Parse([]byte(line)) || string(e.Value("key")) != want {
@@ -140,7 +150,7 @@ func TestParseDoesNotAllocate(t *testing.T) {
 	}
 }
 
-// FuzzEntry holds the JSON scanner to encoding/json wherever that accepts the line.
+// FuzzEntry holds the reading of JSON to encoding/json wherever that accepts the line.
 func FuzzEntry(f *testing.F) {
 	for _, c := range entryCases {
 		f.Add([]byte(c.line))
@@ -148,6 +158,7 @@ func FuzzEntry(f *testing.F) {
 	f.Add([]byte(`{"ts":1741064767000,"caller":"a/b.go:1","msg":"\"a\"\\\n\u003c"}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		var e Entry
+		before := string(line)
 		if !e.Parse(line) {
 			return
 		}
@@ -158,6 +169,9 @@ func FuzzEntry(f *testing.F) {
 		message, _, _, _ := string(e.Message()), e.Value("key"), e.Continues(), e.Cut()
 		if want, ok := referenceMessage(line); ok && e.isJSON() && message != want {
 			t.Errorf("message %q, want %q", message, want)
+		}
+		if again := string(e.Message()); again != message || string(line) != before {
+			t.Errorf("reading changed the message %q to %q, or the line to %q", message, again, line)
 		}
 	})
 }

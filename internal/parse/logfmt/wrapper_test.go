@@ -52,7 +52,7 @@ var wrapperCases = map[string]struct {
 
 func wrap(prefix, text, suffix string) []byte {
 	if suffix != "" {
-		text = strings.NewReplacer(`"`, `\"`, "\t", `\t`, "/", `\/`).Replace(text)
+		text = strings.NewReplacer(`"`, `\"`, "\t", `\t`).Replace(text)
 	}
 	return []byte(prefix + text + suffix)
 }
