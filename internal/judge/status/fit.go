@@ -17,9 +17,6 @@ const minRoom = 16 << 10
 // The open gaps that the report judges go in first, and may take a smaller status up to DefaultMaxBytes. Then the lists take
 // turns, so that a long one cannot crowd out the others. It returns the size as JSON, or a little more.
 func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int, judges func(*v1alpha1.WebhookGap) bool) (bytes int) {
-	if maxBytes == 0 {
-		maxBytes = DefaultMaxBytes
-	}
 	omitted := &status.Omitted
 	gaps := newPicker(&status.WebhookGaps, v1alpha1.MaxWebhookGaps, &omitted.WebhookGaps)
 	gaps.prefer(func(g *v1alpha1.WebhookGap) bool { return g.State == v1alpha1.GapOpen })

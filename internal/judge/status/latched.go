@@ -1,94 +1,92 @@
 package status
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/conditions"
+	"github.com/bootreport/bootreport/internal/judge/grouping"
 )
 
-// listsOnlyJudged reports whether this is a latched gate that the operator keeps. The overview beside it has the history.
-func (e *evaluation) listsOnlyJudged() bool { return e.Spec.Latch && e.Generation > 0 }
-
-// fillGateLists lists only what a latched gate judges, so that news of the rest of the cluster causes no write.
-func (e *evaluation) fillGateLists(status *v1alpha1.ClusterBootstrapReportStatus) {
-	// Without from and firstBoot, no reader takes the lists for a complete history.
-	status.Coverage = v1alpha1.Coverage{EtcdLatencySources: e.workingSources(), BlindSpots: e.blindSpots()}
-	workloads := map[*workload.Workload]bool{}
-	for w := range e.expected {
-		workloads[w] = true
+// fillGateLists lists only what a latched gate judges, so that news of the rest of the cluster causes no write. It is for
+// a gate that the operator keeps, which has the overview beside it.
+func (l *lister) fillGateLists() {
+	status := &l.Status
+	status.Coverage = gateCoverage(l.Coverage)
+	workloads, owners := maps.Clone(l.Expected), map[string]bool{}
+	if l.GatesOn(v1alpha1.ConditionWebhooksReady) || len(l.Spec.Webhooks.Expected) > 0 {
+		status.Webhooks = l.listWebhooks(func(w *conditions.Webhook) bool { return w.Selected })
+		status.WebhookGaps, status.WebhookDowntime = l.listGaps(l.selectsGap), l.listDowntime(l.selectsDowntime())
 	}
-	owners := map[string]bool{}
-	if e.gatesOnWebhooks() || len(e.Spec.Webhooks.Expected) > 0 {
-		for _, w := range e.webhooks {
-			if w.registered() && w.selected {
-				status.Webhooks = append(status.Webhooks, w.Webhook)
-				owners[e.grouping.ownerOf(w.Name, w.Service, w.Configuration)] = true
-				for _, server := range e.behind(w) {
-					workloads[server] = true
-				}
-			}
+	for _, w := range status.Webhooks {
+		owners[l.Grouping.OwnerOf(w.Name, w.Service, w.Configuration)] = true
+		for _, server := range l.Behind(w.Service) {
+			workloads[server] = true
 		}
-		status.WebhookGaps, status.WebhookDowntime = e.listGaps(e.selectsGap), e.listDowntime(e.selectsDowntime())
 	}
-	e.listWorkloads(status, slices.DeleteFunc(slices.Clone(e.placement.all), func(w placed) bool { return !workloads[w.Workload] }), workloads)
-	for w := range workloads {
-		owners[e.placement.component[w]] = true
+	var own []grouping.Placed
+	for _, w := range l.Placement.All {
+		if workloads[w.Workload] {
+			own, owners[w.Component] = append(own, w), true
+		}
 	}
-	status.Components = e.listComponents(func(c *v1alpha1.Component) bool { return owners[c.Name] || e.expectsComponent(c) })
-	if slices.ContainsFunc(status.Components, func(c v1alpha1.Component) bool { return !e.placement.readyAt[c.Name].IsZero() }) {
+	l.listWorkloads(own, workloads)
+	status.Components = l.listComponents(func(c *v1alpha1.Component) bool { return owners[c.Name] || l.expectsComponent(c) })
+	if slices.ContainsFunc(status.Components, func(c v1alpha1.Component) bool { return !l.Placement.ReadyAt[c.Name].IsZero() }) {
 		// A component is not ready while one of its webhooks is down, even if this gate does not judge that one.
-		e.setReadyAt(status.Components, e.listGaps(every), e.listDowntime(every))
+		l.setReadyAt(status.Components, l.listGaps(every), l.listDowntime(every))
 	}
-	if slices.Contains(e.Spec.ReadyWhen, v1alpha1.ConditionEtcdHealthy) && (e.clusterOutage() != nil || e.tooManySlowRequests()) {
-		status.Etcd.Episodes = e.listEpisodes(e.countsAgainstEtcd)
+	if l.GatesOn(v1alpha1.ConditionEtcdHealthy) && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionEtcdHealthy) {
+		status.Etcd.Episodes = l.listEpisodes(l.CountsAgainstEtcd)
 	}
 }
 
-func every[T any](T) bool { return true }
+// gateCoverage has no from and no firstBoot, so that no reader takes the lists for a complete history.
+func gateCoverage(whole v1alpha1.Coverage) v1alpha1.Coverage {
+	spots := slices.DeleteFunc(whole.BlindSpots, func(spot v1alpha1.BlindSpot) bool { return spot.Reason == v1alpha1.BlindHistoryFull })
+	return v1alpha1.Coverage{EtcdLatencySources: whole.EtcdLatencySources, BlindSpots: slices.Insert(spots, 0, v1alpha1.BlindSpot{
+		Reason: v1alpha1.BlindOnlyJudgedListed,
+		Message: "A latched gate lists and counts only what it judges. For the cluster's history, and for holes in the log, " +
+			"read a report with no latch: kubectl bootreport show " + v1alpha1.DefaultReportName + ".",
+	})}
+}
 
-func (e *evaluation) selectsGap(g gap) bool {
-	if len(g.owners) > 0 {
-		return slices.ContainsFunc(g.owners, func(w *webhook) bool { return w.selected })
+func (l *lister) selectsGap(g conditions.Gap) bool {
+	if len(g.Owners) > 0 {
+		return slices.ContainsFunc(g.Owners, func(w *conditions.Webhook) bool { return w.Selected })
 	}
 	// An open gap is judged without its configuration, which is gone.
-	w := g.asWebhook()
-	selected := e.selects(&w)
-	w.Configuration = e.History.Configurations[g.Webhook]
-	return selected || e.selects(&w)
+	w := g.AsWebhook()
+	selected := l.Selects(&w)
+	w.Configuration = l.History.Configurations[g.Webhook]
+	return selected || l.Selects(&w)
 }
 
 // selectsDowntime goes by the registered webhook if there is one, since downtime does not record a kind or a failure policy.
-func (e *evaluation) selectsDowntime() func(*ledger.Downtime) bool {
+func (l *lister) selectsDowntime() func(*ledger.Downtime) bool {
 	type key struct{ name, service string }
-	selected := make(map[key]bool, len(e.webhooks))
-	for _, w := range e.webhooks {
-		selected[key{w.Name, w.Service}] = selected[key{w.Name, w.Service}] || w.selected
+	selected := make(map[key]bool, len(l.AllWebhooks))
+	for _, w := range l.AllWebhooks {
+		selected[key{w.Name, w.Service}] = selected[key{w.Name, w.Service}] || w.Selected
 	}
 	return func(d *ledger.Downtime) bool {
 		if is, known := selected[key{d.Webhook, d.Service}]; known {
 			return is
 		}
-		return e.selects(&v1alpha1.Webhook{Name: d.Webhook, Configuration: d.Configuration, Service: d.Service})
+		return l.Selects(&v1alpha1.Webhook{Name: d.Webhook, Configuration: d.Configuration, Service: d.Service})
 	}
 }
 
-func (e *evaluation) expectsComponent(c *v1alpha1.Component) bool {
-	return slices.ContainsFunc(e.Spec.Components.Expected, func(glob string) bool {
+func (l *lister) expectsComponent(c *v1alpha1.Component) bool {
+	return slices.ContainsFunc(l.Spec.Components.Expected, func(glob string) bool {
 		isName := func(name string) bool { return component.Match(glob, name) }
 		isPart := func(part v1alpha1.Evidence) bool { return isName(part.Name) }
 		return isName(c.Name) || slices.ContainsFunc(c.Aliases, isName) || slices.ContainsFunc(c.APIGroups, isPart) ||
 			slices.ContainsFunc(c.Services, isPart) || slices.ContainsFunc(c.UsedAPIGroups, isPart)
-	})
-}
-
-// countsAgainstEtcd reports whether an episode has an outage of the cluster, or a request over the limit, within the window.
-func (e *evaluation) countsAgainstEtcd(episode *ledger.Episode) bool {
-	window := e.Spec.Etcd.Window.Duration
-	return e.before(e.outageEnd(episode).Add(window)) || slices.ContainsFunc(episode.Spans, func(s ledger.Span) bool {
-		failed := slices.Contains(s.Causes, v1alpha1.EtcdTimedOut) || slices.Contains(s.Causes, v1alpha1.EtcdOverloaded)
-		return (failed || s.Worst >= e.Spec.Etcd.MaxLatency.Duration) && e.before(s.End.Add(s.Skew+window))
 	})
 }

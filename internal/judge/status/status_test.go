@@ -13,6 +13,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/judge/apitime"
 )
 
 func TestReadyCarriesTheKnownBlockerFirst(t *testing.T) {
@@ -56,12 +57,10 @@ func TestUnconfirmedEvidenceClosesButNeverOpens(t *testing.T) {
 	w.expect(1, "Ready", "True NothingExpected")
 	w.Unconfirmed = true
 	w.down("w")
-	if w.expect(2, "Ready", "False WebhookNotReady"); w.judge(2).MayOpen {
-		t.Error("it may open while a webhook is down")
-	}
+	w.expect(2, "Ready", "False WebhookNotReady")
 	w.Webhooks = nil
 	w.expect(3, "Ready", "False WebhookNotReady")
-	if result := w.judge(3); !result.Withheld || !result.MayOpen {
+	if !w.judge(3).Withheld {
 		t.Error("the result does not say that it withheld an opening")
 	}
 }
@@ -127,10 +126,10 @@ func TestStableFor(t *testing.T) {
 	hook.DisturbedAt, w.Webhooks[0].DisturbedAt = at(105), at(112)
 	w.expect(114, "Ready", "False Stabilizing")
 	w.Unconfirmed = true
-	if w.judge(114).MayOpen {
-		t.Error("it may open before the period has ended")
+	if w.judge(114).Withheld {
+		t.Error("it asks for a resync before the period has ended")
 	}
-	if w.expect(115, "Ready", "False Stabilizing"); !w.judge(115).Withheld || !w.judge(115).MayOpen {
+	if w.expect(115, "Ready", "False Stabilizing"); !w.judge(115).Withheld {
 		t.Error("the opening does not ask for a resync")
 	}
 	w.Unconfirmed = false
@@ -151,8 +150,8 @@ func TestDowntimeIsListed(t *testing.T) {
 	w.ledger.SyncDowntime([]ledger.Downtime{{Webhook: "w", Service: "policy/webhook", Reason: "NoEndpoints"}}, at(2))
 	w.ledger.SyncDowntime([]ledger.Downtime{{Webhook: "w", Service: "policy/webhook", Reason: "MissingCABundle"}}, at(9))
 	want := []v1alpha1.WebhookDowntime{
-		{Webhook: "w", Service: "policy/webhook", Component: "policy", Reason: "NoEndpoints", From: micro(at(2)), To: optional(at(9))},
-		{Webhook: "w", Service: "policy/webhook", Component: "policy", Reason: "MissingCABundle", From: micro(at(9))},
+		{Webhook: "w", Service: "policy/webhook", Component: "policy", Reason: "NoEndpoints", From: apitime.Of(at(2)), To: apitime.Optional(at(9))},
+		{Webhook: "w", Service: "policy/webhook", Component: "policy", Reason: "MissingCABundle", From: apitime.Of(at(9))},
 	}
 	if diff := cmp.Diff(want, w.judge(20).Status.WebhookDowntime); diff != "" {
 		t.Error(diff)

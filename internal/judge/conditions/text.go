@@ -1,4 +1,4 @@
-package status
+package conditions
 
 import (
 	"strings"
@@ -41,4 +41,12 @@ func span(d time.Duration) string {
 		}
 	}
 	return s
+}
+
+// suggestion says what to do about entries of a spec that match nothing.
+func suggestion(missing, existing []string, field string) string {
+	if near := phrase.Nearest(missing[0], existing); len(near) > 0 {
+		return "Install it, or fix the name. The nearest that exist: " + listOf(near) + "."
+	}
+	return "Install it, or check the name against " + field + "."
 }

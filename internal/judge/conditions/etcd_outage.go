@@ -1,4 +1,4 @@
-package status
+package conditions
 
 import (
 	"maps"
@@ -11,18 +11,18 @@ import (
 )
 
 // clusterOutage returns an outage within the window that left no apiserver with a working etcd, or nil.
-func (e *evaluation) clusterOutage() *ledger.Episode {
-	for _, episode := range slices.Backward(e.History.Episodes) {
-		if end := e.outageEnd(&episode); !end.IsZero() && e.before(end.Add(e.Spec.Etcd.Window.Duration)) {
+func (j *Judgement) clusterOutage() *ledger.Episode {
+	for _, episode := range slices.Backward(j.History.Episodes) {
+		if end := j.OutageEnd(&episode); !end.IsZero() && j.before(end.Add(j.Spec.Etcd.Window.Duration)) {
 			return &episode
 		}
 	}
 	return nil
 }
 
-// outageEnd returns when, on the operator's clock, an episode last left no apiserver with a working etcd. It is zero if
+// OutageEnd returns when, on the operator's clock, an episode last left no apiserver with a working etcd. It is zero if
 // the cluster kept working.
-func (e *evaluation) outageEnd(episode *ledger.Episode) time.Time {
+func (j *Judgement) OutageEnd(episode *ledger.Episode) time.Time {
 	if episode.Kind != v1alpha1.EpisodeOutage {
 		return time.Time{}
 	}
@@ -42,11 +42,11 @@ func (e *evaluation) outageEnd(episode *ledger.Episode) time.Time {
 	var end time.Time
 	var witnesses []string
 	for server, byMember := range lastFailures {
-		if lost := lostEtcdUntil(byMember, e.etcdMembersOf(server)); !lost.IsZero() {
+		if lost := lostEtcdUntil(byMember, j.etcdMembersOf(server)); !lost.IsZero() {
 			end, witnesses = evidence.Latest(end, lost), append(witnesses, server)
 		}
 	}
-	if !shared && e.anySpared(episode, witnesses) {
+	if !shared && j.anySpared(episode, witnesses) {
 		return time.Time{}
 	}
 	return end
@@ -71,11 +71,8 @@ func lostEtcdUntil(lastFailure map[string]time.Time, members []string) time.Time
 	return lastFailure[""]
 }
 
-func (e *evaluation) etcdMembersOf(apiServer string) []string {
-	if e.Cluster == nil {
-		return nil
-	}
-	for _, pod := range e.Cluster.ControlPlane.APIServers {
+func (j *Judgement) etcdMembersOf(apiServer string) []string {
+	for _, pod := range j.cluster.ControlPlane.APIServers {
 		if pod.Name == apiServer {
 			return pod.Flags.EtcdMembers
 		}
@@ -87,7 +84,7 @@ func (e *evaluation) etcdMembersOf(apiServer string) []string {
 const noticeTime = 30 * time.Second
 
 // anySpared reports whether an apiserver is known to have served through an episode without seeing it.
-func (e *evaluation) anySpared(episode *ledger.Episode, witnesses []string) bool {
+func (j *Judgement) anySpared(episode *ledger.Episode, witnesses []string) bool {
 	oneMemberDied := slices.Equal(episode.Causes, []v1alpha1.EtcdCause{v1alpha1.EtcdCrashed})
 	end := episode.End
 	if oneMemberDied {
@@ -95,14 +92,14 @@ func (e *evaluation) anySpared(episode *ledger.Episode, witnesses []string) bool
 	} else if !slices.ContainsFunc(episode.Servers, func(server string) bool { return slices.Contains(witnesses, server) }) {
 		return false // No apiserver's log saw it, so the silence of one proves nothing.
 	}
-	return slices.ContainsFunc(e.History.Logs, func(log ledger.Log) bool {
+	return slices.ContainsFunc(j.History.Logs, func(log ledger.Log) bool {
 		if log.Etcd || slices.Contains(episode.Servers, log.Name) {
 			return false
 		}
-		p, known := e.processAt(log.Name, episode.Start)
+		p, known := processAt(j.History, log.Name, episode.Start)
 		serving := p.Started.IsZero() || (!p.Serving.IsZero() && p.Serving.Before(episode.Start))
 		running := known && serving && (p.Ended().IsZero() || p.Ended().After(episode.End))
-		read := log.To.After(end) || slices.Contains(e.followedAPIServers(), log.Name)
+		read := log.To.After(end) || slices.Contains(j.followed, log.Name)
 		return running && read
 	})
 }

@@ -1,39 +1,35 @@
-package status
+// Package grouping gathers what was installed into components, and says to which of them a webhook or a workload belongs.
+package grouping
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/apitime"
 )
 
-// Groupings keeps the grouping of components for as long as the installs stay the same, since it is the costly part
-// of a status and most reports share their rules. It is not safe for concurrent use.
-type Groupings struct {
-	installs *ledger.Installs
-	byRules  map[string]*grouping
-}
+// Grouping is the components under one set of rules.
+type Grouping struct {
+	// Components are in install order.
+	Components []Component
+	// Present holds every name by which a spec can expect something that is installed.
+	Present []string
 
-// grouping is the components under one set of rules, in install order.
-type grouping struct {
-	components []installed
-	owners     map[evidenceKey]string
-	// present holds every name by which a spec can expect something that is installed.
-	present []string
-
-	// The rest is filled on demand. byName has every name and alias, and byNamespace is "" for one that components share.
+	owners map[evidenceKey]string
+	// byName has every name and alias, and byNamespace is "" for one that components share.
 	byName, byNamespace map[string]string
-	placed              *workload.Snapshot
-	placement           *placement
+	// placement is that of the last snapshot given to Place.
+	placement *Placement
 }
 
-type installed struct {
+// Component is a component with the times of its installs.
+type Component struct {
 	v1alpha1.Component
 	// bursts are the stretches in which its parts were being installed.
 	bursts [][2]time.Time
@@ -44,28 +40,7 @@ type evidenceKey struct {
 	name string
 }
 
-// maxGroupings bounds the memory of reports that all have rules of their own.
-const maxGroupings = 4
-
-func (g *Groupings) of(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
-	if g == nil {
-		return group(history, rules)
-	}
-	if g.installs != history.Installs {
-		*g = Groupings{installs: history.Installs, byRules: map[string]*grouping{}}
-	}
-	key, _ := json.Marshal(rules) // Strings always marshal.
-	found := g.byRules[string(key)]
-	if found == nil {
-		found = group(history, rules)
-		if len(g.byRules) < maxGroupings || len(rules) == 0 {
-			g.byRules[string(key)] = found
-		}
-	}
-	return found
-}
-
-func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
+func group(history *ledger.History, rules []v1alpha1.ComponentRule) *Grouping {
 	installs := history.Installs.All
 	items := make([]evidence.Item, len(installs))
 	for i := range installs {
@@ -79,7 +54,7 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 		}
 	}
 
-	g := &grouping{owners: make(map[evidenceKey]string, len(items))}
+	g := &Grouping{owners: make(map[evidenceKey]string, len(items))}
 	var version string
 	for _, p := range history.Processes {
 		version = cmp.Or(p.Version, version)
@@ -89,9 +64,9 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 			found.Name, found.Aliases = name, append(slices.Clip(found.Aliases), found.Name)
 		}
 		slices.SortFunc(found.Items, func(a, b int) int { return cmp.Or(items[a].At.Compare(items[b].At), a-b) })
-		c := installed{Component: v1alpha1.Component{
+		c := Component{Component: v1alpha1.Component{
 			Name: found.Name, Aliases: found.Aliases[:min(len(found.Aliases), v1alpha1.MaxNames)], NamedBy: found.NamedBy,
-			FirstSeen: micro(items[found.Items[0]].At),
+			FirstSeen: apitime.Of(items[found.Items[0]].At),
 		}}
 		by := installs[found.Items[0]].Installer()
 		c.InstalledBy, c.InstalledWith = by.User, by.Tool
@@ -107,24 +82,44 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *grouping {
 			if install.Removed.IsZero() && (!history.Installs.Live || !install.Created.IsZero()) {
 				left = append(left, items[i])
 				if install.Kind != evidence.ItemWebhookConfiguration {
-					g.present = append(g.present, install.Name)
+					g.Present = append(g.Present, install.Name)
 				}
 			}
 		}
 		switch len(left) {
 		case 0:
-			c.RemovedAt = optional(removed)
+			c.RemovedAt = apitime.Optional(removed)
 		case len(found.Items):
-			g.present = append(append(g.present, found.Name), found.Aliases...)
+			g.Present = append(append(g.Present, found.Name), found.Aliases...)
 		default:
-			g.present = append(g.present, found.NamesLeft(left)...)
+			g.Present = append(g.Present, found.NamesLeft(left)...)
 		}
-		g.components = append(g.components, c)
+		g.Components = append(g.Components, c)
 	}
-	slices.SortFunc(g.components, func(a, b installed) int {
+	slices.SortFunc(g.Components, func(a, b Component) int {
 		return cmp.Or(firstIf(a.Preexisting, b.Preexisting), a.FirstSeen.Compare(b.FirstSeen.Time), cmp.Compare(a.Name, b.Name))
 	})
+	g.index()
 	return g
+}
+
+func (g *Grouping) index() {
+	g.byName, g.byNamespace = map[string]string{}, map[string]string{}
+	for i := range g.Components {
+		c := &g.Components[i]
+		g.byName[c.Name] = c.Name
+		for _, alias := range c.Aliases {
+			g.byName[alias] = cmp.Or(g.byName[alias], c.Name)
+		}
+		for _, service := range c.Services {
+			namespace, _, _ := strings.Cut(service.Name, "/")
+			if other, used := g.byNamespace[namespace]; used && other != c.Name {
+				g.byNamespace[namespace] = ""
+			} else {
+				g.byNamespace[namespace] = c.Name
+			}
+		}
+	}
 }
 
 // firstIf orders true before false.
@@ -149,7 +144,7 @@ func inFirstBoot(processes []ledger.Process, at time.Time) bool {
 	return first
 }
 
-func (c *installed) add(install *ledger.Install, preexisting bool) {
+func (c *Component) add(install *ledger.Install, preexisting bool) {
 	at, source := install.First()
 	if source == v1alpha1.FromReplay && !preexisting {
 		source = v1alpha1.FromLog
@@ -163,7 +158,7 @@ func (c *installed) add(install *ledger.Install, preexisting bool) {
 	case source == "":
 		list, source = &c.UsedAPIGroups, v1alpha1.FromLog
 	}
-	*list = append(*list, v1alpha1.Evidence{Name: install.Name, FirstSeen: micro(at), Source: source})
+	*list = append(*list, v1alpha1.Evidence{Name: install.Name, FirstSeen: apitime.Of(at), Source: source})
 
 	last := at
 	switch source {
@@ -173,14 +168,27 @@ func (c *installed) add(install *ledger.Install, preexisting bool) {
 		last = evidence.Latest(at, install.LastAudited)
 	}
 	if last.After(c.LastSeen.Time) {
-		c.LastSeen = micro(last)
+		c.LastSeen = apitime.Of(last)
 	}
 	if !install.Used.IsZero() && (c.FirstUsed == nil || install.Used.Before(c.FirstUsed.Time)) {
-		c.FirstUsed = optional(install.Used)
+		c.FirstUsed = apitime.Optional(install.Used)
 	}
 	if preexisting {
 		c.Preexisting = true
 	} else {
 		c.bursts = append(c.bursts, [2]time.Time{at, last})
 	}
+}
+
+// Installing names the components that were being installed between two times.
+func (g *Grouping) Installing(from, to time.Time) []string {
+	var names []string
+	for i := range g.Components {
+		c := &g.Components[i]
+		if !c.LastSeen.Time.Before(from) && len(names) < v1alpha1.MaxNames &&
+			slices.ContainsFunc(c.bursts, func(b [2]time.Time) bool { return !b[0].After(to) && !b[1].Before(from) }) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }

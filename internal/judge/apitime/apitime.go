@@ -1,0 +1,21 @@
+// Package apitime gives times the form that they have in a status.
+package apitime
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Of gives a time as it comes back from the API server, so that an unchanged status compares equal.
+func Of(t time.Time) metav1.MicroTime {
+	return metav1.NewMicroTime(t.UTC().Truncate(time.Microsecond))
+}
+
+// Optional is like Of, but nil for the zero time.
+func Optional(t time.Time) *metav1.MicroTime {
+	if t.IsZero() {
+		return nil
+	}
+	return new(Of(t))
+}

@@ -1,0 +1,161 @@
+// Package conditions decides a report's conditions. It is pure, and knows nothing of the lists in a status, so what only
+// explains cannot hold a gate.
+package conditions
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/criticalpath"
+	"github.com/bootreport/bootreport/internal/judge/grouping"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
+)
+
+// Input is everything that the conditions depend on.
+type Input struct {
+	History *ledger.History
+	// Cluster is nil, and Webhooks empty, when there are only saved logs.
+	Cluster  *evidence.Cluster
+	Webhooks []webhookhealth.Observation
+	// Workloads is nil if saved files show none.
+	Workloads *snapshot.Workloads
+	// Unconfirmed keeps conditions from turning True, because the evidence may lag behind the cluster. If it is false,
+	// Resync says which sources still could not catch up.
+	Unconfirmed bool
+	Resync      evidence.Resync
+
+	Spec v1alpha1.ClusterBootstrapReportSpec
+	// Generation is zero for a report that no operator keeps. A change to it or to Request arms the report again.
+	Generation int64
+	Request    string
+	// ArmingSeenAt is when the operator first saw both. Zero means now.
+	ArmingSeenAt time.Time
+	// Previous is the stored status, and StableSince is from the last Judgement since the arming.
+	Previous    v1alpha1.ClusterBootstrapReportStatus
+	StableSince time.Time
+	Now         time.Time
+}
+
+// InPeriod reports whether a stretch of history overlaps the spec's since and until.
+func (in *Input) InPeriod(from, to time.Time) bool {
+	return (in.Spec.Since == nil || !to.Before(in.Spec.Since.Time)) && (in.Spec.Until == nil || !from.After(in.Spec.Until.Time))
+}
+
+// GatesOn reports whether the spec's readyWhen names a condition.
+func (in *Input) GatesOn(condition string) bool { return slices.Contains(in.Spec.ReadyWhen, condition) }
+
+// Judgement is a report's conditions, and what was decided on the way to them.
+type Judgement struct {
+	// Input has the spec with its defaults.
+	Input
+	// Status has the conditions and the times of the arming, and no list.
+	Status v1alpha1.ClusterBootstrapReportStatus
+	// Expires is when the same evidence would give another judgement. It is zero if that never happens.
+	Expires time.Time
+	// Withheld are the conditions that would have turned True on confirmed evidence.
+	Withheld []string
+	// StabilizingSince is set while the report waits out spec.stableFor.
+	StabilizingSince time.Time
+	// WebhooksFail is true if calls to a judged webhook fail now.
+	WebhooksFail bool
+
+	Sources
+	Grouping  *grouping.Grouping
+	Placement *grouping.Placement
+	Gaps      []Gap
+	// AllWebhooks are the registered ones, and one for each open gap that has none. The worst is first.
+	AllWebhooks []*Webhook
+	// Expected are the workloads that the spec expects.
+	Expected map[*workload.Workload]bool
+
+	// rearmed is true if Previous answers another generation or request.
+	rearmed bool
+	armedAt time.Time
+	// stabilizing is true if only spec.stableFor keeps the report from being Ready.
+	stabilizing bool
+	// outages is filled by WebhookOutages.
+	outages criticalpath.Outages
+}
+
+// Judge returns the conditions that the evidence supports. The cache may be nil.
+func Judge(in Input, cache *grouping.Cache) *Judgement {
+	in.Spec = *in.Spec.DeepCopy()
+	in.Spec.Default()
+	j := &Judgement{Input: in, Grouping: cache.Of(in.History, in.Spec.Components.Rules)}
+	j.Status.ObservedGeneration, j.Status.LastHandledRequest = in.Generation, in.Request
+	j.Status.Conditions = slices.Clone(in.Previous.Conditions)
+	j.Placement = j.Grouping.Place(in.Workloads)
+	j.arm()
+	j.judgeSources()
+	registered := j.judgeRegistered()
+	j.Gaps = j.judgeGaps(registered)
+	j.AllWebhooks = j.withUnregistered(registered)
+
+	j.setGate(v1alpha1.ConditionLogsAvailable, j.states[evidence.Logs].verdict)
+	j.setGate(v1alpha1.ConditionComponentsInstalled, j.componentsInstalled())
+	webhooksReady := j.webhooksReady()
+	j.WebhooksFail = webhooksReady.reason == v1alpha1.ReasonWebhookFailing
+	j.setGate(v1alpha1.ConditionWebhooksReady, webhooksReady)
+	var missingWorkloads []string
+	j.Expected, missingWorkloads = j.findExpected()
+	if len(in.Spec.Workloads.Expected) > 0 {
+		j.setGate(v1alpha1.ConditionWorkloadsReady, j.workloadsReady(missingWorkloads))
+	} else {
+		meta.RemoveStatusCondition(&j.Status.Conditions, v1alpha1.ConditionWorkloadsReady)
+	}
+	j.setGate(v1alpha1.ConditionEtcdHealthy, j.etcdHealthy())
+	j.conclude()
+	return j
+}
+
+// before reports whether a deadline is still ahead, and makes the judgement expire at it.
+func (j *Judgement) before(deadline time.Time) bool {
+	ahead := j.Now.Before(deadline)
+	if ahead {
+		j.Expires = evidence.Earliest(j.Expires, deadline)
+	}
+	return ahead
+}
+
+// was returns a condition as it is stored, or nil if that is from before the arming.
+func (j *Judgement) was(condition string) *metav1.Condition {
+	if c := meta.FindStatusCondition(j.Previous.Conditions, condition); c != nil && !j.rearmed && c.ObservedGeneration == j.Generation {
+		return c
+	}
+	return nil
+}
+
+func (j *Judgement) wasTrue(condition string) bool {
+	c := j.was(condition)
+	return c != nil && c.Status == metav1.ConditionTrue
+}
+
+func (j *Judgement) setGate(condition string, v verdict) {
+	if j.Unconfirmed && v.isTrue() && !j.wasTrue(condition) {
+		j.Withheld = append(j.Withheld, condition)
+		v = conditionUnknown(v1alpha1.ReasonPending, "Waiting for the operator to catch up with the cluster.")
+		if was := j.was(condition); was != nil {
+			v = verdictOf(was)
+		}
+	}
+	j.set(condition, v)
+}
+
+func (j *Judgement) set(condition string, v verdict) {
+	meta.SetStatusCondition(&j.Status.Conditions, metav1.Condition{
+		Type:               condition,
+		Status:             v.status,
+		Reason:             v.reason,
+		Message:            plain(v.message),
+		ObservedGeneration: j.Generation,
+		LastTransitionTime: metav1.NewTime(j.Now.UTC().Truncate(time.Second)),
+	})
+}

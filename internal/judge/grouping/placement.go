@@ -1,0 +1,63 @@
+package grouping
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/criticalpath"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
+)
+
+// Placement is the workloads with their components. It depends on neither a spec nor the time, so reports share it.
+type Placement struct {
+	// All is sorted by creation.
+	All       []Placed
+	Component map[*workload.Workload]string
+	// ReadyAt is when the first workloads of each component were all ready. It is zero if they have not been.
+	ReadyAt map[string]time.Time
+	// Chain is that of the whole history. It is found on demand, since a latched gate has no path.
+	Chain func() criticalpath.Chain
+
+	snapshot *workload.Snapshot
+}
+
+// Placed is a workload with its component.
+type Placed struct {
+	*workload.Workload
+	FullName, Component string
+}
+
+// Place gives each workload its component.
+func (g *Grouping) Place(workloads *snapshot.Workloads) *Placement {
+	if workloads == nil {
+		return &Placement{}
+	}
+	if g.placement != nil && g.placement.snapshot == workloads.Snapshot {
+		return g.placement
+	}
+	p := &Placement{
+		snapshot: workloads.Snapshot, Component: map[*workload.Workload]string{}, ReadyAt: map[string]time.Time{},
+		Chain: sync.OnceValue(func() criticalpath.Chain { return criticalpath.ChainOf(workloads.Snapshot, time.Time{}, time.Time{}) }),
+	}
+	for _, w := range slices.Concat(workloads.Removed, workloads.Workloads) {
+		p.Component[w] = g.componentOf(w)
+		p.All = append(p.All, Placed{w, w.String(), p.Component[w]})
+	}
+	slices.SortStableFunc(p.All, func(a, b Placed) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	for _, w := range p.All {
+		sofar, begun := p.ReadyAt[w.Component]
+		switch {
+		case w.Basis == workload.FromKubelet, !w.RemovedAt.IsZero() && w.Install.ReadyAt.IsZero():
+		case begun && (sofar.IsZero() || w.CreatedAt.After(sofar.Add(evidence.InstallBurst))): // It was added later.
+		case w.Install.ReadyAt.IsZero():
+			p.ReadyAt[w.Component] = time.Time{}
+		default:
+			p.ReadyAt[w.Component] = evidence.Latest(sofar, w.Install.ReadyAt)
+		}
+	}
+	g.placement = p
+	return p
+}

@@ -1,0 +1,99 @@
+package status
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/judge/apitime"
+	"github.com/bootreport/bootreport/internal/judge/conditions"
+)
+
+// lister adds the lists and the summary to the status of a judgement.
+type lister struct {
+	*conditions.Judgement
+	maxBytes int
+}
+
+// fillLists returns the size of the status as JSON, or a little more.
+func (l *lister) fillLists() (bytes int) {
+	if l.Spec.Latch && l.Generation > 0 {
+		l.fillGateLists()
+	} else {
+		l.fillHistory()
+	}
+	summarize(&l.Status)
+	return fit(&l.Status, l.maxBytes, func(g *v1alpha1.WebhookGap) bool {
+		w := v1alpha1.Webhook{Name: g.Webhook, Configuration: g.Configuration, Service: g.Service, FailurePolicy: g.FailurePolicy}
+		return l.Selects(&w)
+	})
+}
+
+func (l *lister) fillHistory() {
+	l.Status.Coverage, l.Status.APIServers, l.Status.Components = l.Coverage, l.listAPIServers(), l.listComponents(every)
+	l.Status.Webhooks, l.Status.WebhookGaps, l.Status.WebhookDowntime = l.listWebhooks(every), l.listGaps(every), l.listDowntime(every)
+	l.Status.Etcd.Episodes = l.listEpisodes(every)
+	l.Status.Coverage.Holes = l.listHoles()
+	path := l.findPath()
+	l.listPath(path)
+	awaited := maps.Clone(l.Expected)
+	for _, s := range path {
+		awaited[s.Workload] = true
+	}
+	l.listWorkloads(l.Placement.All, awaited)
+	l.setReadyAt(l.Status.Components, l.Status.WebhookGaps, l.Status.WebhookDowntime)
+	l.countEvicted()
+}
+
+func every[T any](T) bool { return true }
+
+func (l *lister) listAPIServers() []v1alpha1.APIServer {
+	var list []v1alpha1.APIServer
+	for _, p := range l.History.Processes {
+		list = append(list, v1alpha1.APIServer{
+			Name: p.Name, Version: p.Version,
+			StartedAt: apitime.Optional(p.Started), ServingAt: apitime.Optional(p.Serving), StoppedAt: apitime.Optional(p.Stopped),
+			CrashedAt: apitime.Optional(p.Crashed), CrashReason: p.Crash,
+		})
+	}
+	return list
+}
+
+func (l *lister) listHoles() []v1alpha1.Hole {
+	holes := l.History.Holes
+	if evicted := l.History.Evicted; !evicted.From.IsZero() {
+		holes = append(slices.Clip(holes), evidence.Hole{From: evicted.From, To: evicted.To, Reason: v1alpha1.HoleEvicted})
+	}
+	var list []v1alpha1.Hole
+	for _, h := range holes {
+		if l.InPeriod(h.From, h.To) {
+			list = append(list, v1alpha1.Hole{From: apitime.Of(h.From), To: apitime.Of(h.To), Reason: h.Reason, Source: h.Source})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b v1alpha1.Hole) int { return a.From.Compare(b.From.Time) })
+	return list
+}
+
+func (l *lister) listEpisodes(wanted func(*ledger.Episode) bool) []v1alpha1.EtcdEpisode {
+	var list []v1alpha1.EtcdEpisode
+	for i := range l.History.Episodes {
+		episode := &l.History.Episodes[i]
+		if !l.InPeriod(episode.Start, episode.End) || !wanted(episode) {
+			continue
+		}
+		out := v1alpha1.EtcdEpisode{
+			Kind: episode.Kind, Start: apitime.Of(episode.Start), End: apitime.Of(episode.End),
+			SlowRequests: episode.Slow, Errors: episode.Errors, MaxLatencyMillis: episode.Worst.Milliseconds(),
+			Causes: episode.Causes, Sources: episode.Sources, Approximate: episode.Approximate,
+			APIServers: episode.Servers, DelayedLeases: episode.Leases, UnreachableMembers: episode.Members,
+			Partial: episode.Kind == v1alpha1.EpisodeOutage && l.OutageEnd(episode).IsZero(),
+		}
+		if !episode.Approximate {
+			out.Installing = l.Grouping.Installing(episode.Start.Add(-v1alpha1.InstallLead), episode.End)
+		}
+		list = append(list, out)
+	}
+	return list
+}
