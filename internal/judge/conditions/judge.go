@@ -42,6 +42,8 @@ type Input struct {
 	Previous    v1alpha1.ClusterBootstrapReportStatus
 	StableSince time.Time
 	Now         time.Time
+	// Groupings, if set, keeps the grouping of components between calls.
+	Groupings *grouping.Cache
 }
 
 // InPeriod reports whether a stretch of history overlaps the spec's since and until.
@@ -85,11 +87,11 @@ type Judgement struct {
 	outages criticalpath.Outages
 }
 
-// Judge returns the conditions that the evidence supports. The cache may be nil.
-func Judge(in Input, cache *grouping.Cache) *Judgement {
+// Judge returns the conditions that the evidence supports.
+func Judge(in Input) *Judgement {
 	in.Spec = *in.Spec.DeepCopy()
 	in.Spec.Default()
-	j := &Judgement{Input: in, Grouping: cache.Of(in.History, in.Spec.Components.Rules)}
+	j := &Judgement{Input: in, Grouping: in.Groupings.Of(in.History, in.Spec.Components.Rules)}
 	j.Status.ObservedGeneration, j.Status.LastHandledRequest = in.Generation, in.Request
 	j.Status.Conditions = slices.Clone(in.Previous.Conditions)
 	j.Placement = j.Grouping.Place(in.Workloads)

@@ -57,9 +57,9 @@ type needs struct {
 	oneOf []evidence.Source
 }
 
+// LogsAvailable is the verdict of the source Logs itself.
 // A gate on webhooks also waits for Workloads, unless the operator may not read them: see rolloutBehindWebhooks.
 var needsOf = map[string]needs{
-	v1alpha1.ConditionLogsAvailable:       {all: []evidence.Source{evidence.Logs}},
 	v1alpha1.ConditionComponentsInstalled: {all: []evidence.Source{evidence.Objects}},
 	v1alpha1.ConditionWebhooksReady:       {all: []evidence.Source{evidence.Objects}, oneOf: []evidence.Source{evidence.Logs, evidence.Metrics}},
 	v1alpha1.ConditionWorkloadsReady:      {all: []evidence.Source{evidence.Workloads, evidence.Objects}},

@@ -54,8 +54,8 @@ func (g *Grouping) NamesOf(apiGroup string) []string {
 // Named returns the component that has this name or alias, or "".
 func (g *Grouping) Named(name string) string { return g.byName[name] }
 
-// componentOf goes by a Service of the same name, then by labels, then by a namespace that only one component uses.
-func (g *Grouping) componentOf(w *workload.Workload) string {
+// ComponentOf goes by a Service of the same name, then by labels, then by a namespace that only one component uses.
+func (g *Grouping) ComponentOf(w *workload.Workload) string {
 	if name := g.owners[evidenceKey{evidence.ItemService, w.Namespace + "/" + w.Name}]; name != "" {
 		return name
 	}

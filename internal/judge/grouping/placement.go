@@ -14,8 +14,7 @@ import (
 // Placement is the workloads with their components. It depends on neither a spec nor the time, so reports share it.
 type Placement struct {
 	// All is sorted by creation.
-	All       []Placed
-	Component map[*workload.Workload]string
+	All []Placed
 	// ReadyAt is when the first workloads of each component were all ready. It is zero if they have not been.
 	ReadyAt map[string]time.Time
 	// Chain is that of the whole history. It is found on demand, since a latched gate has no path.
@@ -39,12 +38,11 @@ func (g *Grouping) Place(workloads *snapshot.Workloads) *Placement {
 		return g.placement
 	}
 	p := &Placement{
-		snapshot: workloads.Snapshot, Component: map[*workload.Workload]string{}, ReadyAt: map[string]time.Time{},
+		snapshot: workloads.Snapshot, ReadyAt: map[string]time.Time{},
 		Chain: sync.OnceValue(func() criticalpath.Chain { return criticalpath.ChainOf(workloads.Snapshot, time.Time{}, time.Time{}) }),
 	}
 	for _, w := range slices.Concat(workloads.Removed, workloads.Workloads) {
-		p.Component[w] = g.componentOf(w)
-		p.All = append(p.All, Placed{w, w.String(), p.Component[w]})
+		p.All = append(p.All, Placed{w, w.String(), g.ComponentOf(w)})
 	}
 	slices.SortStableFunc(p.All, func(a, b Placed) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, w := range p.All {

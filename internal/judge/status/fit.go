@@ -13,10 +13,10 @@ const DefaultMaxBytes = 208 << 10
 // minRoom is kept for the other lists however many gaps are open.
 const minRoom = 16 << 10
 
-// fit cuts the lists to their limits in the schema and to a size in bytes, and says in status.omitted by how much.
-// The open gaps that the report judges go in first, and may take a smaller status up to DefaultMaxBytes. Then the lists take
-// turns, so that a long one cannot crowd out the others. It returns the size as JSON, or a little more.
-func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int, judges func(*v1alpha1.WebhookGap) bool) (bytes int) {
+// fit cuts the lists to their limits in the schema and to DefaultMaxBytes, and says in status.omitted by how much.
+// The open gaps that the report judges go in first. Then the lists take turns, so that a long one cannot crowd out the
+// others. It returns the size as JSON, or a little more.
+func fit(status *v1alpha1.ClusterBootstrapReportStatus, judges func(*v1alpha1.WebhookGap) bool) (bytes int) {
 	omitted := &status.Omitted
 	gaps := newPicker(&status.WebhookGaps, v1alpha1.MaxWebhookGaps, &omitted.WebhookGaps)
 	gaps.prefer(func(g *v1alpha1.WebhookGap) bool { return g.State == v1alpha1.GapOpen })
@@ -40,9 +40,7 @@ func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int, judges fun
 	for range open {
 		gaps.pick(&room)
 	}
-	bytes = DefaultMaxBytes - minRoom - room
-	room = max(room+maxBytes-DefaultMaxBytes, 0) + minRoom
-	bytes += room
+	room += minRoom
 	for more := true; more; {
 		more = false
 		for _, l := range lists {
@@ -53,7 +51,7 @@ func fit(status *v1alpha1.ClusterBootstrapReportStatus, maxBytes int, judges fun
 		l.finish()
 	}
 	sortWorkloads(status.Workloads)
-	return bytes - room
+	return DefaultMaxBytes - room
 }
 
 type list interface {

@@ -15,7 +15,7 @@ import (
 
 // fillGateLists lists only what a latched gate judges, so that news of the rest of the cluster causes no write. It is for
 // a gate that the operator keeps, which has the overview beside it.
-func (l *lister) fillGateLists() {
+func (l lister) fillGateLists() {
 	status := &l.Status
 	status.Coverage = gateCoverage(l.Coverage)
 	workloads, owners := maps.Clone(l.Expected), map[string]bool{}
@@ -56,7 +56,7 @@ func gateCoverage(whole v1alpha1.Coverage) v1alpha1.Coverage {
 	})}
 }
 
-func (l *lister) selectsGap(g conditions.Gap) bool {
+func (l lister) selectsGap(g conditions.Gap) bool {
 	if len(g.Owners) > 0 {
 		return slices.ContainsFunc(g.Owners, func(w *conditions.Webhook) bool { return w.Selected })
 	}
@@ -68,7 +68,7 @@ func (l *lister) selectsGap(g conditions.Gap) bool {
 }
 
 // selectsDowntime goes by the registered webhook if there is one, since downtime does not record a kind or a failure policy.
-func (l *lister) selectsDowntime() func(*ledger.Downtime) bool {
+func (l lister) selectsDowntime() func(*ledger.Downtime) bool {
 	type key struct{ name, service string }
 	selected := make(map[key]bool, len(l.AllWebhooks))
 	for _, w := range l.AllWebhooks {
@@ -82,7 +82,7 @@ func (l *lister) selectsDowntime() func(*ledger.Downtime) bool {
 	}
 }
 
-func (l *lister) expectsComponent(c *v1alpha1.Component) bool {
+func (l lister) expectsComponent(c *v1alpha1.Component) bool {
 	return slices.ContainsFunc(l.Spec.Components.Expected, func(glob string) bool {
 		isName := func(name string) bool { return component.Match(glob, name) }
 		isPart := func(part v1alpha1.Evidence) bool { return isName(part.Name) }

@@ -17,7 +17,7 @@ import (
 
 // busyWorld has the components a, b and c, each with a Deployment. The webhooks a and b have had a gap and downtime, and
 // so has one that is gone. b fails open. etcd had a bad stall at 12 s and a mild one at 20 s.
-func busyWorld(t *testing.T, spec string) *world {
+func busyWorld(t testing.TB, spec string) *world {
 	w := newWorld(t, spec)
 	var services []evidence.Item
 	for _, name := range []string{"a", "b", "c"} {

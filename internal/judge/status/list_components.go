@@ -11,7 +11,7 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/apitime"
 )
 
-func (l *lister) listComponents(wanted func(*v1alpha1.Component) bool) []v1alpha1.Component {
+func (l lister) listComponents(wanted func(*v1alpha1.Component) bool) []v1alpha1.Component {
 	var list []v1alpha1.Component
 	for i := range l.Grouping.Components {
 		if c := &l.Grouping.Components[i]; l.InPeriod(c.FirstSeen.Time, c.LastSeen.Time) && wanted(&c.Component) {
@@ -21,14 +21,14 @@ func (l *lister) listComponents(wanted func(*v1alpha1.Component) bool) []v1alpha
 	return list
 }
 
-func (l *lister) setReadyAt(components []v1alpha1.Component, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) {
+func (l lister) setReadyAt(components []v1alpha1.Component, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) {
 	for i := range components {
 		components[i].ReadyAt = apitime.Optional(l.componentReadyAt(components[i].Name, gaps, downtime))
 	}
 }
 
 // componentReadyAt is zero while a workload or webhook of the component has never been ready.
-func (l *lister) componentReadyAt(name string, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) time.Time {
+func (l lister) componentReadyAt(name string, gaps []v1alpha1.WebhookGap, downtime []v1alpha1.WebhookDowntime) time.Time {
 	at := l.Placement.ReadyAt[name]
 	extend := func(owner string, from metav1.MicroTime, to *metav1.MicroTime) {
 		switch {

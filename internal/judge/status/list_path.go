@@ -12,13 +12,15 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/criticalpath"
 )
 
-func (l *lister) findPath() []criticalpath.Segment {
+func (l lister) findPath() []criticalpath.Segment {
 	if l.Workloads == nil {
 		return nil
 	}
 	since, until := cmp.Or(l.Spec.Since, &metav1.Time{}).Time, cmp.Or(l.Spec.Until, &metav1.Time{}).Time
-	chain := l.Placement.Chain()
-	if !since.IsZero() || !until.IsZero() {
+	var chain criticalpath.Chain
+	if since.IsZero() && until.IsZero() {
+		chain = l.Placement.Chain()
+	} else {
 		chain = criticalpath.ChainOf(l.Workloads.Snapshot, since, until)
 	}
 	around := criticalpath.Surroundings{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), until), Outages: l.WebhookOutages()}
@@ -29,14 +31,14 @@ func (l *lister) findPath() []criticalpath.Segment {
 }
 
 // listPath gives the path at most about a quarter of the status. It cannot be cut like the other lists, since it has no holes.
-func (l *lister) listPath(path []criticalpath.Segment) {
+func (l lister) listPath(path []criticalpath.Segment) {
 	const bytesPerSegment = 4 * 250
-	short := criticalpath.Shorten(path, min(v1alpha1.MaxPathSegments, l.maxBytes/bytesPerSegment+2))
+	short := criticalpath.Shorten(path, min(v1alpha1.MaxPathSegments, DefaultMaxBytes/bytesPerSegment+2))
 	l.Status.Omitted.CriticalPath = int64(len(path) - len(short))
 	for _, s := range short {
 		out := v1alpha1.PathSegment{From: apitime.Of(s.From), To: apitime.Of(s.To), Cause: s.Cause, Detail: s.Detail, Inferred: s.Inferred, Ongoing: s.Ongoing}
 		if s.Workload != nil {
-			out.Workload, out.Component = s.Workload.String(), l.Placement.Component[s.Workload]
+			out.Workload, out.Component = s.Workload.String(), l.Grouping.ComponentOf(s.Workload)
 		}
 		if out.To.After(out.From.Time) {
 			l.Status.CriticalPath = append(l.Status.CriticalPath, out)

@@ -11,7 +11,7 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/conditions"
 )
 
-func (l *lister) listWebhooks(wanted func(*conditions.Webhook) bool) []v1alpha1.Webhook {
+func (l lister) listWebhooks(wanted func(*conditions.Webhook) bool) []v1alpha1.Webhook {
 	var list []v1alpha1.Webhook
 	for _, w := range l.AllWebhooks {
 		if w.Registered() && wanted(w) {
@@ -21,7 +21,7 @@ func (l *lister) listWebhooks(wanted func(*conditions.Webhook) bool) []v1alpha1.
 	return list
 }
 
-func (l *lister) listGaps(wanted func(conditions.Gap) bool) []v1alpha1.WebhookGap {
+func (l lister) listGaps(wanted func(conditions.Gap) bool) []v1alpha1.WebhookGap {
 	var list []v1alpha1.WebhookGap
 	for _, g := range l.Gaps {
 		if !wanted(g) {
@@ -40,7 +40,7 @@ func (l *lister) listGaps(wanted func(conditions.Gap) bool) []v1alpha1.WebhookGa
 	return list
 }
 
-func (l *lister) describeGap(g conditions.Gap) v1alpha1.WebhookGap {
+func (l lister) describeGap(g conditions.Gap) v1alpha1.WebhookGap {
 	out := v1alpha1.WebhookGap{
 		Webhook: g.Webhook, Type: g.Type, Service: g.Service, FailurePolicy: g.AsWebhook().FailurePolicy,
 		FirstFailure: apitime.Of(g.First), LastFailure: apitime.Of(g.Last.At),
@@ -72,7 +72,7 @@ func (l *lister) describeGap(g conditions.Gap) v1alpha1.WebhookGap {
 	return out
 }
 
-func (l *lister) listDowntime(wanted func(*ledger.Downtime) bool) []v1alpha1.WebhookDowntime {
+func (l lister) listDowntime(wanted func(*ledger.Downtime) bool) []v1alpha1.WebhookDowntime {
 	var list []v1alpha1.WebhookDowntime
 	for i := range l.History.Downtime {
 		d := &l.History.Downtime[i]

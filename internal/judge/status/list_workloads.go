@@ -12,7 +12,7 @@ import (
 )
 
 // listWorkloads puts those that are not ready first. If there are too many, it keeps them and those that were awaited.
-func (l *lister) listWorkloads(workloads []grouping.Placed, isAwaited map[*workload.Workload]bool) {
+func (l lister) listWorkloads(workloads []grouping.Placed, isAwaited map[*workload.Workload]bool) {
 	var blocked, progressing, awaited, rest []*grouping.Placed
 	for i := range workloads {
 		w := &workloads[i]
@@ -34,16 +34,14 @@ func (l *lister) listWorkloads(workloads []grouping.Placed, isAwaited map[*workl
 	}
 	l.Status.Summary.BlockedWorkloads = int64(len(blocked))
 	all := slices.Concat(blocked, progressing, awaited, rest)
-	// No entry is shorter than this, so more could not fit in the status.
-	const leastBytes = 100
-	kept := all[:min(len(all), v1alpha1.MaxWorkloads, l.maxBytes/leastBytes)]
+	kept := all[:min(len(all), v1alpha1.MaxWorkloads)]
 	l.Status.Omitted.Workloads = int64(len(all) - len(kept))
 	for _, w := range kept {
 		l.Status.Workloads = append(l.Status.Workloads, l.describeWorkload(w))
 	}
 }
 
-func (l *lister) describeWorkload(w *grouping.Placed) v1alpha1.Workload {
+func (l lister) describeWorkload(w *grouping.Placed) v1alpha1.Workload {
 	condition := l.ConditionOf(w.Workload)
 	out := v1alpha1.Workload{
 		Name: w.FullName, Component: w.Component, CreatedAt: apitime.Of(w.CreatedAt),

@@ -12,30 +12,29 @@ import (
 )
 
 // lister adds the lists and the summary to the status of a judgement.
-type lister struct {
-	*conditions.Judgement
-	maxBytes int
-}
+type lister struct{ *conditions.Judgement }
 
 // fillLists returns the size of the status as JSON, or a little more.
-func (l *lister) fillLists() (bytes int) {
+func (l lister) fillLists() (bytes int) {
 	if l.Spec.Latch && l.Generation > 0 {
 		l.fillGateLists()
 	} else {
 		l.fillHistory()
 	}
 	summarize(&l.Status)
-	return fit(&l.Status, l.maxBytes, func(g *v1alpha1.WebhookGap) bool {
+	return fit(&l.Status, func(g *v1alpha1.WebhookGap) bool {
 		w := v1alpha1.Webhook{Name: g.Webhook, Configuration: g.Configuration, Service: g.Service, FailurePolicy: g.FailurePolicy}
 		return l.Selects(&w)
 	})
 }
 
-func (l *lister) fillHistory() {
-	l.Status.Coverage, l.Status.APIServers, l.Status.Components = l.Coverage, l.listAPIServers(), l.listComponents(every)
-	l.Status.Webhooks, l.Status.WebhookGaps, l.Status.WebhookDowntime = l.listWebhooks(every), l.listGaps(every), l.listDowntime(every)
-	l.Status.Etcd.Episodes = l.listEpisodes(every)
-	l.Status.Coverage.Holes = l.listHoles()
+func (l lister) fillHistory() {
+	status := &l.Status
+	status.Coverage = l.Coverage
+	status.Coverage.Holes, status.APIServers, status.Etcd.Episodes = l.listHoles(), l.listAPIServers(), l.listEpisodes(every)
+	status.Webhooks, status.WebhookGaps, status.WebhookDowntime = l.listWebhooks(every), l.listGaps(every), l.listDowntime(every)
+	status.Components = l.listComponents(every)
+	l.setReadyAt(status.Components, status.WebhookGaps, status.WebhookDowntime)
 	path := l.findPath()
 	l.listPath(path)
 	awaited := maps.Clone(l.Expected)
@@ -43,13 +42,12 @@ func (l *lister) fillHistory() {
 		awaited[s.Workload] = true
 	}
 	l.listWorkloads(l.Placement.All, awaited)
-	l.setReadyAt(l.Status.Components, l.Status.WebhookGaps, l.Status.WebhookDowntime)
 	l.countEvicted()
 }
 
 func every[T any](T) bool { return true }
 
-func (l *lister) listAPIServers() []v1alpha1.APIServer {
+func (l lister) listAPIServers() []v1alpha1.APIServer {
 	var list []v1alpha1.APIServer
 	for _, p := range l.History.Processes {
 		list = append(list, v1alpha1.APIServer{
@@ -61,7 +59,7 @@ func (l *lister) listAPIServers() []v1alpha1.APIServer {
 	return list
 }
 
-func (l *lister) listHoles() []v1alpha1.Hole {
+func (l lister) listHoles() []v1alpha1.Hole {
 	holes := l.History.Holes
 	if evicted := l.History.Evicted; !evicted.From.IsZero() {
 		holes = append(slices.Clip(holes), evidence.Hole{From: evicted.From, To: evicted.To, Reason: v1alpha1.HoleEvicted})
@@ -76,7 +74,7 @@ func (l *lister) listHoles() []v1alpha1.Hole {
 	return list
 }
 
-func (l *lister) listEpisodes(wanted func(*ledger.Episode) bool) []v1alpha1.EtcdEpisode {
+func (l lister) listEpisodes(wanted func(*ledger.Episode) bool) []v1alpha1.EtcdEpisode {
 	var list []v1alpha1.EtcdEpisode
 	for i := range l.History.Episodes {
 		episode := &l.History.Episodes[i]

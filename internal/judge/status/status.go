@@ -17,13 +17,7 @@ import (
 )
 
 // Input is everything that a status depends on.
-type Input struct {
-	conditions.Input
-	// MaxBytes bounds the status as JSON, but for open gaps. Zero means DefaultMaxBytes.
-	MaxBytes int
-	// Groupings, if set, keeps the grouping of components between calls.
-	Groupings *Groupings
-}
+type Input = conditions.Input
 
 // Groupings is the cache that the reports of one operator share.
 type Groupings = grouping.Cache
@@ -58,7 +52,7 @@ type Ruling struct {
 
 // Live returns the part of an input that is a running cluster's evidence.
 func Live(s *snapshot.Snapshot, now time.Time) Input {
-	return Input{Input: conditions.Input{History: s.History, Cluster: &s.Cluster, Webhooks: s.Webhooks, Workloads: s.Workloads, Now: now}}
+	return Input{History: s.History, Cluster: &s.Cluster, Webhooks: s.Webhooks, Workloads: s.Workloads, Now: now}
 }
 
 // FromFiles judges saved logs as of the last moment for which they would show a failed call. Where only the log of an etcd
@@ -74,16 +68,16 @@ func FromFiles(l *ledger.Ledger, workloads *snapshot.Workloads, spec v1alpha1.Cl
 	for _, audit := range history.Audits {
 		end = evidence.Latest(end, audit.Time())
 	}
-	in := conditions.Input{History: history, Workloads: workloads, Spec: spec, Now: cmp.Or(end, history.To)}
+	in := Input{History: history, Workloads: workloads, Spec: spec, Now: cmp.Or(end, history.To)}
 	if workloads != nil {
 		in.Now = cmp.Or(in.Now, workloads.Saved.End)
 	}
-	return Evaluate(Input{Input: in}).Status
+	return Evaluate(in).Status
 }
 
 // Evaluate returns the status that the evidence supports.
 func Evaluate(in Input) Result {
-	l := &lister{Judgement: conditions.Judge(in.Input, in.Groupings), maxBytes: cmp.Or(in.MaxBytes, DefaultMaxBytes)}
+	l := lister{conditions.Judge(in)}
 	bytes := l.fillLists()
 	rulings := make(map[evidence.WebhookKey]Ruling, len(l.AllWebhooks))
 	for _, w := range l.AllWebhooks {

@@ -177,35 +177,33 @@ func TestSinceCutsAGapButNotTheConditions(t *testing.T) {
 
 func TestAFullStatusFitsAndKeepsOpenGapsAndCounts(t *testing.T) {
 	const n = 900
-	for _, maxBytes := range []int{40 << 10, DefaultMaxBytes} {
-		w := newWorld(t, ``)
-		w.Cluster, w.MaxBytes = nil, maxBytes
-		long := strings.Repeat("x", 200)
-		for i := range n {
-			name := fmt.Sprint(long, i)
-			w.log("a", failure(10*i, name, v1alpha1.CauseOther), evidence.ServiceCreated{At: evidence.At(at(10 * i)), Service: name + "/" + name[190:]},
-				evidence.EtcdFailed{At: evidence.At(at(20 * i)), Cause: v1alpha1.EtcdNoLeader})
-		}
-		// One gap from the middle of the list never stops failing.
-		for i := n / 2; i < n; i += 20 {
-			w.log("a", failure(10*i, "open", v1alpha1.CauseOther))
-		}
-		w.log("a", failure(10*n+100, "open", v1alpha1.CauseOther))
+	w := newWorld(t, ``)
+	w.Cluster = nil
+	long := strings.Repeat("x", 200)
+	for i := range n {
+		name := fmt.Sprint(long, i)
+		w.log("a", failure(10*i, name, v1alpha1.CauseOther), evidence.ServiceCreated{At: evidence.At(at(10 * i)), Service: name + "/" + name[190:]},
+			evidence.EtcdFailed{At: evidence.At(at(20 * i)), Cause: v1alpha1.EtcdNoLeader})
+	}
+	// One gap from the middle of the list never stops failing.
+	for i := n / 2; i < n; i += 20 {
+		w.log("a", failure(10*i, "open", v1alpha1.CauseOther))
+	}
+	w.log("a", failure(10*n+100, "open", v1alpha1.CauseOther))
 
-		s := w.judge(10*n + 101).Status
-		if size := Size(&s); size > maxBytes || size < maxBytes*9/10 {
-			t.Errorf("the status has %d bytes, with room for %d", size, maxBytes)
-		}
-		got := []int64{
-			s.Summary.FailedWebhookCalls, s.Summary.OpenWebhookGaps, int64(len(s.WebhookGaps)) + s.Omitted.WebhookGaps,
-			int64(len(s.Etcd.Episodes)) + s.Omitted.EtcdEpisodes, int64(len(s.Components)) + s.Omitted.Components,
-		}
-		if diff := cmp.Diff([]int64{n + 24, 1, n + 1, n, s.Summary.Components}, got); diff != "" {
-			t.Error(diff)
-		}
-		if !slices.ContainsFunc(s.WebhookGaps, func(g v1alpha1.WebhookGap) bool { return g.Webhook == "open" }) {
-			t.Error("the open gap was cut")
-		}
+	s := w.judge(10*n + 101).Status
+	if size := Size(&s); size > DefaultMaxBytes || size < DefaultMaxBytes*9/10 {
+		t.Errorf("the status has %d bytes, with room for %d", size, DefaultMaxBytes)
+	}
+	got := []int64{
+		s.Summary.FailedWebhookCalls, s.Summary.OpenWebhookGaps, int64(len(s.WebhookGaps)) + s.Omitted.WebhookGaps,
+		int64(len(s.Etcd.Episodes)) + s.Omitted.EtcdEpisodes, int64(len(s.Components)) + s.Omitted.Components,
+	}
+	if diff := cmp.Diff([]int64{n + 24, 1, n + 1, n, s.Summary.Components}, got); diff != "" {
+		t.Error(diff)
+	}
+	if !slices.ContainsFunc(s.WebhookGaps, func(g v1alpha1.WebhookGap) bool { return g.Webhook == "open" }) {
+		t.Error("the open gap was cut")
 	}
 }
 
@@ -218,15 +216,38 @@ func TestMessagesArePlainAndShort(t *testing.T) {
 	}
 }
 
-func TestASmallStatusStillListsEveryOpenGap(t *testing.T) {
+func TestOpenGapsGoInFirstButLeaveRoomForTheOtherLists(t *testing.T) {
 	w := newWorld(t, ``)
-	w.MaxBytes = 40 << 10
-	for i := range 300 {
-		name := fmt.Sprint("webhook-", i)
+	for i := range 450 {
+		name := fmt.Sprint(strings.Repeat("x", 100), i)
 		w.down(name)
 		w.log("a", failure(1, name, v1alpha1.CauseOther))
 	}
-	if s := w.judge(2).Status; len(s.WebhookGaps) != 300 || len(s.Webhooks) < 50 {
-		t.Errorf("%d gaps and %d webhooks are listed", len(s.WebhookGaps), len(s.Webhooks))
+	if s := w.judge(2).Status; len(s.WebhookGaps) < 5*len(s.Webhooks) || len(s.Webhooks) < 20 || Size(&s) > DefaultMaxBytes {
+		t.Errorf("%d gaps and %d webhooks are listed in %d bytes", len(s.WebhookGaps), len(s.Webhooks), Size(&s))
+	}
+}
+
+// BenchmarkEvaluate judges a cluster with 500 webhooks, each with a gap, a Service and a Deployment.
+func BenchmarkEvaluate(b *testing.B) {
+	for name, spec := range map[string]string{"overview": ``, "latched gate": `{latch: true, webhooks: {expected: [w7]}}`} {
+		b.Run(name, func(b *testing.B) {
+			w := newWorld(b, spec)
+			var services []evidence.Item
+			for i := range 500 {
+				name := fmt.Sprint("w", i)
+				services = append(services, evidence.Item{Kind: evidence.ItemService, Name: "ns/" + name, At: at(2), Hints: evidence.Hints{PartOf: name}})
+				w.run("ns", name, rolledOut)
+				w.up(name)
+				w.log("a", failure(5, name, v1alpha1.CauseOther))
+			}
+			w.ledger.SyncObjects(services, at(2))
+			w.Groupings = &Groupings{}
+			bytes := w.judge(10).Bytes
+			for b.Loop() {
+				Evaluate(w.Input)
+			}
+			b.ReportMetric(float64(bytes), "status-bytes")
+		})
 	}
 }

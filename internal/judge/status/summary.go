@@ -24,7 +24,7 @@ func summarize(status *v1alpha1.ClusterBootstrapReportStatus) {
 }
 
 // countEvicted begins the summary with what the history has dropped.
-func (l *lister) countEvicted() {
+func (l lister) countEvicted() {
 	sum, omitted := &l.Status.Summary, &l.Status.Omitted
 	evicted := l.History.Evicted
 	omitted.APIServers, omitted.Holes, omitted.WebhookDowntime = evicted.Processes, evicted.Holes, evicted.Downtime

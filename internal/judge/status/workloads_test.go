@@ -105,9 +105,8 @@ func TestALongListKeepsWhatIsNotReady(t *testing.T) {
 		w.run("shop", fmt.Sprint("web", i), rolledOut)
 	}
 	w.run("last", "db", crashing)
-	w.MaxBytes = 40 << 10
 	status := w.judge(20).Status
-	if listed := int64(len(status.Workloads)); status.Workloads[0].Name != "Deployment/last/db" || listed+status.Omitted.Workloads != 2001 || Size(&status) > w.MaxBytes {
+	if listed := int64(len(status.Workloads)); status.Workloads[0].Name != "Deployment/last/db" || listed+status.Omitted.Workloads != 2001 || Size(&status) > DefaultMaxBytes {
 		t.Errorf("%d are listed and %d omitted in %d bytes, the first being %+v", listed, status.Omitted.Workloads, Size(&status), status.Workloads[0])
 	}
 	if sum := status.Summary; sum.Workloads != 2001 || sum.BlockedWorkloads != 1 {

@@ -16,7 +16,6 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/judge/conditions"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
@@ -26,18 +25,18 @@ func at(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * time.
 
 // world is a healthy cluster with one apiserver, which a test then disturbs.
 type world struct {
-	*testing.T
+	testing.TB
 	ledger *ledger.Ledger
 	Input
 }
 
-func newWorld(t *testing.T, spec string) *world {
+func newWorld(t testing.TB, spec string) *world {
 	works := evidence.Health{Working: true}
-	w := &world{T: t, ledger: ledger.New(), Input: Input{Input: conditions.Input{Generation: 1, Cluster: &evidence.Cluster{
+	w := &world{TB: t, ledger: ledger.New(), Input: Input{Generation: 1, Cluster: &evidence.Cluster{
 		Health:       map[evidence.Source]evidence.Health{evidence.Logs: works, evidence.Objects: works, evidence.Metrics: works, evidence.Workloads: works},
 		ControlPlane: evidence.ControlPlane{APIServers: []evidence.Pod{{Name: "a", Log: works}}},
 		EtcdSampling: evidence.EtcdSampling{Working: true}, LastInstall: epoch,
-	}}}}
+	}}}
 	if err := yaml.UnmarshalStrict([]byte(spec), &w.Spec); err != nil {
 		t.Fatal(err)
 	}
