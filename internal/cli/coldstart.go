@@ -45,7 +45,7 @@ func (c *coldstartCommand) run(cmd *cobra.Command, paths []string) error {
 	}
 	result := coldstart.Predict(cmd.Context(), in, coldstart.Options{Namespace: *c.cluster.flags.Namespace, Kubectl: c.cluster.kubectl()})
 	opts := c.layout.options(cmd.OutOrStdout())
-	if err := render.Result(cmd.OutOrStdout(), result, result.Answer(source), opts); err != nil {
+	if err := render.Result(cmd.OutOrStdout(), result, result.Summary(source), opts); err != nil {
 		return err
 	}
 	if result.Checked == 0 && opts.Format == render.JSON {

@@ -60,7 +60,7 @@ func (s *skippedCommand) run(cmd *cobra.Command, paths []string) error {
 	}
 	evidence.Namespace, evidence.Kubectl = *s.live.cluster.flags.Namespace, s.live.cluster.kubectl()
 	result := skipped.Find(cmd.Context(), evidence)
-	if err := render.Result(cmd.OutOrStdout(), result, result.Answer(source), s.layout.options(cmd.OutOrStdout())); err != nil {
+	if err := render.Result(cmd.OutOrStdout(), result, result.Summary(source), s.layout.options(cmd.OutOrStdout())); err != nil {
 		return err
 	}
 	switch left := result.Existing(); {

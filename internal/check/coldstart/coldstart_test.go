@@ -7,7 +7,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/input/manifest"
-	"github.com/bootreport/bootreport/internal/present/render"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 func workload(kind, namespace, name, spec string) string {
@@ -199,7 +199,7 @@ func TestACycleIsAClosedChain(t *testing.T) {
 
 func TestAConditionThatFailsRefusesWhereverTheServerIs(t *testing.T) {
 	result := predict(t, cni+configuration("Validating", "far", "{url: 'https://example.com'}", "pods", when(`object.metadata.labels["team"] == "x"`)))
-	if len(result.Refusals) != 1 || !strings.Contains(result.Refusals[0].Needs, "CNI") || result.Answer("").Verdict != render.Wrong {
+	if len(result.Refusals) != 1 || !strings.Contains(result.Refusals[0].Needs, "CNI") || result.Summary("").Severity != finding.Critical {
 		t.Errorf("got %+v", result)
 	}
 }

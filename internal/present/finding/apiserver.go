@@ -26,8 +26,8 @@ func (h history) crashes() []Finding {
 		crash, last := phrase.CrashOf(server.CrashReason), all[len(all)-1].CrashedAt
 		f := Finding{
 			Topic: APIServer, Severity: Warning, From: server.CrashedAt.Time, To: last.Time, weight: float64(len(all)),
-			Title:  ServerLabel(server.Name) + " " + crash.Title,
-			Remedy: crash.Remedy,
+			Title: ServerLabel(server.Name) + " " + crash.Title,
+			Steps: Advise(crash.Remedy),
 		}
 		if len(all) > 1 {
 			f.Title += fmt.Sprintf(", %d times", len(all))
@@ -55,13 +55,13 @@ func (h history) restarts() []Finding {
 			Topic: APIServer, Severity: Warning, From: start, To: start,
 			Title:    ServerLabel(server.Name) + " restarted with no shutdown in the log",
 			Evidence: fmt.Sprintf("It started again at %s. It may have crashed or been killed, or the end of its log is lost.", h.clock.When(start, start)),
-			Remedy:   "Look at the container's last state for an OOM kill or a failed liveness probe.",
+			Steps:    Advise("Look at the container's last state for an OOM kill or a failed liveness probe."),
 		}
 		if old.StoppedAt != nil {
 			f.Severity, f.From = Notice, old.StoppedAt.Time
 			f.Title = ServerLabel(old.Name) + " was restarted"
 			f.Evidence = fmt.Sprintf("It began to shut down at %s", h.clock.When(f.From, f.From))
-			f.Remedy = "If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe."
+			f.Steps = Advise("If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe.")
 			if server.ServingAt != nil {
 				f.To = server.ServingAt.Time
 				f.Evidence += fmt.Sprintf(" and served again %s later", phrase.Duration(f.To.Sub(f.From)))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -22,13 +21,13 @@ func (h history) outages() []Finding {
 			Topic: Etcd, Severity: Critical, From: e.Start.Time, To: e.End.Time, weight: span.Seconds(),
 			Title:    phrase.OutageOf(e.Causes).Title,
 			Evidence: fmt.Sprintf("At %s: %s", h.clock.When(e.Start.Time, e.End.Time), phrase.Count(e.Errors, "error")),
-			Remedy:   phrase.OutageOf(e.Causes).Remedy,
+			Steps:    Advise(phrase.OutageOf(e.Causes).Remedy),
 		}
 		if e.Partial {
 			f.Severity, f.Title = Warning, partialOutageTitle(e)
 		}
 		if e.Partial && len(e.UnreachableMembers) > 0 {
-			f.Remedy = "Read that member's log, and check the network to it. Bring it back or replace it: the next failure may stop the cluster."
+			f.Steps = Advise("Read that member's log, and check the network to it. Bring it back or replace it: the next failure may stop the cluster.")
 		}
 		if span >= time.Second && !e.Approximate {
 			f.Title += " for about " + phrase.Duration(span)
@@ -48,7 +47,7 @@ func (h history) outages() []Finding {
 // EpisodeName says what kind of trouble an episode was, as a noun that can be counted.
 func EpisodeName(e v1alpha1.EtcdEpisode) string {
 	switch {
-	case e.Kind != v1alpha1.EpisodeOutage && slices.Contains(e.Sources, v1alpha1.SourceKineLog):
+	case e.Kind != v1alpha1.EpisodeOutage && onKine(e):
 		return "database stall"
 	case e.Kind != v1alpha1.EpisodeOutage:
 		return "etcd stall"
@@ -60,6 +59,8 @@ func EpisodeName(e v1alpha1.EtcdEpisode) string {
 		return "partial etcd outage"
 	}
 }
+
+func onKine(e v1alpha1.EtcdEpisode) bool { return slices.Contains(e.Sources, v1alpha1.SourceKineLog) }
 
 func partialOutageTitle(e v1alpha1.EtcdEpisode) string {
 	switch {
@@ -100,19 +101,19 @@ func Latency(e v1alpha1.EtcdEpisode) string {
 	return phrase.Millis(e.MaxLatencyMillis)
 }
 
-// backdrop is what was going on around a stall.
-type backdrop int
+// activity is what was going on around a stall.
+type activity int
 
 const (
-	newCRDs backdrop = iota
+	newCRDs activity = iota
 	otherInstall
 	starting
 	nothing
 	timeUnknown
-	backdrops
+	activities
 )
 
-func (h history) backdropOf(e v1alpha1.EtcdEpisode) backdrop {
+func (h history) activityOf(e v1alpha1.EtcdEpisode) activity {
 	switch {
 	case e.Approximate:
 		return timeUnknown
@@ -142,19 +143,19 @@ func (h history) registering(e v1alpha1.EtcdEpisode) []string {
 	return names
 }
 
-// stalls gives one finding for each backdrop, since stalls with the same backdrop have the same remedy.
+// stalls gives one finding for each activity, since stalls with the same activity have the same remedy.
 func (h history) stalls() []Finding {
-	var groups [backdrops][]v1alpha1.EtcdEpisode
+	var groups [activities][]v1alpha1.EtcdEpisode
 	for _, e := range h.Etcd.Episodes {
 		if e.Kind != v1alpha1.EpisodeOutage {
-			b := h.backdropOf(e)
-			groups[b] = append(groups[b], e)
+			during := h.activityOf(e)
+			groups[during] = append(groups[during], e)
 		}
 	}
 	var findings []Finding
-	for b, episodes := range groups {
+	for during, episodes := range groups {
 		if len(episodes) > 0 {
-			findings = append(findings, h.stall(backdrop(b), episodes))
+			findings = append(findings, h.stall(activity(during), episodes))
 		}
 	}
 	return findings
@@ -173,15 +174,19 @@ func (h history) measure(episodes []v1alpha1.EtcdEpisode) Finding {
 	if errors > 0 || worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
 		f.Severity = Warning
 	}
+	store := "etcd"
+	if onKine(worst) {
+		store = "kine's database"
+	}
 	switch {
 	case requests == 0:
-		f.Title = "etcd returned " + phrase.Count(errors, "error")
+		f.Title = store + " returned " + phrase.Count(errors, "error")
 		f.Evidence = fmt.Sprintf("From %s. How long requests waited is not in the evidence.", h.clock.When(f.From, f.To))
 		return f
 	case len(episodes) == 1:
-		f.Title = "etcd stalled for " + Latency(worst)
+		f.Title = store + " stalled for " + Latency(worst)
 	default:
-		f.Title = fmt.Sprintf("etcd stalled %d times (worst %s)", len(episodes), Latency(worst))
+		f.Title = fmt.Sprintf("%s stalled %d times (worst %s)", store, len(episodes), Latency(worst))
 	}
 	when := "at"
 	if worst.Approximate {
@@ -192,37 +197,36 @@ func (h history) measure(episodes []v1alpha1.EtcdEpisode) Finding {
 	return f
 }
 
-func (h history) stall(b backdrop, episodes []v1alpha1.EtcdEpisode) Finding {
+func (h history) stall(during activity, episodes []v1alpha1.EtcdEpisode) Finding {
 	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
 	var installing, registering []string
 	for _, e := range episodes {
 		installing, registering = union(installing, e.Installing), union(registering, h.registering(e))
 	}
 	f := h.measure(episodes)
-	switch b {
+	switch during {
 	case newCRDs:
 		f.Title += " as " + phrase.List(registering, 2) + " added APIs"
-		f.Remedy = "A burst of CRDs can do this: install large sets one after another, or give etcd a faster disk."
+		f.Steps = Advise("A burst of CRDs can do this: install large sets one after another, or give etcd a faster disk.")
 	case otherInstall:
 		f.Title += " during the install of " + phrase.List(installing, 3)
-		f.Remedy = "Install less at once, and keep image pulls off etcd's disk."
+		f.Steps = Advise("Install less at once, and keep image pulls off etcd's disk.")
 	case starting:
 		f.Title += " as the apiserver started"
-		f.Remedy = "A starting apiserver reads and writes a lot. If that stalls etcd, give etcd a faster disk."
+		f.Steps = Advise("A starting apiserver reads and writes a lot. If that stalls etcd, give etcd a faster disk.")
 	case timeUnknown:
 		f.Evidence += " Only metrics show it, so its exact time and its cause are not known."
-		f.Remedy = "Check etcd_disk_wal_fsync_duration_seconds. To time the next stall, start kube-apiserver with --vmodule=trace=2."
+		f.Steps = Advise("Check etcd_disk_wal_fsync_duration_seconds. To time the next stall, start kube-apiserver with --vmodule=trace=2.")
 	default:
 		f.Title += " while no install was seen"
-		f.Remedy = "Suspect the disk: check etcd_disk_wal_fsync_duration_seconds and what else writes there, such as image pulls."
+		f.Steps = Advise("Suspect the disk: check etcd_disk_wal_fsync_duration_seconds and what else writes there, such as image pulls.")
 		if h.Coverage.HasBlindSpot(v1alpha1.BlindAPIGroupsNotLogged) || h.Coverage.HasHole(f.From.Add(-v1alpha1.InstallLead), f.To) {
 			f.Evidence += " This evidence does not show every install."
 		}
 	}
-	if slices.Contains(episodes[0].Sources, v1alpha1.SourceKineLog) {
-		f.Title = strings.Replace(f.Title, "etcd", "kine's database", 1)
-		f.Remedy = "This cluster has an SQL database in etcd's place. Put SQLite's file on a faster disk and install less at once, " +
-			"or check the external database's load and the network to it."
+	if onKine(episodes[0]) {
+		f.Steps = Advise("This cluster has an SQL database in etcd's place. Put SQLite's file on a faster disk and install less at once, " +
+			"or check the external database's load and the network to it.")
 	}
 	return f
 }

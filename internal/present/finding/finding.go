@@ -5,6 +5,7 @@ package finding
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -14,14 +15,44 @@ import (
 type Finding struct {
 	Topic    Topic
 	Severity Severity
-	// Title says what happened, Evidence what shows it and how far that goes, and Remedy what to change.
-	Title, Evidence, Remedy string
+	// Title says what happened, and Evidence what shows it and how far that goes.
+	Title, Evidence string
+	// Details are the parts of the evidence that read best as a list.
+	Details []string
+	// Steps say what to change.
+	Steps []Step
 	// From and To bound the evidence. They are zero if it has no place in time.
 	From, To time.Time
 
 	// weight ranks the findings of one severity and topic, and turn is the resulting place among them.
 	weight float64
 	turn   int
+}
+
+// Step is advice, perhaps with a command that carries it out.
+type Step struct{ Advice, Command string }
+
+// Advise returns one step that has no command.
+func Advise(sentences ...string) []Step { return []Step{{Advice: strings.Join(sentences, " ")}} }
+
+// Remedy is all the steps as one paragraph.
+func (f Finding) Remedy() string {
+	var words []string
+	for _, step := range f.Steps {
+		words = append(words, strings.TrimSpace(step.Advice+" "+step.Command))
+	}
+	return strings.Join(words, " ")
+}
+
+// Summary is what a check found, such as skipped or coldstart.
+type Summary struct {
+	Severity Severity
+	Headline string
+	Facts    []string
+	Findings []Finding
+	// Limits say how far the result holds. They stand under LimitsTitle.
+	LimitsTitle string
+	Limits      []string
 }
 
 // Topic is what a finding is about. Among findings of one severity, the earlier topic has the first turn.
@@ -52,12 +83,14 @@ const (
 	Warning
 	// Notice did no harm that the evidence shows.
 	Notice
-	// Unseen is something that the evidence cannot show.
+	// Unseen is something that the evidence cannot show or decide.
 	Unseen
+	// Fine is for a summary that has found nothing, and had the evidence to tell.
+	Fine
 )
 
 func (s Severity) String() string {
-	return [...]string{"critical", "warning", "notice", "unseen"}[s]
+	return [...]string{"critical", "warning", "notice", "unseen", "fine"}[s]
 }
 
 // Of returns the findings of a report, the most important first.

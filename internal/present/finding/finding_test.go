@@ -154,6 +154,10 @@ func TestFindings(t *testing.T) {
 			}),
 			[]string{"notice: etcd stalled for at least 0.6s"}, []string{"cause are not known"},
 		},
+		"a stall of kine names no etcd": {
+			withEpisode(v1alpha1.EpisodeStall, 500, 2000, func(e *v1alpha1.EtcdEpisode) { e.Sources = []v1alpha1.LatencySource{v1alpha1.SourceKineLog} }),
+			[]string{"warning: kine's database stalled for 2s while no install was seen"}, []string{"SQL database"},
+		},
 		"one dead etcd member": {
 			withEpisode(v1alpha1.EpisodeOutage, 500, 12000, func(e *v1alpha1.EtcdEpisode) {
 				e.Partial, e.UnreachableMembers, e.APIServers = true, []string{"etcd-3:2379"}, []string{"cp1"}
@@ -254,7 +258,7 @@ func TestFindings(t *testing.T) {
 			var got []string
 			for _, f := range findings {
 				got = append(got, fmt.Sprintf("%s: %s", f.Severity, f.Title))
-				if f.Remedy == "" {
+				if f.Remedy() == "" {
 					t.Errorf("%q has no remedy", f.Title)
 				}
 			}
@@ -262,7 +266,7 @@ func TestFindings(t *testing.T) {
 				t.Fatalf("findings (-want +got):\n%s", diff)
 			}
 			for _, part := range test.says {
-				if text := findings[0].Evidence + " " + findings[0].Remedy; !strings.Contains(text, part) {
+				if text := findings[0].Evidence + " " + findings[0].Remedy(); !strings.Contains(text, part) {
 					t.Errorf("%q does not say %q", text, part)
 				}
 			}
@@ -284,7 +288,7 @@ func TestMainCause(t *testing.T) {
 	} {
 		g := gap(630, 631, 1, 0, v1alpha1.GapQuiet)
 		g.Causes = test.causes
-		if got, want := Of(shop(withGap(g)))[0].Remedy, phrase.Remedy(test.want, g.Service); got != want {
+		if got, want := Of(shop(withGap(g)))[0].Remedy(), phrase.Remedy(test.want, g.Service); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}

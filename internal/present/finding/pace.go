@@ -73,10 +73,10 @@ func (h history) lull(before, after Arrival, total time.Duration) Finding {
 		Title: fmt.Sprintf("Nothing new appeared for %s, %s", phrase.Duration(span), place),
 		Evidence: fmt.Sprintf("From %s until %s %s: %d%% of the time to the last install. Image pulls, Jobs and rollouts do not show here.",
 			h.clock.When(before.At, after.At), after.Kind, after.Name, 100*span/total),
-		Remedy: fmt.Sprintf("See what the installer waited for after %s. Pull those images ahead, or start %s sooner if it does not depend on that.", previous, after.Component),
+		Steps: Advise(fmt.Sprintf("See what the installer waited for after %s. Pull those images ahead, or start %s sooner if it does not depend on that.", previous, after.Component)),
 	}
 	if before.Component == after.Component {
-		f.Remedy = fmt.Sprintf("See what %s waited for, such as a hook Job, a volume or an image.", after.Component)
+		f.Steps = Advise(fmt.Sprintf("See what %s waited for, such as a hook Job, a volume or an image.", after.Component))
 	}
 	if h.Coverage.HasHole(before.At, after.At) || h.Coverage.HasBlindSpot(v1alpha1.BlindAPIGroupsNotLogged) || h.Omitted.Components+h.Omitted.Evidence > 0 {
 		f.Evidence += " Some installs may be missing from this evidence."
@@ -97,6 +97,6 @@ func (h history) pauseInDowntime(before, after Arrival) Finding {
 		Title: fmt.Sprintf("%s came after a pause of %s, with a webhook down for %s of it", after.Component, phrase.Duration(span), phrase.Duration(downtime)),
 		Evidence: fmt.Sprintf("From %s until %s %s. Down in that time: %s.",
 			h.clock.When(before.At, after.At), after.Kind, after.Name, phrase.List(webhooks, 3)),
-		Remedy: "The installer probably waited for that. Shorten the downtime first.",
+		Steps: Advise("The installer probably waited for that. Shorten the downtime first."),
 	}
 }

@@ -34,7 +34,7 @@ var holeRemedies = map[v1alpha1.HoleReason]string{
 func (h history) unseen() []Finding {
 	var findings []Finding
 	for _, spot := range h.Coverage.BlindSpots {
-		findings = append(findings, Finding{Title: cmp.Or(blindSpotTitles[spot.Reason], string(spot.Reason)), Remedy: spot.Message})
+		findings = append(findings, Finding{Title: cmp.Or(blindSpotTitles[spot.Reason], string(spot.Reason)), Steps: Advise(spot.Message)})
 	}
 	findings = append(findings, h.unverified()...)
 	if holes := h.Coverage.Holes; len(holes) > 0 {
@@ -50,14 +50,14 @@ func (h history) unseen() []Finding {
 			Title: fmt.Sprintf("%s of log, in %s", phrase.Duration(total), phrase.Count(len(holes), "hole")),
 			Evidence: fmt.Sprintf("The longest is at %s, reason %s. Counts may be too low.",
 				h.clock.When(longest.From.Time, longest.To.Time), longest.Reason),
-			Remedy: cmp.Or(holeRemedies[longest.Reason], "Analyze the node's /var/log/pods, which may still have the lines."),
+			Steps: Advise(cmp.Or(holeRemedies[longest.Reason], "Analyze the node's /var/log/pods, which may still have the lines.")),
 		})
 	}
 	if cut := omissions(h.Omitted); len(cut) > 0 {
 		findings = append(findings, Finding{
 			Title:    "Entries cut to keep the report small",
 			Evidence: fmt.Sprintf("Left out: %s.", phrase.List(cut, len(cut))),
-			Remedy:   "Narrow the report with since and until.",
+			Steps:    Advise("Narrow the report with since and until."),
 		})
 	}
 	for i := range findings {
@@ -90,7 +90,7 @@ func (h history) unverified() []Finding {
 		findings = append(findings, Finding{
 			Title:    "Whether " + phrase.List(names[reason], 3) + " would answer",
 			Evidence: fmt.Sprintf("Unverified: %s.", phrase.Reason(reason)),
-			Remedy:   phrase.Remedy(reason, sharedService),
+			Steps:    Advise(phrase.Remedy(reason, sharedService)),
 		})
 	}
 	return findings

@@ -75,7 +75,7 @@ func (h history) wait(d Downtime) Finding {
 	f := Finding{
 		Topic: Webhooks, Severity: Notice, From: from, To: to,
 		Evidence: fmt.Sprintf("At %s: %s.", h.clock.When(from, to), d.reasons()),
-		Remedy:   d.remedy(),
+		Steps:    Advise(d.remedy()),
 		// Below every gap, which did harm.
 		weight: -1 / (1 + length.Seconds()),
 	}
@@ -92,7 +92,7 @@ func (h history) wait(d Downtime) Finding {
 		f.Severity, f.Title = Critical, name+" is still down"
 	case h.isOrdinaryStart(d):
 		f.Title = fmt.Sprintf("%s was down for %s as it started", name, lasted)
-		f.Remedy = "That is normal. Keep what it checks behind a gate, so that nothing calls it in that time."
+		f.Steps = Advise("That is normal. Keep what it checks behind a gate, so that nothing calls it in that time.")
 	case onlyUnanswered:
 		f.Title = fmt.Sprintf("%s did not answer the operator's reviews for %s", name, lasted)
 	default:

@@ -125,7 +125,7 @@ func TestDowntimeFindings(t *testing.T) {
 			var text string
 			for _, f := range Of(shop(test.change)) {
 				got = append(got, fmt.Sprintf("%s: %s", f.Severity, f.Title))
-				text += f.Evidence + " " + f.Remedy + "\n"
+				text += f.Evidence + " " + f.Remedy() + "\n"
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("findings (-want +got):\n%s", diff)

@@ -18,27 +18,39 @@ const startUp = 2 * time.Minute
 func (h history) gaps(downtime []Downtime) []Finding {
 	var findings []Finding
 	for i, gap := range h.WebhookGaps {
-		f := h.gap(gap)
+		f, advice := h.gap(gap)
+		if gap.FailedOpen > 0 {
+			advice.add(`"kubectl bootreport skipped" lists the objects that skipped it.`)
+		}
 		// Downtime that is hardly longer than the gap would only say the same again.
 		if around := downtime[i]; around.Ongoing() || around.Length() > f.To.Sub(f.From)+2*watchLag {
 			f.Evidence += h.downtimeSentence(around)
-			needsFix := around.Ongoing() || around.Length() >= longDowntime
-			if needsFix && !strings.Contains(f.Remedy, around.remedy()) {
-				f.Remedy += " " + around.remedy()
+			main, needsFix := around.mainStretch(), around.Ongoing() || around.Length() >= longDowntime
+			if needsFix && (main.Reason != advice.reason || main.Service != advice.service) {
+				advice.add(around.remedy())
 			}
 		}
+		f.Steps = Advise(advice.sentences...)
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (h history) gap(gap v1alpha1.WebhookGap) Finding {
+// gapAdvice is what to do about a gap. If it says how to fix a fault, reason and service name that fault.
+type gapAdvice struct {
+	sentences []string
+	reason    v1alpha1.WebhookReason
+	service   string
+}
+
+func (a *gapAdvice) add(sentence string) { a.sentences = append(a.sentences, sentence) }
+
+func (h history) gap(gap v1alpha1.WebhookGap) (Finding, gapAdvice) {
 	first, last := gap.FirstFailure.Time, gap.LastFailure.Time
 	f := Finding{
 		Topic: Webhooks, Severity: Warning, From: first, To: last,
 		Title:    harm(gap),
 		Evidence: fmt.Sprintf("At %s%s: %s.%s %s", h.clock.When(first, last), lasting(gap), Causes(gap), unchecked(gap), h.ending(gap)),
-		Remedy:   gapRemedy(gap),
 		weight:   float64(gap.FailedOpen + gap.FailedClosed),
 	}
 	if gap.Type != v1alpha1.GapAdmission {
@@ -46,6 +58,7 @@ func (h history) gap(gap v1alpha1.WebhookGap) Finding {
 		f.weight = min(f.weight, 1) / 2
 	}
 
+	advice := gapRemedy(gap)
 	appeared, known := h.serviceAppeared(gap.Service)
 	switch {
 	case !known:
@@ -53,31 +66,30 @@ func (h history) gap(gap v1alpha1.WebhookGap) Finding {
 		f.Title += fmt.Sprintf(", starting %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
 	case last.Sub(appeared) > startUp:
 		f.Title += fmt.Sprintf("; it was still failing %s after its Service appeared", phrase.Duration(last.Sub(appeared)))
-		f.Remedy = "That is long for a start-up race. " + f.Remedy
+		advice.sentences = slices.Insert(advice.sentences, 0, "That is long for a start-up race.")
 	case first.Before(appeared):
 		f.Title += fmt.Sprintf(", starting %s before its Service appeared", phrase.Duration(appeared.Sub(first)))
-		f.Remedy = "Register it after its Service and pods. " + order(gap)
+		advice = gapAdvice{sentences: []string{"Register it after its Service and pods.", order(gap)}}
 	default:
 		f.Title += fmt.Sprintf(" %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
 		if passesByItself(mainCause(gap)) {
-			f.Remedy = order(gap)
+			advice = gapAdvice{sentences: []string{order(gap)}}
 		}
 	}
 
 	switch {
 	case h.routine(gap):
-		f.Severity, f.Remedy = Notice, "That is usual while its pod starts, and just after the apiserver does. Only clients of that API need to wait."
+		f.Severity = Notice
+		advice = gapAdvice{sentences: []string{"That is usual while its pod starts, and just after the apiserver does. Only clients of that API need to wait."}}
 	case gap.State == v1alpha1.GapOpen:
-		f.Severity, f.Remedy = Critical, gapRemedy(gap)
+		f.Severity, advice = Critical, gapRemedy(gap)
 		f.Title = "No recovery seen: " + f.Title
 		if i := slices.IndexFunc(h.Webhooks, func(w v1alpha1.Webhook) bool { return w.Name == gap.Webhook && w.Detail != "" }); i >= 0 {
-			f.Remedy = phrase.WebhookRemedy(&h.Webhooks[i])
+			hook := &h.Webhooks[i]
+			advice = gapAdvice{[]string{phrase.WebhookRemedy(hook)}, hook.Reason, hook.Service}
 		}
 	}
-	if gap.FailedOpen > 0 {
-		f.Remedy += ` "kubectl bootreport skipped" lists the objects that skipped it.`
-	}
-	return f
+	return f, advice
 }
 
 // Routine returns a test of whether one of a report's gaps is that of an APIService that was merely starting.
@@ -168,11 +180,13 @@ var proofs = map[v1alpha1.RecoveryEvidence]string{
 	v1alpha1.ProofAvailable: "it became available",
 }
 
-func gapRemedy(gap v1alpha1.WebhookGap) string {
+func gapRemedy(gap v1alpha1.WebhookGap) gapAdvice {
 	if gap.Type == v1alpha1.GapAPIService && gap.Service == "" {
-		return fmt.Sprintf("See what is wrong behind it: kubectl describe apiservice %s. While it fails, discovery is incomplete.", gap.Webhook)
+		return gapAdvice{sentences: []string{
+			fmt.Sprintf("See what is wrong behind it: kubectl describe apiservice %s. While it fails, discovery is incomplete.", gap.Webhook),
+		}}
 	}
-	return phrase.Remedy(mainCause(gap), gap.Service)
+	return gapAdvice{[]string{phrase.Remedy(mainCause(gap), gap.Service)}, mainCause(gap), gap.Service}
 }
 
 // order is the remedy for a race.
@@ -209,7 +223,7 @@ func (h history) brokenWebhooks(untold Downtime) []Finding {
 			Topic: Webhooks, Severity: Critical,
 			Title:    fmt.Sprintf("%s %s is not ready: %s", noun, hook.Name, phrase.Reason(hook.Reason)),
 			Evidence: fmt.Sprintf("It is registered by %s, so a request that needs it would %s.", cmp.Or(hook.Configuration, "its configuration"), effect),
-			Remedy:   phrase.WebhookRemedy(&hook),
+			Steps:    Advise(phrase.WebhookRemedy(&hook)),
 		}
 		if _, present := untold.Of(hook.Name).splitAtLastRecovery(); len(present) > 0 {
 			f.From, f.To = present[0].From.Time, present.End()

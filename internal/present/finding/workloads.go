@@ -48,7 +48,7 @@ func (h history) stuck() []Finding {
 
 func (h history) stuckOn(group []v1alpha1.Workload) Finding {
 	w := group[0]
-	f := Finding{Topic: Workloads, Severity: Critical, Remedy: phrase.Fix(w.Cause), weight: float64(len(group))}
+	f := Finding{Topic: Workloads, Severity: Critical, Steps: Advise(phrase.Fix(w.Cause)), weight: float64(len(group))}
 	switch waiting := phrase.Waiting(w.Cause, w.Detail); w.State {
 	case v1alpha1.WorkloadRemoved:
 		f.Severity, f.Title = Warning, w.Name+" was removed before it was ready: "+waiting

@@ -90,7 +90,7 @@ func (v view) outcome(topic finding.Topic) (result tone, message, text string) {
 		if text == "" && f.Severity <= finding.Warning {
 			result, message = bad, f.Title
 		}
-		text += fmt.Sprintf("%s: %s\n%s\n\n", f.Severity, f.Title, strings.TrimSpace(f.Evidence+"\n"+f.Remedy))
+		text += fmt.Sprintf("%s: %s\n%s\n\n", f.Severity, f.Title, strings.TrimSpace(f.Evidence+"\n"+f.Remedy()))
 	}
 	return result, message, strings.TrimSpace(text)
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -13,7 +14,8 @@ var emoji = map[tone]string{good: "✅", bad: "❌", warn: "⚠️", info: "ℹ�
 
 func reportMarkdown(w io.Writer, v view) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## %s %s\n\n%s · %s\n\n", emoji[v.Tone], v.Headline, literal(strings.Join(v.Facts, " · ")), literal(v.Source))
+	markdownHeadline(&out, v.Tone, v.Headline, slices.Concat(v.Facts, []string{v.Source}))
+	out.WriteString("\n")
 	for _, c := range v.Conditions {
 		fmt.Fprintf(&out, "- %s **%s**: %s\n", emoji[c.Tone], literal(c.Type), literal(c.Message))
 	}
@@ -45,17 +47,42 @@ func reportMarkdown(w io.Writer, v view) error {
 	return err
 }
 
+func markdownHeadline(out *strings.Builder, tone tone, headline string, facts []string) {
+	fmt.Fprintf(out, "## %s %s\n\n%s\n", emoji[tone], literal(headline), literal(strings.Join(facts, " · ")))
+}
+
 func markdownFindings(out *strings.Builder, title string, findings []finding.Finding) {
 	if len(findings) > 0 {
 		fmt.Fprintf(out, "\n### %s\n\n", title)
 	}
 	for _, f := range findings {
-		fmt.Fprintf(out, "- %s **%s**", emoji[toneOf(f.Severity)], literal(f.Title))
-		if f.Evidence != "" {
-			fmt.Fprintf(out, "<br>%s", literal(f.Evidence))
-		}
-		fmt.Fprintf(out, "<br>→ %s\n", literal(f.Remedy))
+		out.WriteString(markdownFinding(f))
 	}
+}
+
+// markdownFinding is one item of a list. A command interrupts its paragraph.
+func markdownFinding(f finding.Finding) string {
+	var lines, blocks []string
+	if f.Title != "" {
+		lines = append(lines, "**"+literal(f.Title)+"**")
+	}
+	if f.Evidence != "" {
+		lines = append(lines, literal(f.Evidence))
+	}
+	for _, detail := range f.Details {
+		lines = append(lines, "· "+literal(detail))
+	}
+	for _, step := range f.Steps {
+		lines = append(lines, "→ "+literal(step.Advice))
+		if step.Command != "" {
+			// An indented block has no closing fence for a name to imitate.
+			blocks, lines = append(blocks, strings.Join(lines, "<br>"), "    "+step.Command), nil
+		}
+	}
+	if len(lines) > 0 {
+		blocks = append(blocks, strings.Join(lines, "<br>"))
+	}
+	return fmt.Sprintf("- %s %s\n", emoji[toneOf(f.Severity)], strings.Join(blocks, "\n\n  "))
 }
 
 func markdownCosts(out *strings.Builder, v view) {

@@ -1,4 +1,4 @@
-// Package render shows reports and comparisons: on a terminal, as a page, and in the formats that CI systems read.
+// Package render shows reports, comparisons and the results of checks: on a terminal, as a page, and in the formats that CI systems read.
 // Its input may come from a log or an edited file, so every view first makes all of its text printable.
 package render
 
@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/diff"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // Format is a kind of output.
@@ -72,6 +74,32 @@ func Comparison(w io.Writer, c *diff.Comparison, opts Options) error {
 	default:
 		return encode(w, c, opts.Format)
 	}
+}
+
+// Result writes the result of a check as JSON, or else its summary. It makes the text of either printable in place.
+func Result[T any](w io.Writer, result *T, s finding.Summary, opts Options) error {
+	if opts.Format == JSON {
+		makePrintable(reflect.ValueOf(result))
+		return encode(w, result, JSON)
+	}
+	makePrintable(reflect.ValueOf(&s))
+	var limits []finding.Finding
+	for _, limit := range s.Limits {
+		limits = append(limits, finding.Finding{Severity: finding.Unseen, Evidence: limit})
+	}
+	if opts.Format == Markdown {
+		var out strings.Builder
+		markdownHeadline(&out, toneOf(s.Severity), s.Headline, s.Facts)
+		markdownFindings(&out, "Findings", s.Findings)
+		markdownFindings(&out, s.LimitsTitle, limits)
+		_, err := io.WriteString(w, out.String())
+		return err
+	}
+	t := newTerminal(opts)
+	t.verdict(view{Tone: toneOf(s.Severity), Headline: s.Headline, Facts: s.Facts})
+	t.findings("Findings", s.Findings, roomInSummary, opts.All)
+	t.unseen(s.LimitsTitle, limits)
+	return t.flush(w)
 }
 
 // Manifest writes a report as YAML that is ready to apply, under its notes as comments.

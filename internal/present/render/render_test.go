@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/present/diff"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 var update = flag.Bool("update", false, "write the golden files again")
@@ -105,6 +107,49 @@ func changed(t *testing.T, before, after *v1alpha1.ClusterBootstrapReport) strin
 	return out.String()
 }
 
+func summarized(t *testing.T, opts Options, findings ...finding.Finding) string {
+	t.Helper()
+	var out strings.Builder
+	summary := finding.Summary{
+		Severity: finding.Critical, Headline: "1 deadlock", Facts: []string{"2 webhooks", "*.yaml"},
+		Findings: findings, LimitsTitle: "Assumed", Limits: []string{"No <CNI> was found."},
+	}
+	if err := Result(&out, &struct{}{}, summary, opts); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// withSteps has every part that a finding can have, and names that try to be more than text.
+func withSteps() []finding.Finding {
+	return []finding.Finding{
+		{
+			Severity: finding.Critical, Title: "[a](b) and c wait for each other", Evidence: "Both fail closed.",
+			Details: []string{"a needs\x1b[2J c.", "c needs <b>a</b>."},
+			Steps: []finding.Step{
+				{Advice: "Exempt a:", Command: "kubectl patch a -p '{\"webhooks\":[{\"name\":\"a\",\"namespaceSelector\":{}}]}'"},
+				{Advice: "Exempt c:", Command: "kubectl patch 'c\n# heading'"},
+				{Advice: "Then run it again."},
+			},
+		},
+		{Severity: finding.Unseen, Title: "Undecided: d waits for itself", Steps: finding.Advise("Read its conditions.")},
+	}
+}
+
+func TestALongSummaryIsCutUnlessAllIsAskedFor(t *testing.T) {
+	findings := slices.Repeat(withSteps()[1:], 23)
+	for _, tc := range []struct {
+		opts  Options
+		steps int
+	}{{Options{Format: Text}, 20}, {Options{Format: Text, All: true}, 23}, {Options{Format: Markdown}, 23}} {
+		text := summarized(t, tc.opts, findings...)
+		saysSo := strings.Contains(text, "and 3 more findings") && strings.Contains(text, "--all")
+		if strings.Count(text, "Read its conditions.") != tc.steps || saysSo != (tc.steps < len(findings)) {
+			t.Errorf("want %d findings in full with %+v:\n%s", tc.steps, tc.opts, text)
+		}
+	}
+}
+
 func TestGolden(t *testing.T) {
 	aged := sample(t)
 	aged.Status.Coverage.To.Time = aged.Status.Coverage.To.Add(7 * 24 * time.Hour)
@@ -122,6 +167,8 @@ func TestGolden(t *testing.T) {
 		"stuck.md":    shown(t, stuck(t), Options{Format: Markdown, Source: "run.json"}),
 		"grew.txt":    compared(t, unstuck(t), stuck(t), Options{Format: Text}),
 		"changes.txt": changed(t, earlier(t), sample(t)),
+		"summary.txt": summarized(t, Options{Format: Text, Width: 60}, withSteps()...),
+		"summary.md":  summarized(t, Options{Format: Markdown}, withSteps()...),
 	} {
 		path := "testdata/golden/" + name
 		if *update {

@@ -10,24 +10,22 @@ import (
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
-// Without --all, the first findings are shown in full and the next by their titles.
-const (
-	findingsInFull = 3
-	findingsListed = 8
+// room is how many findings the text has without --all. It shows the first in full, and the next by their titles.
+type room struct{ inFull, listed int }
+
+var (
+	roomInReport = room{inFull: 3, listed: 8}
+	// A summary has little but its findings.
+	roomInSummary = room{inFull: 20, listed: 20}
 )
 
 func reportText(w io.Writer, v view, opts Options) error {
 	t := newTerminal(opts)
 	t.verdict(v)
-	t.findings("Stuck", v.Stuck, opts.All)
+	t.findings("Stuck", v.Stuck, roomInReport, opts.All)
 	t.costs(v, opts.All)
-	t.findings("Findings", v.Findings, opts.All)
-	if len(v.Unseen) > 0 {
-		t.section("Not in this evidence", "")
-		for _, f := range v.Unseen {
-			t.item(muted, "? ", plain, strings.TrimSpace(f.Title+". "+f.Evidence)+" "+f.Remedy)
-		}
-	}
+	t.findings("Findings", v.Findings, roomInReport, opts.All)
+	t.unseen("Not in this evidence", v.Unseen)
 	v.brief = !opts.All
 	if timeline := v.Timeline(); len(timeline.Rows) > 0 {
 		t.section("Timeline", v.AxisTitle())
@@ -54,31 +52,58 @@ func (t *terminal) verdict(v view) {
 	}
 }
 
-func (t *terminal) findings(title string, findings []finding.Finding, all bool) {
+func (t *terminal) findings(title string, findings []finding.Finding, room room, all bool) {
 	if len(findings) == 0 {
 		return
 	}
 	remark := ""
-	if !all && len(findings) > findingsInFull {
+	if !all && len(findings) > room.inFull {
 		remark = fmt.Sprintf("--all explains all %d", len(findings))
 	}
 	t.section(title, remark)
 	for i, f := range findings {
 		tone := toneOf(f.Severity)
-		if i > 0 && (all || i <= findingsInFull) {
+		if i > 0 && (all || i <= room.inFull) {
 			t.line()
 		}
 		switch {
-		case all || i < findingsInFull:
-			t.item(tone, tone.Symbol()+" ", heading, f.Title)
-			t.item(plain, "  ", muted, f.Evidence)
-			t.item(good, "  → ", plain, f.Remedy)
-		case i < findingsListed:
+		case all || i < room.inFull:
+			t.finding(f)
+		case i < room.listed:
 			t.item(tone, tone.Symbol()+" ", plain, f.Title)
 		default:
 			t.item(plain, "  ", muted, "and "+phrase.Count(len(findings)-i, "more finding"))
 			return
 		}
+	}
+}
+
+func (t *terminal) finding(f finding.Finding) {
+	tone := toneOf(f.Severity)
+	t.item(tone, tone.Symbol()+" ", heading, f.Title)
+	t.item(plain, "  ", muted, f.Evidence)
+	for _, detail := range f.Details {
+		t.item(muted, "  · ", plain, detail)
+	}
+	for _, step := range f.Steps {
+		t.item(good, "  → ", plain, step.Advice)
+		if step.Command != "" {
+			t.line("    ", step.Command) // It is not wrapped, so that it can be copied.
+		}
+	}
+}
+
+// unseen writes each finding as one paragraph.
+func (t *terminal) unseen(title string, findings []finding.Finding) {
+	if len(findings) > 0 {
+		t.section(title, "")
+	}
+	for _, f := range findings {
+		text := f.Evidence + " " + f.Remedy()
+		if f.Title != "" {
+			text = f.Title + ". " + text
+		}
+		t.item(muted, "? ", plain, text)
 	}
 }
 

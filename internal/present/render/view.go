@@ -67,7 +67,7 @@ func (t tone) Symbol() string {
 	}
 }
 
-func toneOf(severity finding.Severity) tone { return [...]tone{bad, warn, info, muted}[severity] }
+func toneOf(severity finding.Severity) tone { return [...]tone{bad, warn, info, muted, good}[severity] }
 
 type condition struct {
 	metav1.Condition

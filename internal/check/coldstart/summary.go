@@ -6,62 +6,62 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/present/render"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 const namesShown, fixesShown = 5, 20
 
-// Answer puts the result into words. source says what was read.
-func (r *Result) Answer(source string) render.Answer {
-	answer := render.Answer{
-		Verdict: render.Fine, Headline: "No webhook would keep the cluster from coming back",
-		Facts: []string{phrase.Count(r.Checked, "admission webhook"), source}, NotesTitle: "Assumed", Notes: r.Assumptions,
+// Summary puts the result into words. source says what was read.
+func (r *Result) Summary(source string) finding.Summary {
+	summary := finding.Summary{
+		Severity: finding.Fine, Headline: "No webhook would keep the cluster from coming back",
+		Facts: []string{phrase.Count(r.Checked, "admission webhook"), source}, LimitsTitle: "Assumed", Limits: r.Assumptions,
 	}
 	switch count := phrase.Count(len(r.Deadlocks), "deadlock"); {
 	case r.Checked == 0:
-		answer.Verdict, answer.Headline = render.Undecided, "There is no webhook configuration to check"
+		summary.Severity, summary.Headline = finding.Unseen, "There is no webhook configuration to check"
 	case slices.ContainsFunc(r.Deadlocks, func(d Deadlock) bool { return !d.Undecided }):
-		answer.Verdict, answer.Headline = render.Wrong, count+" could keep the cluster from coming back with every pod and node gone"
+		summary.Severity, summary.Headline = finding.Critical, count+" could keep the cluster from coming back with every pod and node gone"
 	case len(r.Refusals) > 0:
-		answer.Verdict, answer.Headline = render.Wrong, phrase.Count(len(r.Refusals), "webhook")+" would make the apiserver refuse what the cluster needs"
+		summary.Severity, summary.Headline = finding.Critical, phrase.Count(len(r.Refusals), "webhook")+" would make the apiserver refuse what the cluster needs"
 	case len(r.Deadlocks) > 0:
-		answer.Verdict, answer.Headline = render.Undecided, count+" cannot be ruled out"
+		summary.Severity, summary.Headline = finding.Unseen, count+" cannot be ruled out"
 	}
 	for _, deadlock := range r.Deadlocks {
-		answer.Items = append(answer.Items, deadlock.item())
+		summary.Findings = append(summary.Findings, deadlock.finding())
 	}
 	for _, refusal := range r.Refusals {
-		answer.Items = append(answer.Items, render.Item{
-			Verdict: render.Wrong, Title: refusal.Webhook + " refuses a request even while it is up",
-			Details: []string{fmt.Sprintf("The cluster needs %s. The webhook fails closed, and %s.", refusal.Needs, refusal.Reason)},
-			Steps:   []render.Step{{Advice: "Test for a field with has(), or for a key with in, before the condition reads it."}},
+		summary.Findings = append(summary.Findings, finding.Finding{
+			Severity: finding.Critical, Title: refusal.Webhook + " refuses a request even while it is up",
+			Evidence: fmt.Sprintf("The cluster needs %s. The webhook fails closed, and %s.", refusal.Needs, refusal.Reason),
+			Steps:    finding.Advise("Test for a field with has(), or for a key with in, before the condition reads it."),
 		})
 	}
-	return answer
+	return summary
 }
 
-func (d Deadlock) item() render.Item {
-	item := render.Item{Verdict: render.Wrong, Title: phrase.List(d.Webhooks, namesShown) + " block what their own servers need"}
+func (d Deadlock) finding() finding.Finding {
+	f := finding.Finding{Severity: finding.Critical, Title: phrase.List(d.Webhooks, namesShown) + " block what their own servers need"}
 	if len(d.Webhooks) == 1 {
-		item.Title = d.Webhooks[0] + " waits for itself"
+		f.Title = d.Webhooks[0] + " waits for itself"
 	}
 	if d.Undecided {
-		item.Verdict, item.Title = render.Undecided, "Undecided: "+item.Title
+		f.Severity, f.Title = finding.Unseen, "Undecided: "+f.Title
 	}
 	for _, cycle := range d.Cycles {
 		var sentences []string
 		for _, link := range cycle {
 			sentences = append(sentences, link.sentences())
 		}
-		item.Details = append(item.Details, strings.Join(sentences, " In turn, "))
+		f.Details = append(f.Details, strings.Join(sentences, " In turn, "))
 	}
 	for _, fix := range d.Fixes[:min(len(d.Fixes), fixesShown)] {
-		item.Steps = append(item.Steps, render.Step{Advice: fix.advice(), Command: fix.Command})
+		f.Steps = append(f.Steps, finding.Step{Advice: fix.advice(), Command: fix.Command})
 	}
 	if more := len(d.Fixes) - fixesShown; more > 0 {
-		item.Steps = append(item.Steps, render.Step{Advice: fmt.Sprintf("-o json has %s, which are needed too.", phrase.Count(more, "more change"))})
+		f.Steps = append(f.Steps, finding.Step{Advice: fmt.Sprintf("-o json has %s, which are needed too.", phrase.Count(more, "more change"))})
 	}
-	return item
+	return f
 }
 
 func (l Link) sentences() string {
