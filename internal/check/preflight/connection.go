@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"github.com/bootreport/bootreport/internal/kube/apiservers"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 )
 
@@ -39,18 +39,18 @@ type connection struct {
 
 // connect dials address if that is not empty, and else the configured server. Either must have that server's certificate.
 func connect(ctx context.Context, shared *rest.Config, address string) (*connection, error) {
-	config := rest.CopyConfig(shared)
+	timeout := dialTimeout
+	if address != "" {
+		timeout = directDialTimeout
+	}
+	config, err := apiservers.Config(shared, address, timeout)
+	if err != nil {
+		return nil, err
+	}
 	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	// client-go would pass a timeout on to the apiserver, which would then cut slow webhooks short.
 	config.Timeout = 0
-	// client-go shares one transport between equal configurations, unless they have a dialer.
-	config.Dial = func(ctx context.Context, network, server string) (net.Conn, error) {
-		if address != "" {
-			return (&net.Dialer{Timeout: directDialTimeout}).DialContext(ctx, network, address)
-		}
-		return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, server)
-	}
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/source/apimetrics"
 )
 
@@ -160,17 +159,9 @@ func (v *visit) repeat(ctx context.Context, trials []trial, policy hangPolicy, b
 	if err != nil {
 		return err
 	}
-	seen.calls, err = callsBetween(before, after)
-	return err
-}
-
-func callsBetween(before, after *apimetrics.Counters) (map[evidence.CounterKey]evidence.Calls, error) {
 	if before.Started != after.Started {
-		return nil, errors.New("two reads of /metrics on one connection came from different processes")
+		return errors.New("two reads of /metrics on one connection came from different processes")
 	}
-	calls := map[evidence.CounterKey]evidence.Calls{}
-	for key, now := range after.Calls {
-		calls[key] = evidence.Calls{Succeeded: now.Succeeded - before.Calls[key].Succeeded, Failed: now.Failed - before.Calls[key].Failed}
-	}
-	return calls, nil
+	seen.calls = after.Since(before.Calls)
+	return nil
 }

@@ -47,7 +47,7 @@ type Options struct {
 type waiter struct {
 	Options
 	config     *rest.Config
-	apiservers apiservers
+	apiservers pool
 	searchedAt time.Time
 	// stored maps an object's path to its storedObject. Reading thousands again would slow every attempt, so an entry
 	// stands until a dry run contradicts it.

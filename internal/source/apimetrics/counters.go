@@ -24,6 +24,17 @@ type Counters struct {
 	etcdRequests map[float64]int64
 }
 
+// Since returns the calls that the same process has made since it counted the earlier ones.
+func (c *Counters) Since(earlier map[evidence.CounterKey]evidence.Calls) map[evidence.CounterKey]evidence.Calls {
+	since := map[evidence.CounterKey]evidence.Calls{}
+	for key, calls := range c.Calls {
+		if old := earlier[key]; calls != old {
+			since[key] = evidence.Calls{Succeeded: calls.Succeeded - old.Succeeded, Failed: calls.Failed - old.Failed}
+		}
+	}
+	return since
+}
+
 const (
 	// slowEdge is the lowest bucket edge above the 500 ms from which a wait counts.
 	slowEdge = 0.6

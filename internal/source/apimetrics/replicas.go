@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
 	"syscall"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/kube/apiservers"
 )
 
 const (
@@ -38,7 +40,7 @@ func (t *target) isSetAside(anotherAnswers bool) bool {
 	switch {
 	case t.err == nil, errors.Is(t.err, syscall.ECONNREFUSED): // A refusal takes no time.
 		return false
-	case errors.Is(t.err, errNoConnection):
+	case errors.Is(t.err, apiservers.ErrNoConnection):
 		return true
 	}
 	// If all fail alike, their addresses are of no use from here. If only this one does, its counters are missing.
@@ -64,7 +66,7 @@ func (s *Sampler) scrapeAll(ctx context.Context, round uint64) error {
 	byAddress := slices.Contains(errs, nil)
 	s.noteRoute(byAddress)
 	if byAddress {
-		return cmp.Or(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errNoConnection) })...)
+		return cmp.Or(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, apiservers.ErrNoConnection) })...)
 	}
 
 	result, err := s.host.scrape(ctx)
@@ -78,12 +80,9 @@ func (s *Sampler) scrapeAll(ctx context.Context, round uint64) error {
 	return nil
 }
 
-// dialable returns the replicas that have addresses, each once. It returns none unless there are several.
-func dialable(replicas []Replica) []Replica {
-	replicas = slices.DeleteFunc(slices.Clone(replicas), func(r Replica) bool {
-		_, err := netip.ParseAddrPort(r.Address)
-		return err != nil
-	})
+// dialable returns the replicas whose addresses may be dialled, each once. It returns none unless there are several.
+func dialable(config *rest.Config, replicas []Replica) []Replica {
+	replicas = slices.DeleteFunc(slices.Clone(replicas), func(r Replica) bool { return !apiservers.MayDial(config, r.Address) })
 	// Of two entries for one address, the one that names a pod stays.
 	slices.SortFunc(replicas, func(a, b Replica) int { return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(b.Pod, a.Pod)) })
 	replicas = slices.CompactFunc(replicas, func(a, b Replica) bool { return a.Address == b.Address })
@@ -103,7 +102,7 @@ func (s *Sampler) setReplicas(replicas []Replica) error {
 		return nil
 	}
 	var targets []*target
-	for _, replica := range dialable(replicas) {
+	for _, replica := range dialable(s.opts.Config, replicas) {
 		if i := slices.IndexFunc(s.targets, func(t *target) bool { return t.Address == replica.Address }); i >= 0 {
 			s.targets[i].Pod = replica.Pod
 			targets = append(targets, s.targets[i])
@@ -195,7 +194,7 @@ func (s *Sampler) servers() []Server {
 			i, servers = len(servers), append(servers, Server{Address: t.Address})
 		}
 		servers[i].Pod, servers[i].Reachability = t.Pod, evidence.ReachabilityUnknown
-		if errors.Is(t.err, errNoConnection) {
+		if errors.Is(t.err, apiservers.ErrNoConnection) {
 			servers[i].Reachability = evidence.Silent
 		}
 	}

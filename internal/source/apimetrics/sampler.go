@@ -36,7 +36,7 @@ type Options struct {
 	Clock  clock.WithTicker
 	// Replicas is asked before each round of scrapes, and by no method but Run and Sync.
 	Replicas func() []Replica
-	// DialReplicas allows connections to the replicas' own addresses.
+	// DialReplicas allows connections to the replicas' own addresses, where that is safe.
 	DialReplicas bool
 	// Take gets one sample at a time, with the baselines of all known processes after it. It may call any method but Sync.
 	Take func(*evidence.Sample, []Baseline)
@@ -108,7 +108,6 @@ func New(opts Options) (*Sampler, error) {
 		opts.Changed = func() {}
 	}
 	opts.Config = rest.CopyConfig(opts.Config)
-	opts.DialReplicas = opts.DialReplicas && verifiesAnyAddress(opts.Config)
 	host, err := newScraper(opts.Config, "", opts.Clock)
 	if err != nil {
 		return nil, fmt.Errorf("setting up a client for the apiserver's metrics: %w", err)

@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+
+	"github.com/bootreport/bootreport/internal/kube/apiservers"
 )
 
 const (
@@ -39,13 +39,16 @@ type scraper struct {
 	clock     clock.PassiveClock
 }
 
-// errNoConnection marks a failure to connect to a replica's own address.
-var errNoConnection = errors.New("no connection")
-
-// newScraper returns a scraper of the configured host. Given an address it connects there instead, and still verifies
-// the certificate as for that host.
-func newScraper(config *rest.Config, address string, clock clock.PassiveClock) (*scraper, error) {
-	config = rest.CopyConfig(config)
+// newScraper returns a scraper of an apiserver's own address, or of the configured host if that is empty.
+func newScraper(shared *rest.Config, address string, clock clock.PassiveClock) (*scraper, error) {
+	timeout := scrapeTimeout
+	if address != "" {
+		timeout = dialTimeout
+	}
+	config, err := apiservers.Config(shared, address, timeout)
+	if err != nil {
+		return nil, err
+	}
 	host, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
@@ -56,34 +59,11 @@ func newScraper(config *rest.Config, address string, clock clock.PassiveClock) (
 	if config.Transport == nil {
 		config.NextProtos = []string{"http/1.1"}
 	}
-	// A Dial function also keeps client-go from giving us a transport whose idle connections others have opened.
-	if config.Dial == nil {
-		config.Dial = (&net.Dialer{Timeout: scrapeTimeout}).DialContext
-	}
-	if address != "" {
-		dial := config.Dial
-		config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
-		config.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-			defer cancel()
-			conn, err := dial(ctx, network, address)
-			if err != nil {
-				return nil, fmt.Errorf("%w: %w", errNoConnection, err)
-			}
-			return conn, nil
-		}
-	}
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
 	return &scraper{url: host.JoinPath("metrics").String(), transport: transport, clock: clock}, nil
-}
-
-// verifiesAnyAddress reports whether a connection to an address of our choice would have to show the apiserver's
-// certificate. Without that, whoever can set a replica's address would be sent our credentials.
-func verifiesAnyAddress(config *rest.Config) bool {
-	return rest.IsConfigTransportTLS(*config) && !config.Insecure && config.Transport == nil
 }
 
 func (s *scraper) scrape(ctx context.Context) (*scrape, error) {
