@@ -113,7 +113,7 @@ func guessNamespace(in *inventory.Inventory) string {
 			return w.ServedBy.Namespace
 		}
 		service := in.Find(inventory.ServiceKind, w.ServedBy.Namespace, w.ServedBy.Name)
-		if service != nil && len(service.Selector) > 0 && inventory.Behind(&inventory.Object{Selector: service.Selector}, unplaced) != nil {
+		if service != nil && inventory.Behind(&inventory.Object{Selector: service.Selector}, unplaced) != nil {
 			return service.Namespace
 		}
 	}

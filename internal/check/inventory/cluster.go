@@ -109,23 +109,6 @@ func (c *Cluster) ReadServers(ctx context.Context) {
 	}
 }
 
-// Behind returns the first workload whose pods a Service selects, or else such a pod, or nil.
-func Behind(service *Object, objects []*Object) (found *Object) {
-	selector := labels.SelectorFromValidatedSet(service.Selector)
-	for _, object := range objects {
-		if object.Pod == nil || object.ScaledToZero || object.Namespace != service.Namespace || !selector.Matches(labels.Set(object.Pod.Labels)) {
-			continue
-		}
-		if object.Kind.Kind != "Pod" {
-			return object
-		}
-		if found == nil {
-			found = object
-		}
-	}
-	return found
-}
-
 // Selection says which objects to read.
 type Selection interface {
 	WantsResource(resource schema.GroupVersionResource, namespaced bool) bool

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
 // ServiceKind is that of a Service.
@@ -39,6 +41,23 @@ type Pod struct {
 	RunsOnUnreadyNode bool
 	// MountsCNI is true if it mounts a node's folder of CNI plugins or of their configuration.
 	MountsCNI bool
+}
+
+// Behind returns the first workload whose pods a Service selects, or else such a pod, or nil.
+func Behind(service *Object, objects []*Object) (found *Object) {
+	selection := workload.Selection{Namespace: service.Namespace, Selector: service.Selector}
+	for _, object := range objects {
+		if object.Pod == nil || object.ScaledToZero || !selection.Selects(object.Namespace, object.Pod.Labels) {
+			continue
+		}
+		if object.Kind.Kind != "Pod" {
+			return object
+		}
+		if found == nil {
+			found = object
+		}
+	}
+	return found
 }
 
 func keep(whole *unstructured.Unstructured) (*Object, error) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -57,8 +58,8 @@ func (s *search) ownerOf(object *metav1.ObjectMeta) owner {
 		if above := controllerOf(&set.ObjectMeta); above.name != "" {
 			return above
 		}
-	} else if name, hashed := strings.CutSuffix(found.name, "-"+object.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); hashed {
-		found.Kind, found.name = "Deployment", name
+	} else if name, hasOne := workload.DeploymentOf(found.name, object.Labels); hasOne {
+		found.Kind, found.name = workload.KindDeployment, name
 	}
 	return found
 }

@@ -52,7 +52,7 @@ var containerPath = regexp.MustCompile(`\{([^}]+)\}`)
 func KeepEvent(event *corev1.Event) Object {
 	about := &event.InvolvedObject
 	c := &Clue{}
-	switch key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name); {
+	switch key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil); {
 	case isWorkload && event.Reason == "FailedCreate":
 		c.About, c.Sign, c.Wait = key, podRejected, rejection(event.Message, key.Namespace)
 	case about.Kind == KindPod:

@@ -4,10 +4,12 @@ package workload
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -58,11 +60,10 @@ func keyOf(kind, namespace, name string) Key {
 }
 
 // controllerKey returns the workload that a controller of pods stands for, or false if it is none.
-func controllerKey(kind, namespace, name string) (Key, bool) {
+func controllerKey(kind, namespace, name string, podLabels map[string]string) (Key, bool) {
 	switch kind {
 	case "ReplicaSet":
-		// A Deployment names its ReplicaSets after itself, which saves watching them.
-		deployment, _, found := cutLast(name, "-")
+		deployment, found := DeploymentOf(name, podLabels)
 		return keyOf(KindDeployment, namespace, deployment), found
 	case KindStatefulSet, KindDaemonSet, KindJob:
 		return keyOf(kind, namespace, name), true
@@ -70,11 +71,23 @@ func controllerKey(kind, namespace, name string) (Key, bool) {
 	return Key{}, false
 }
 
-func cutLast(s, separator string) (head, tail string, found bool) {
-	if i := strings.LastIndex(s, separator); i > 0 {
-		return s[:i], s[i+len(separator):], true
+// templateHash is a 32-bit number in decimal, with a letter or digit in place of each digit. The few short ones are left
+// out, since they could be words.
+var templateHash = regexp.MustCompile(`^[4-9bcdf]{5,10}$`)
+
+// DeploymentOf returns the Deployment that made a pod's ReplicaSet, or false if none did. A Deployment names each of its
+// ReplicaSets after itself and its pods' label pod-template-hash, which saves watching them. Where no labels are known, as
+// in an Event, the name must end in what could be such a hash.
+func DeploymentOf(replicaSet string, podLabels map[string]string) (name string, found bool) {
+	dash := strings.LastIndex(replicaSet, "-")
+	if dash <= 0 {
+		return "", false
 	}
-	return s, "", false
+	name, suffix := replicaSet[:dash], replicaSet[dash+1:]
+	if len(podLabels) == 0 {
+		return name, templateHash.MatchString(suffix)
+	}
+	return name, suffix == podLabels[appsv1.DefaultDeploymentUniqueLabelKey]
 }
 
 // text returns a printable copy of at most limit bytes. A part of a message would keep the whole of it in memory.

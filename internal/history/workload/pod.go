@@ -78,9 +78,8 @@ func KeepPod(pod *corev1.Pod) Object {
 		Over:     pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 	}
 	p.HasClaim = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
-	// Argo Rollouts makes ReplicaSets too, and no Deployment owns those.
-	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil && pod.Labels["rollouts-pod-template-hash"] == "" {
-		if key, isWorkload := controllerKey(controller.Kind, pod.Namespace, controller.Name); isWorkload {
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+		if key, isWorkload := controllerKey(controller.Kind, pod.Namespace, controller.Name, pod.Labels); isWorkload {
 			p.Workload = key
 		}
 	}

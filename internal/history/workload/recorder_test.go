@@ -94,7 +94,9 @@ func TestARolloutIsASpanOfItsOwn(t *testing.T) {
 	upgraded := func(d *appsv1.Deployment) {
 		d.Generation, d.Status.ObservedGeneration, d.Spec.Template.Spec.ServiceAccountName = 2, 2, "new"
 	}
-	revision := func(p *corev1.Pod) { p.Labels = map[string]string{"pod-template-hash": "new"} }
+	revision := func(p *corev1.Pod) {
+		p.OwnerReferences[0].Name, p.Labels = "web-new", map[string]string{"pod-template-hash": "new"}
+	}
 	s := newStory(t)
 	s.at(10, KeepDeployment(deployment(5)), KeepPod(pod("a", 0, running(1), ready(5))))
 	s.at(1000, KeepDeployment(deployment(0, upgraded)))
@@ -227,7 +229,7 @@ func FuzzMessages(f *testing.F) {
 	f.Add("FailedCreate", webhookDown+` "Observed pod startup duration" pod="a/b-0" podCreationTimestamp="2026-03-01 08:00:00 +0000" observedRunningTime="2026-03-01 08:00:09 +0000"`)
 	f.Fuzz(func(t *testing.T, reason, message string) {
 		w := newStory(t).at(60, KeepDeployment(deployment(0)), KeepPod(pod("a", 0, waiting(reason, message))),
-			event("Pod/a/main", 9, 9, reason, message), event("ReplicaSet/web-1", 9, 9, reason, message))
+			event("Pod/a/main", 9, 9, reason, message), event("ReplicaSet/web-5d8b9", 9, 9, reason, message))
 		for i, phase := range w.Install.Track {
 			if len(phase.Detail) > v1alpha1.MaxDetailLength || (i > 0 && !phase.From.After(w.Install.Track[i-1].From)) {
 				t.Errorf("phase %d of %+v", i, w.Install.Track)

@@ -98,6 +98,11 @@ type Selection struct {
 	Pods     []string
 }
 
+// Selects reports whether the selector picks the pods of a namespace that have these labels.
+func (s Selection) Selects(namespace string, podLabels labels.Set) bool {
+	return namespace == s.Namespace && len(s.Selector) > 0 && labels.ValidatedSetSelector(s.Selector).Matches(podLabels)
+}
+
 // Behind returns the workloads and stray pods that a Service selects, as of the last step.
 func (r *Recorder) Behind(service Selection) []*Workload {
 	var found []*Workload
@@ -107,7 +112,7 @@ func (r *Recorder) Behind(service Selection) []*Workload {
 			if w.Namespace != service.Namespace {
 				break
 			}
-			if len(service.Selector) > 0 && labels.ValidatedSetSelector(service.Selector).Matches(w.PodLabels) {
+			if service.Selects(w.Namespace, w.PodLabels) {
 				found = append(found, w)
 			}
 		}
