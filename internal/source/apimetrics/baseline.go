@@ -70,7 +70,7 @@ func compare(known []Baseline, s *scrape) (*evidence.Sample, Baseline) {
 		From: before.At, To: s.ended, Slow: slowSince(before, now),
 	}
 	if before.HasCalls {
-		sample.Calls = callsSince(before, now)
+		sample.Calls = s.Since(before.Calls)
 	} else {
 		sample.OnlyFailed = onlyFailed(now)
 	}
@@ -172,16 +172,6 @@ func slowSince(before, now Baseline) []evidence.Bucket {
 		}
 	}
 	return slow
-}
-
-func callsSince(before, now Baseline) map[evidence.CounterKey]evidence.Calls {
-	since := map[evidence.CounterKey]evidence.Calls{}
-	for key, calls := range now.Calls {
-		if old := before.Calls[key]; calls != old {
-			since[key] = evidence.Calls{Succeeded: calls.Succeeded - old.Succeeded, Failed: calls.Failed - old.Failed}
-		}
-	}
-	return since
 }
 
 func onlyFailed(b Baseline) []evidence.CounterKey {
