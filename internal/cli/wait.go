@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -72,7 +72,7 @@ Exit status: 0 ready, 1 Stalled or timed out, 2 bad usage, bad input or no permi
 	cmd.Flags().BoolVar(&flags.fresh, "fresh", false, "Ask the operator for a new verdict, and accept no other")
 	cmd.Flags().StringArrayVarP(&flags.files, "filename", "f", nil, "Wait for the manifests in this file or folder, or - for stdin; may be repeated")
 	cmd.Flags().BoolVarP(&flags.recursive, "recursive", "R", false, "With -f: read subfolders too")
-	cmd.Flags().StringSliceVar(&flags.expected, "expect-webhook", nil, "With -f: also wait until a webhook of this name or glob guards one of the objects")
+	cmd.Flags().StringSliceVar(&flags.expected, "expect-webhook", nil, "With -f: also wait until a webhook guards one of the objects; a glob on its name, its configuration's name or namespace/service")
 	cmd.Flags().BoolVar(&flags.allowUnverified, "allow-unverified", false, "With -f: pass with a note if a webhook is not failing but cannot be verified")
 	cmd.Flags().BoolVar(&flags.probeEndpoints, "probe-webhooks", false, "With -f: if a webhook has several pods, also check each pod directly; works only inside the cluster")
 	return cmd
@@ -96,8 +96,9 @@ func (f waitFlags) check(cmd *cobra.Command, args []string) error {
 		}
 	}
 	for _, glob := range f.expected {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" {
-			return fmt.Errorf("--expect-webhook %q is not a name or a glob", glob)
+		spec := v1alpha1.ClusterBootstrapReportSpec{Webhooks: v1alpha1.WebhooksSpec{Expected: []string{glob}}}
+		if spec.Validate() != nil {
+			return fmt.Errorf("--expect-webhook %q is not a name or a glob; the wildcards are * and ?", glob)
 		}
 	}
 	return nil

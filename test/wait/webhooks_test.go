@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +37,7 @@ func TestManifests(t *testing.T) {
 		"a hang of several dry runs":   hangOfMany,
 		"a slow webhook":               slow,
 		"an expected webhook":          expectedWebhook,
+		"what else names a webhook":    expectedByOtherNames,
 		"one name twice":               oneNameTwice,
 		"match conditions":             matchConditions,
 		"an undecided condition":       undecidedCondition,
@@ -243,6 +245,22 @@ func expectedWebhook(s scene) {
 	wait := s.waitFor(app, "--expect-webhook=awaited.*").holds(`webhook awaited\.\*: it is not registered`)
 	s.validating(hook, guarded("awaited"))
 	wait.exits(0, "awaited.example.com answered")
+}
+
+func expectedByOtherNames(s scene) {
+	hook := s.backendWith(rig.WebhookOptions{Name: "named.example.com", Namespace: "named", Service: "injector"})
+	app := configMap("default", "named", "named")
+	var waits []*command
+	for _, entry := range []string{"named-config", "named/injector", "named*inj?ctor"} {
+		waits = append(waits, s.waitFor(app, "--expect-webhook="+entry).holds(regexp.QuoteMeta(entry)+": it is not registered"))
+	}
+	configuration := s.decode(s.configuration("Validating", hook.Name, s.toJSON(hook.ClientConfig()), guarded("named")))
+	configuration.SetName("named-config")
+	s.create(s.toJSON(configuration.Object))
+	for _, wait := range waits {
+		wait.exits(0, "named.example.com answered")
+	}
+	s.waitFor(app, "--expect-webhook=named-config,other/injector").holds("other/injector: it is not registered").neverSaid("named-config")
 }
 
 func oneNameTwice(s scene) {

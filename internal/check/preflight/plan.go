@@ -3,11 +3,12 @@ package preflight
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/component"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/kube/registration"
 )
@@ -166,8 +167,7 @@ func (v *visit) checkExpected(needed []*guard) {
 	}
 	for _, glob := range v.Expected {
 		named := func(g *guard) bool {
-			matches, _ := path.Match(glob, g.Name)
-			return matches
+			return component.MatchWebhook(glob, &v1alpha1.Webhook{Name: g.Name, Configuration: g.Configuration, Service: g.Service})
 		}
 		b := Blocker{Subject: "webhook " + glob, Problem: "it is not registered", Advice: "Install it, or check --expect-webhook."}
 		switch {

@@ -34,7 +34,7 @@ type Options struct {
 	Objects []manifest.Object
 	// Namespace is for the objects that name none.
 	Namespace string
-	// Expected are globs on the names of webhooks that must be registered and guard one of the objects.
+	// Expected are entries as in webhooks.expected. Each must match a webhook that guards one of the objects.
 	Expected []string
 	// AllowUnverified lets the gate open if a webhook is not failing but cannot be verified.
 	AllowUnverified bool

@@ -1,5 +1,7 @@
 package component
 
+import "github.com/bootreport/bootreport/api/v1alpha1"
+
 // Match reports whether name fits glob, in which * stands for any run of characters, slashes and dots included, and ?
 // for any one. Kubernetes names are ASCII, so it compares bytes.
 func Match(glob, name string) bool {
@@ -24,6 +26,12 @@ func Match(glob, name string) bool {
 		g++
 	}
 	return g == len(glob)
+}
+
+// MatchWebhook reports whether a glob, such as an entry of webhooks.expected, fits a webhook's name, its configuration's
+// name or its Service.
+func MatchWebhook(glob string, w *v1alpha1.Webhook) bool {
+	return Match(glob, w.Name) || (w.Configuration != "" && Match(glob, w.Configuration)) || (w.Service != "" && Match(glob, w.Service))
 }
 
 func matchAny(globs []string, name string) bool {
