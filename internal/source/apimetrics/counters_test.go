@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math"
 	"strconv"
 	"strings"
@@ -168,4 +169,18 @@ func readWithPrometheus(t *testing.T, text []byte) *Counters {
 	}
 	want.Calls = calls
 	return want
+}
+
+func TestSince(t *testing.T) {
+	type calls = map[evidence.CounterKey]evidence.Calls
+	idle, busy, added := evidence.CounterKey{Name: "idle"}, evidence.CounterKey{Name: "busy"}, evidence.CounterKey{Name: "added"}
+	now := &Counters{Calls: calls{idle: {Succeeded: 4}, busy: {Succeeded: 5, Failed: 3}, added: {Failed: 1}}}
+	got := now.Since(calls{idle: {Succeeded: 4}, busy: {Succeeded: 3, Failed: 2}})
+	if want := (calls{busy: {Succeeded: 2, Failed: 1}, added: {Failed: 1}}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	// To wait -f, nil would mean that the counters cannot be read.
+	if got := now.Since(now.Calls); got == nil || len(got) > 0 {
+		t.Errorf("with no calls: got %#v", got)
+	}
 }
