@@ -129,7 +129,7 @@ func podNeeds(subject string, workload *inventory.Object) []*need {
 	}
 	creation := newNeed(subject+" to be created", controller(made.controller), create, pods, pod)
 	account := "default"
-	if template := workload.Pod.Template; template != nil {
+	if template := workload.Pod.Template(); template != nil {
 		creation.request.Object, creation.request.MetadataOnly = podFrom(template, pod, made.owner), false
 		account, _, _ = unstructured.NestedString(creation.request.Object.Object, "spec", "serviceAccountName")
 	}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // podDefaults are those that a match condition is likely to read.
@@ -17,9 +16,9 @@ var podDefaults = map[string]any{
 	"terminationGracePeriodSeconds": int64(30), "enableServiceLinks": true, "securityContext": map[string]any{},
 }
 
-// podFrom makes a pod as it reaches the first webhook.
+// podFrom turns a template into a pod as it reaches the first webhook.
 func podFrom(template map[string]any, metadata metav1.ObjectMeta, ownerKind string) *unstructured.Unstructured {
-	pod := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(template)}
+	pod := &unstructured.Unstructured{Object: template}
 	given, _ := pod.Object["spec"].(map[string]any)
 	spec := withDefaults(given, podDefaults)
 	completeContainers(spec)

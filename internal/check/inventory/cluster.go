@@ -143,10 +143,7 @@ func (c *Cluster) listMetadata(ctx context.Context, resource schema.GroupVersion
 	pages.PageBufferSize = 1
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
 		if m := o.(*metav1.PartialObjectMetadata); selection.WantsCreatedAt(m.CreationTimestamp.Time) {
-			c.objects[key{kind.GroupKind(), m.Namespace, m.Name}] = &Object{Kind: kind, ObjectMeta: metav1.ObjectMeta{
-				Namespace: m.Namespace, Name: m.Name, GenerateName: m.GenerateName,
-				Labels: m.Labels, OwnerReferences: m.OwnerReferences, CreationTimestamp: m.CreationTimestamp,
-			}}
+			c.objects[key{kind.GroupKind(), m.Namespace, m.Name}] = keepMetadata(kind, m)
 		}
 		return nil
 	})

@@ -71,6 +71,8 @@ func (in *Inventory) Add(whole *unstructured.Unstructured) error {
 		in.plurals[schema.GroupKind{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}] = text("spec", "names", "plural")
 	case "ClusterBootstrapReport." + v1alpha1.GroupVersion.Group:
 		err = in.addReport(whole)
+	case "Event", "Event.events.k8s.io":
+		return nil // They expire by themselves, and are most of a cluster's objects.
 	case "Namespace":
 		id.namespace = ""
 	}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
@@ -15,7 +16,7 @@ import (
 // ServiceKind is that of a Service.
 var ServiceKind = schema.GroupKind{Kind: "Service"}
 
-// Object is what is kept of any object. Its metadata has the names, the labels, the owners and the creation time.
+// Object is what is kept of any object. Its metadata has the names, the labels, the controller and the creation time.
 type Object struct {
 	Kind schema.GroupVersionKind
 	metav1.ObjectMeta
@@ -34,13 +35,19 @@ func (o *Object) String() string {
 // Pod describes a pod, or the pods that a workload makes.
 type Pod struct {
 	Labels map[string]string
-	// Template is a workload's, whole, since a match condition may read any of it.
-	Template    map[string]any
+	// template is a workload's, whole, since a match condition may read any of it. As JSON it takes a fraction of the memory.
+	template    []byte
 	HostNetwork bool
 	// RunsOnUnreadyNode is true if it can be scheduled to a node that has no pod network yet.
 	RunsOnUnreadyNode bool
 	// MountsCNI is true if it mounts a node's folder of CNI plugins or of their configuration.
 	MountsCNI bool
+}
+
+// Template returns a copy of a workload's pod template, or nil.
+func (p *Pod) Template() (template map[string]any) {
+	_ = utiljson.Unmarshal(p.template, &template) // It is valid unless there is none.
+	return template
 }
 
 // Behind returns the first workload whose pods a Service selects, or else such a pod, or nil.
@@ -60,11 +67,19 @@ func Behind(service *Object, objects []*Object) (found *Object) {
 	return found
 }
 
-func keep(whole *unstructured.Unstructured) (*Object, error) {
-	object := &Object{Kind: whole.GroupVersionKind(), ObjectMeta: metav1.ObjectMeta{
+func keepMetadata(kind schema.GroupVersionKind, whole metav1.Object) *Object {
+	object := &Object{Kind: kind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: whole.GetNamespace(), Name: whole.GetName(), GenerateName: whole.GetGenerateName(),
-		Labels: whole.GetLabels(), OwnerReferences: whole.GetOwnerReferences(), CreationTimestamp: whole.GetCreationTimestamp(),
+		Labels: whole.GetLabels(), CreationTimestamp: whole.GetCreationTimestamp(),
 	}}
+	if controller := metav1.GetControllerOfNoCopy(whole); controller != nil {
+		object.OwnerReferences = []metav1.OwnerReference{*controller}
+	}
+	return object
+}
+
+func keep(whole *unstructured.Unstructured) (*Object, error) {
+	object := keepMetadata(whole.GroupVersionKind(), whole)
 	spec, _ := whole.Object["spec"].(map[string]any)
 	var err error
 	switch object.Kind.GroupKind().String() {
@@ -98,7 +113,9 @@ func templateOf(template map[string]any) (*Pod, error) {
 	}
 	spec, _ := template["spec"].(map[string]any)
 	pod, err := podOf(metadata.Labels, spec)
-	pod.Template = template
+	if err == nil {
+		pod.template, err = utiljson.Marshal(template)
+	}
 	return pod, err
 }
 

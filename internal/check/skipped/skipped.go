@@ -157,8 +157,8 @@ func Find(ctx context.Context, e Evidence) *Result {
 	s := &search{Evidence: &e, webhooks: e.Inventory.Webhooks(), saved: map[scope]bool{}, listed: map[listing]bool{}}
 	s.result = &Result{Objects: []Object{}, Unchecked: append([]string{}, e.Inventory.Unread...), Limits: []string{}}
 	for _, object := range e.Inventory.Objects() {
-		if resource := e.Inventory.Resource(object.Kind); !object.CreationTimestamp.IsZero() && !isEvent(resource) {
-			s.stored = append(s.stored, storedObject{object, resource})
+		if !object.CreationTimestamp.IsZero() {
+			s.stored = append(s.stored, storedObject{object, e.Inventory.Resource(object.Kind)})
 		}
 	}
 	slices.SortStableFunc(s.stored, func(a, b storedObject) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
