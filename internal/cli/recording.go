@@ -18,12 +18,13 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 )
 
-// recordedAnnotation marks the report in a recording, and says when it was made.
+// recordedAnnotation marks the report in a recording, and says when it was made, on the cluster's clock.
 const recordedAnnotation = "bootreport.dev/recordedAt"
 
 func isRecording(r *v1alpha1.ClusterBootstrapReport) bool {
@@ -39,6 +40,11 @@ type recording struct {
 	observer *observer.Observer
 	stop     context.CancelFunc
 
+	// startedAt is when the command started, on our clock. startedInCluster is that moment on the cluster's clock, and
+	// is zero until the cluster has shown its clock.
+	startedAt, startedInCluster time.Time
+	clusterCreatedAt            time.Time
+
 	report  *v1alpha1.ClusterBootstrapReport
 	objects []runtime.Object
 	// skips is the number of skipped calls for which the objects were listed, at listedAt.
@@ -53,23 +59,37 @@ func startRecording(ctx context.Context, config *rest.Config, opts observer.Opti
 	if err != nil {
 		return nil, err
 	}
-	r := &recording{cluster: identity.UID, config: config, observer: o, report: newReport(v1alpha1.DefaultReportName)}
-	r.report.Spec.Default()
-	// What happened before the command is not its doing. A creationTimestamp is cut to whole seconds.
-	if identity.CreationTimestamp.Add(time.Second).Before(startedAt) {
-		r.report.Spec.Since = new(metav1.NewTime(startedAt.Truncate(time.Second)))
+	r := &recording{
+		cluster: identity.UID, config: config, observer: o, report: newReport(v1alpha1.DefaultReportName),
+		startedAt: startedAt, clusterCreatedAt: identity.CreationTimestamp.Time,
 	}
+	r.report.Spec.Default()
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() { _ = o.Run(ctx) }() // It ends only with ctx.
 	r.judge(status.Live(o.Snapshot(), time.Now()))
 	return r, nil
 }
 
+// since leaves out what happened before the command. It is nil for a cluster that the command created.
+func (r *recording) since() *metav1.Time {
+	started, known := r.observer.OnClusterClock(r.startedAt)
+	if known {
+		// If the cluster's clock is stepped, the earliest reading keeps what was stamped on either side of the step.
+		r.startedInCluster = evidence.Earliest(r.startedInCluster, started.Round(0))
+		started = r.startedInCluster
+	}
+	// A creationTimestamp is cut to whole seconds.
+	if !r.clusterCreatedAt.Add(time.Second).Before(started) {
+		return nil
+	}
+	return new(metav1.NewTime(started.Truncate(time.Second)))
+}
+
 func (r *recording) judge(in status.Input) {
-	r.report.Spec.ReadyWhen = status.OverviewGates(in.Cluster)
+	r.report.Spec.Since, r.report.Spec.ReadyWhen = r.since(), status.OverviewGates(in.Cluster)
 	in.Spec = r.report.Spec
 	r.report.Status = status.Evaluate(in).Status
-	r.report.Annotations = map[string]string{recordedAnnotation: time.Now().UTC().Format(time.RFC3339)}
+	r.report.Annotations = map[string]string{recordedAnnotation: r.observer.ClusterTime().Format(time.RFC3339)}
 }
 
 // update takes the present, in case the cluster or this process does not live to the end.
@@ -119,7 +139,7 @@ func (r *recording) listObjects(ctx context.Context) {
 	if err != nil {
 		return // skipped will say that the webhook's configuration is missing.
 	}
-	e := skipped.Evidence{Inventory: live.Inventory, Status: judged, Now: time.Now()}
+	e := skipped.Evidence{Inventory: live.Inventory, Status: judged, Now: r.observer.ClusterTime()}
 	if windows := e.Windows(); len(windows) > 0 {
 		live.ReadMetadata(ctx, windows)
 	}

@@ -3,6 +3,7 @@ package observer
 import (
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/source/podlogs"
@@ -11,6 +12,9 @@ import (
 // serverClock compares our clock with the Date header of the apiserver's responses. Nodes are often minutes off until
 // NTP has run, and a failure of a moment ago must not pass for an old one.
 type serverClock struct {
+	// measured is true once there has been a header.
+	measured atomic.Bool
+
 	mu   sync.Mutex
 	skew podlogs.Skew
 }
@@ -25,6 +29,7 @@ func (c *serverClock) wrap(next http.RoundTripper) http.RoundTripper {
 			c.mu.Lock()
 			c.skew.Observe(date, time.Now())
 			c.mu.Unlock()
+			c.measured.Store(true)
 		}
 		return response, nil
 	})

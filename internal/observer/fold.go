@@ -128,7 +128,7 @@ func (o *Observer) takeSample(sample *evidence.Sample, baselines []apimetrics.Ba
 	o.tracker.Counted(sample, o.clock.Now())
 	o.endGaps()
 	o.state.Baselines = baselines
-	o.state.Ledger.AddSample(sample.From.UTC(), sample.To.UTC(), sample.Slow)
+	o.state.Ledger.FoldSample(sample, o.serverClock.ahead())
 	o.requestStep()
 }
 

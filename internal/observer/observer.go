@@ -151,6 +151,13 @@ func (o *Observer) Run(ctx context.Context) error {
 // ClusterTime is the present on the apiserver's clock.
 func (o *Observer) ClusterTime() time.Time { return o.clock.Now().UTC().Add(-o.serverClock.ahead()) }
 
+// OnClusterClock takes a time from our clock to the apiserver's. Until the apiserver has answered, known is false, and
+// the clocks are taken to agree.
+func (o *Observer) OnClusterClock(t time.Time) (_ time.Time, known bool) {
+	known = o.serverClock.measured.Load()
+	return t.Add(-o.serverClock.ahead()), known
+}
+
 // Changes gives a token whenever there is a new snapshot. It is for one receiver.
 func (o *Observer) Changes() <-chan struct{} { return o.changes }
 

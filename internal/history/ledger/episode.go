@@ -133,7 +133,7 @@ func explain(exact []extent, sample *extent) bool {
 	var best *extent
 	for i := range exact {
 		e := &exact[i]
-		skew := e.Spans[0].Skew
+		skew := e.Spans[0].Skew - sample.Spans[0].Skew
 		overlaps := e.Start.Add(skew).Before(sample.End) && sample.Start.Sub(e.End.Add(skew)) < stallSilence
 		if overlaps && (best == nil || e.End.Sub(e.Start) > best.End.Sub(best.Start)) {
 			best = e

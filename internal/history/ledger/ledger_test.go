@@ -139,7 +139,7 @@ func TestEpisodes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := New().foldAll(tc.lines...)
 			for _, s := range tc.samples {
-				l.AddSample(at(s[0]), at(s[1]), []evidence.Bucket{{Over: time.Second, Count: 2}})
+				l.FoldSample(&evidence.Sample{From: at(s[0]), To: at(s[1]), Slow: []evidence.Bucket{{Over: time.Second, Count: 2}}}, 0)
 			}
 			var got []string
 			for _, e := range l.History().Episodes {
@@ -153,6 +153,26 @@ func TestEpisodes(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestSamplesAreOnTheClustersClock(t *testing.T) {
+	for _, skew := range []time.Duration{-time.Hour, 0, time.Hour} {
+		l := New()
+		l.FoldLive(Witness{Origin: evidence.Origin{Name: "a"}, Skew: skew}, waits("a", 3, 5).fact)
+		for _, from := range []float64{0, 20} {
+			l.FoldSample(&evidence.Sample{From: at(from).Add(skew), To: at(from + 10).Add(skew), Slow: []evidence.Bucket{{Over: time.Second, Count: 2}}}, skew)
+		}
+		var got []string
+		for _, e := range l.History().Episodes {
+			got = append(got, fmt.Sprintf("%g-%g %v", offset(e.Start), offset(e.End), e.Sources))
+		}
+		if diff := cmp.Diff([]string{"3-5 [Metrics Traces]", "20-30 [Metrics]"}, got); diff != "" {
+			t.Errorf("with our clock %v ahead: %s", skew, diff)
+		}
+		if last := l.Slow[len(l.Slow)-1].At; !last.Equal(at(30).Add(skew)) {
+			t.Errorf("with our clock %v ahead, the slow requests that conditions count ended at %v", skew, last)
+		}
 	}
 }
 

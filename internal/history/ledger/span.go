@@ -89,10 +89,17 @@ func (l *Ledger) addTrouble(w Witness, f evidence.EtcdFailed) {
 	l.addSpan(&span)
 }
 
-// AddSample records requests that an apiserver's metrics counted as slow between two scrapes.
+// AddSample is FoldSample for an apiserver whose clock agrees with ours.
 func (l *Ledger) AddSample(from, to time.Time, buckets []evidence.Bucket) {
-	span := Span{Kind: v1alpha1.EpisodeStall, Source: v1alpha1.SourceMetrics, Start: from, End: to}
-	for _, b := range buckets {
+	l.FoldSample(&evidence.Sample{From: from, To: to, Slow: buckets}, 0)
+}
+
+// FoldSample records the requests that an apiserver's metrics counted as slow between two scrapes. Scrapes are timed by
+// our clock, which is ahead of the cluster's by skew. The span is on the cluster's clock, as those from logs are.
+func (l *Ledger) FoldSample(sample *evidence.Sample, skew time.Duration) {
+	from, to := sample.From.UTC(), sample.To.UTC()
+	span := Span{Kind: v1alpha1.EpisodeStall, Source: v1alpha1.SourceMetrics, Start: from.Add(-skew), End: to.Add(-skew), Skew: skew}
+	for _, b := range sample.Slow {
 		span.Slow += b.Count
 		span.Worst = max(span.Worst, b.Over)
 		l.addSlow(SlowRequests{At: to, Latency: b.Over, Count: b.Count, Counter: span.counter()})
