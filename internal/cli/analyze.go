@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 type analyze struct {
@@ -73,7 +74,7 @@ To save a log:
 }
 
 func (a *analyze) run(cmd *cobra.Command, paths []string) error {
-	if a.specFile == stdinPath && slices.Contains(paths, stdinPath) {
+	if a.specFile == input.Stdin && slices.Contains(paths, input.Stdin) {
 		return errors.New("standard input can give the spec or a log, but not both")
 	}
 	report, err := a.emptyReport(cmd)
@@ -90,13 +91,13 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	if err := refuseClusterFlags(cmd); err != nil {
 		return err
 	}
-	if report, err = a.logs.judge(cmd.Context(), paths, cmd.InOrStdin(), cmd.ErrOrStderr(), report); err != nil {
-		if isSavedReport(paths[0]) {
-			return fmt.Errorf(`%s is a report, not a log: use "show" for those`, paths[0])
-		}
+	report, isSaved, err := a.logs.judge(cmd, paths, report)
+	switch {
+	case err != nil:
 		return err
-	}
-	if isRecording(report) && slices.ContainsFunc([]string{"filename", "since", "until"}, cmd.Flags().Changed) {
+	case isSaved && !isRecording(report):
+		return fmt.Errorf(`%s is a report, not a log: use "show" for those`, displayNames(paths))
+	case isSaved && slices.ContainsFunc([]string{"filename", "since", "until"}, cmd.Flags().Changed):
 		return errors.New("a recording has been judged already, so -f, --since and --until do not apply to it")
 	}
 	return a.output.write(cmd, report, displayNames(paths))
@@ -106,7 +107,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 func (a *analyze) emptyReport(cmd *cobra.Command) (report *v1alpha1.ClusterBootstrapReport, err error) {
 	report = newReport("")
 	if cmd.Flags().Changed("filename") {
-		if report, err = decodeFile(a.specFile, cmd.InOrStdin(), decodeSpec); err != nil {
+		if report, err = readSpec(cmd, a.specFile); err != nil {
 			return nil, err
 		}
 	}

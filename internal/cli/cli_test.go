@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -28,7 +33,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("LOGS", logs)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack},
 	})
 }
 
@@ -45,6 +50,23 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// pack is "pack ARCHIVE FILE...": it compresses one file, or several into a .tar.gz.
+func pack(ts *testscript.TestScript, _ bool, args []string) {
+	var packed bytes.Buffer
+	compressed := gzip.NewWriter(&packed)
+	if strings.HasSuffix(args[0], ".tar.gz") {
+		files, archive := fstest.MapFS{}, tar.NewWriter(compressed)
+		for _, name := range args[1:] {
+			files[name] = &fstest.MapFile{Data: []byte(ts.ReadFile(name))}
+		}
+		ts.Check(errors.Join(archive.AddFS(files), archive.Close()))
+	} else {
+		_, err := io.WriteString(compressed, ts.ReadFile(args[1]))
+		ts.Check(err)
+	}
+	ts.Check(errors.Join(compressed.Close(), os.WriteFile(ts.MkAbs(args[0]), packed.Bytes(), 0o644)))
 }
 
 func TestProgressIsRareInALog(t *testing.T) {

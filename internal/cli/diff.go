@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,7 +57,7 @@ func (c *compare) run(cmd *cobra.Command, paths []string) error {
 	}
 	var inputs []diff.Input
 	for _, path := range paths {
-		report, err := c.load(cmd, path)
+		report, _, err := c.logs.judge(cmd, []string{path}, newReport(v1alpha1.DefaultReportName))
 		if err != nil {
 			return err
 		}
@@ -77,35 +74,4 @@ func (c *compare) run(cmd *cobra.Command, paths []string) error {
 		return negative{fmt.Errorf("%s has %s", inputs[len(inputs)-1].Name, phrase.Count(n, "regression"))}
 	}
 	return nil
-}
-
-// load reads one run, telling a saved report from logs by its content.
-func (c *compare) load(cmd *cobra.Command, path string) (*v1alpha1.ClusterBootstrapReport, error) {
-	judge := func(path string, stdin io.Reader) (*v1alpha1.ClusterBootstrapReport, error) {
-		return c.logs.judge(cmd.Context(), []string{path}, stdin, cmd.ErrOrStderr(), newReport(v1alpha1.DefaultReportName))
-	}
-	stream, reopenable := cmd.InOrStdin(), false
-	if path != stdinPath {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		info, err := file.Stat()
-		stream, reopenable = file, err == nil && (info.IsDir() || info.Mode().IsRegular())
-	}
-	buffered := bufio.NewReaderSize(stream, headSize)
-	// An error here comes again, with its context, from whatever reads the path next.
-	switch head, _ := buffered.Peek(headSize); {
-	case looksLikeReport(head):
-		report, err := decodeReport(buffered)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", phrase.Input(path), err)
-		}
-		return report, nil
-	case reopenable:
-		return judge(path, nil)
-	default:
-		return judge(stdinPath, buffered)
-	}
 }

@@ -62,7 +62,7 @@ func (f *failOn) check(report *v1alpha1.ClusterBootstrapReport, warnings io.Writ
 		}
 		if n > 0 {
 			found = append(found, phrase.Count(n, noun))
-		} else if verdict == v1alpha1.VerdictPending || !finding.Sees(report, topic) {
+		} else if verdict == v1alpha1.VerdictPending || !finding.Sees(report, topic) || report.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged) {
 			say(warnings, "warning: --fail-on %s found none, but this evidence cannot show every %s", word, noun)
 		}
 	}

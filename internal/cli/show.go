@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/render"
 )
@@ -52,7 +53,7 @@ An argument that has a slash, or ends in .json, .yaml or .yml, is a file.`,
 
 // isFile goes by spelling alone: a repository often has a folder named like a report, such as "cluster".
 func isFile(arg string) bool {
-	return arg == stdinPath || strings.ContainsAny(arg, `/\`) || slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(arg))
+	return arg == input.Stdin || strings.ContainsAny(arg, `/\`) || slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(arg))
 }
 
 func (s *show) run(cmd *cobra.Command, args []string) error {
@@ -66,7 +67,7 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 		if s.watch {
 			return errors.New("--watch follows a report in a cluster, not a file")
 		}
-		report, err := decodeFile(args[0], cmd.InOrStdin(), decodeReport)
+		report, err := readReport(cmd, args[0])
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bootreport/bootreport/internal/check/preflight"
-	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 func waitForManifests(cmd *cobra.Command, cluster cluster, flags waitFlags) error {
-	objects, err := manifest.Read(flags.files, flags.recursive, cmd.InOrStdin())
+	objects, err := input.Manifests(cmd.Context(), flags.files, flags.recursive, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}

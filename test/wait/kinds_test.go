@@ -51,7 +51,7 @@ func ownCRD(s scene) {
 	const group = "own-kind.example.com"
 	crd := kiteCRD(group, noConversion)
 	app := join(crd, kite(group+"/v1", "red"))
-	s.waitFor(app).exits(0, "is not served yet: apply CustomResourceDefinition kites."+group+` \(stdin:1\) before its objects`)
+	s.waitFor(app).exits(0, "is not served yet: apply CustomResourceDefinition kites."+group+` \(standard input:1\) before its objects`)
 	if s.stored(crd) != "" {
 		s.Fatal("the CRD was stored")
 	}

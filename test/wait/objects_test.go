@@ -53,7 +53,7 @@ func generateName(s scene) {
 func invalidObject(s scene) {
 	s.validating(s.backend("strict"), guarded("strict"))
 	invalid := configMap("default", "Not_Valid", "strict")
-	s.waitFor(invalid).exits(2, `strict.example.com: the dry run of ConfigMap Not_Valid \(stdin:1\) does not get as far: .*Invalid value`, "Correct the manifest")
+	s.waitFor(invalid).exits(2, `strict.example.com: the dry run of ConfigMap Not_Valid \(standard input:1\) does not get as far: .*Invalid value`, "Correct the manifest")
 	s.waitFor(join(invalid, configMap("default", "valid", "strict"))).exits(0, "strict.example.com answered")
 
 	// A mutating webhook is called before the object is validated.

@@ -151,7 +151,7 @@ func denial(s scene) {
 	s.validating(other, guarded("denied"), failOpen)
 	wait := s.waitFor(app).holds("beside-denier.example.com: calls failing")
 	other.SetBehavior(rig.Behavior{})
-	wait.exits(0, `The dry run of ConfigMap denied \(stdin:1\) was refused: .*told to deny`, "beside-denier.example.com and denier.example.com answered")
+	wait.exits(0, `The dry run of ConfigMap denied \(standard input:1\) was refused: .*told to deny`, "beside-denier.example.com and denier.example.com answered")
 
 	// A mutating webhook's denial ends the chain.
 	early := s.backend("early-denier")

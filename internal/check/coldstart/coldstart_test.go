@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
@@ -140,7 +141,7 @@ func must(t *testing.T, err error) {
 
 func objectsOf(t *testing.T, manifests string) []manifest.Object {
 	t.Helper()
-	objects, err := manifest.Read([]string{manifest.Stdin}, false, strings.NewReader(manifests))
+	objects, err := input.Manifests(t.Context(), []string{input.Stdin}, false, strings.NewReader(manifests))
 	must(t, err)
 	return objects
 }

@@ -20,12 +20,6 @@ import (
 	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
-// The limits of saved objects, in all. They allow for kubectl get of every pod of a large cluster.
-const (
-	MaxBytes   = 512 << 20
-	MaxObjects = 200_000
-)
-
 // Inventory is a set of objects. One that is added twice counts as it was last.
 type Inventory struct {
 	// Live is true if it was read from a cluster, so that what it lacks does not exist, unless it is Unread.

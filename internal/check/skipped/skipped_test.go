@@ -11,7 +11,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
-	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 )
 
@@ -77,7 +77,7 @@ func stored(name string, seconds float64) audit.Skip {
 func find(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests string, skips ...audit.Skip) *Result {
 	t.Helper()
 	e := Evidence{Status: &status, Inventory: inventory.New(), Now: at(1000), Kubectl: []string{"kubectl"}}
-	objects, err := manifest.Read([]string{manifest.Stdin}, false, strings.NewReader(manifests+object("ConfigMap", "old", 0)))
+	objects, err := input.Manifests(t.Context(), []string{input.Stdin}, false, strings.NewReader(manifests+object("ConfigMap", "old", 0)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
+// maxStartUps bounds the memory. The pods of a cluster are far fewer.
+const maxStartUps = 500_000
+
 // startUp is the line that a kubelet logs once all containers of a pod run, from Kubernetes 1.26.
 type startUp struct {
 	pod                                    Key
@@ -32,7 +35,7 @@ var (
 
 // AddKubeletLine takes a line of a kubelet's log, with or without the prefix of a journal, and reports whether it is of use.
 func (s *Saved) AddKubeletLine(line []byte) bool {
-	if !bytes.Contains(line, startUpMessage) || s.checkLimit() != nil {
+	if !bytes.Contains(line, startUpMessage) || len(s.startUps) == maxStartUps {
 		return false
 	}
 	up, ok := parseStartUp(string(line))

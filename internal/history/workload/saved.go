@@ -2,21 +2,12 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/bootreport/bootreport/internal/evidence"
 )
-
-// MaxSaved bounds the workloads, pods and useful Events in saved files.
-const MaxSaved = 500_000
 
 // Saved gathers objects from files, in any order.
 type Saved struct {
@@ -32,6 +23,8 @@ type Saved struct {
 // Contents says what the files hold.
 type Contents struct {
 	HasEvents bool
+	// Incomplete is true if some objects could not be read.
+	Incomplete bool
 	// End is the latest time in them.
 	End time.Time
 }
@@ -41,39 +34,14 @@ func NewSaved() *Saved {
 	return &Saved{owners: map[Key]*Owner{}, pods: map[Key]*Pod{}, podIdentities: map[Key]Identity{}}
 }
 
-func convert[T any](object *unstructured.Unstructured, keep func(*T) Object) (Object, error) {
-	var typed T
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
-		return nil, fmt.Errorf("a field has the wrong type: %w", err)
+// Add takes any object, and reports whether it is of use.
+func (s *Saved) Add(object SavedObject) (useful bool, err error) {
+	kind := object.GroupVersionKind().GroupKind()
+	read := savedKinds[kind]
+	if read == nil {
+		return false, nil
 	}
-	return keep(&typed), nil
-}
-
-// Add takes any object, and reports whether it is of use. A manifest that was never applied is not.
-func (s *Saved) Add(object *unstructured.Unstructured) (useful bool, err error) {
-	if err := s.checkLimit(); err != nil {
-		return false, err
-	}
-	var kept Object
-	switch kind := object.GroupVersionKind().GroupKind(); {
-	case kind.String() == "Event":
-		kept, err = convert(object, s.keepEvent)
-	case kind.String() == "Event.events.k8s.io":
-		kept, err = convert(object, func(e *eventsv1.Event) Object { return s.keepEvent(coreEvent(e)) })
-	case object.GetCreationTimestamp().Time.IsZero():
-	case kind.String() == "Pod":
-		kept, err = convert(object, KeepPod)
-	case kind.String() == "Deployment.apps":
-		kept, err = convert(object, KeepDeployment)
-	case kind.String() == "StatefulSet.apps":
-		kept, err = convert(object, KeepStatefulSet)
-	case kind.String() == "DaemonSet.apps":
-		kept, err = convert(object, KeepDaemonSet)
-	case kind.String() == "Job.batch":
-		kept, err = convert(object, KeepJob)
-	case CustomKinds[kind] != "":
-		kept = KeepCustom(object)
-	}
+	kept, err := read(s, object)
 	switch o := kept.(type) {
 	case nil:
 	case *Owner:
@@ -81,7 +49,6 @@ func (s *Saved) Add(object *unstructured.Unstructured) (useful bool, err error) 
 		s.End = evidence.Latest(s.End, o.Created, o.FinishedAt, o.ChangedAt, o.FailedAt)
 	case *Pod:
 		s.pods[o.key()] = o
-		s.podIdentities[o.Workload] = Identity{Key: o.Workload, Hints: evidence.HintsOf(object.GetLabels(), nil)}
 		s.End = evidence.Latest(s.End, o.Created, o.Scheduled, o.ReadySince)
 		for _, c := range o.Containers {
 			s.End = evidence.Latest(s.End, c.FirstStart, c.LastStart, c.Finished)
@@ -90,36 +57,12 @@ func (s *Saved) Add(object *unstructured.Unstructured) (useful bool, err error) 
 		s.others = append(s.others, o)
 	}
 	_, isGate := kept.(*Gate)
-	return (kept != nil && !isGate) || (err == nil && object.GetKind() == "Event"), err
+	return (kept != nil && !isGate) || (err == nil && kind.Kind == "Event"), err
 }
 
 // HasObjects reports whether anything of use was added.
-func (s *Saved) HasObjects() bool { return s.HasEvents || s.count() > 0 }
-
-func (s *Saved) count() int { return len(s.owners) + len(s.pods) + len(s.others) + len(s.startUps) }
-
-func (s *Saved) checkLimit() error {
-	if s.count() >= MaxSaved {
-		return fmt.Errorf("there are more than %d workloads, pods and Events; save fewer namespaces", MaxSaved)
-	}
-	return nil
-}
-
-func (s *Saved) keepEvent(event *corev1.Event) Object {
-	_, last := timesOf(event)
-	s.HasEvents, s.End = true, evidence.Latest(s.End, last)
-	return KeepEvent(event)
-}
-
-func coreEvent(e *eventsv1.Event) *corev1.Event {
-	event := &corev1.Event{
-		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Reason: e.Reason, Message: e.Note,
-		FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp, EventTime: e.EventTime,
-	}
-	if e.Series != nil {
-		event.Series = &corev1.EventSeries{LastObservedTime: e.Series.LastObservedTime}
-	}
-	return event
+func (s *Saved) HasObjects() bool {
+	return s.HasEvents || len(s.owners)+len(s.pods)+len(s.others)+len(s.startUps) > 0
 }
 
 // Snapshot judges the objects as of their latest time. It returns nil if they show no workload.

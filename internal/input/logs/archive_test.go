@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 func gzipped(t testing.TB, content string) string {
@@ -85,11 +87,11 @@ func TestADamagedMemberLeavesTheOthers(t *testing.T) {
 
 func TestNesting(t *testing.T) {
 	content := failure("0304 05:06:07")
-	for range MaxNesting / 2 {
+	for range input.MaxNesting / 2 {
 		content = gzipped(t, zipped(t, map[string]string{"inner": content}))
 	}
 	expect(t, "failures", 1, len(readText(content).mustBeClean(t).failures()))
-	if r := readText(gzipped(t, content)); !errors.Is(r.err, ErrLimit) {
+	if r := readText(gzipped(t, content)); !errors.Is(r.err, input.ErrLimit) {
 		t.Errorf("got %v", r.err)
 	}
 }
@@ -97,7 +99,7 @@ func TestNesting(t *testing.T) {
 func TestABombIsRefused(t *testing.T) {
 	// gzip members follow one another, so this unpacks without end.
 	bomb := &endless{text: []byte(gzipped(t, strings.Repeat("a", 8<<20)))}
-	if r := read(Options{Stdin: bomb}, stdin); !errors.Is(r.err, ErrLimit) || !strings.Contains(r.err.Error(), "times its size") {
+	if r := read(Options{Stdin: bomb}, input.Stdin); !errors.Is(r.err, input.ErrLimit) || !strings.Contains(r.err.Error(), "times its size") {
 		t.Errorf("got %v", r.err)
 	}
 }
@@ -108,7 +110,7 @@ func TestInputWithNoNewlineStreams(t *testing.T) {
 	for name, filler := range map[string]string{"records": "I0304 05:06:08.000001 1 httplog.go:1] " + strings.Repeat("x", 217) + " ", "one word": "x"} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		r := read(Options{Stdin: io.MultiReader(strings.NewReader(last+" "+last+" "), repeated(filler, size), strings.NewReader(" "+last))}, stdin)
+		r := read(Options{Stdin: io.MultiReader(strings.NewReader(last+" "+last+" "), repeated(filler, size), strings.NewReader(" "+last))}, input.Stdin)
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; r.err != nil || len(r.failures()) != 3 || allocated > budget {
 			t.Errorf("%s: got %v and %v, with %d bytes allocated", name, r.err, r.failures(), allocated)

@@ -214,7 +214,7 @@ func (r *reader) finishAudits() {
 		return err != nil || release.AtLeast(version.MajorMinor(1, 22))
 	})
 	if r.calls.mayCountTwice {
-		r.warn(Warning{Text: "there are too many failed calls to compare them all; those that two logs show may be counted twice"})
+		r.warnAt("", 0, "there are too many failed calls to compare them all; those that two logs show may be counted twice")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 // rows joins what wrap makes of each line.
@@ -138,12 +139,12 @@ func TestEveryExportGivesTheFactsOfThePlainLog(t *testing.T) {
 	for _, name := range []string{"1.25", "1.29-json", "1.34"} {
 		r := load(t, name)
 		opts := Options{Now: r.Script.Restart.To, Stdin: strings.NewReader(string(r.APIServer))}
-		want := read(opts, stdin).mustBeClean(t)
+		want := read(opts, input.Stdin).mustBeClean(t)
 		lines := stampLines(t, string(r.APIServer), r.Script.Stall.From.Year())
 		for export, save := range exports {
 			t.Run(name+"/"+export, func(t *testing.T) {
 				opts.Stdin = strings.NewReader(save(lines))
-				got := read(opts, stdin).mustBeClean(t)
+				got := read(opts, input.Stdin).mustBeClean(t)
 				expect(t, "facts", want.facts, got.facts)
 				if len(got.origins) != 1 {
 					t.Errorf("origins: %q", got.origins)
@@ -169,11 +170,11 @@ func TestALongLogThatRunsBackward(t *testing.T) {
 
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	for name, input := range map[string]io.Reader{
+	for name, content := range map[string]io.Reader{
 		"a pipe":     io.MultiReader(strings.NewReader(backward)),
 		"an archive": strings.NewReader(gzipped(t, tarred(t, map[string]string{"a.log": backward}))),
 	} {
-		if got := read(Options{Stdin: input}, stdin).mustBeClean(t); !slices.Equal(want.facts, got.facts) {
+		if got := read(Options{Stdin: content}, input.Stdin).mustBeClean(t); !slices.Equal(want.facts, got.facts) {
 			t.Errorf("%s: got %d facts, which are not the %d of the log in order", name, len(got.facts), len(want.facts))
 		}
 	}
@@ -203,13 +204,13 @@ func TestDamageInAnExportIsWarnedOfWithItsPlace(t *testing.T) {
 	lines := failuresEachSecond(3)
 	object := func(i int) string { return `{"message":` + quoted(lines[i]) + "}" }
 	row := func(i int) string { return `1,"` + strings.ReplaceAll(strings.TrimSpace(lines[i]), `"`, `""`) + "\"\n" }
-	for name, input := range map[string]string{
+	for name, content := range map[string]string{
 		"an array that is cut":     "[\n" + object(0) + "," + object(1) + ",\n" + object(2)[:40],
 		"a line that is cut":       object(0) + "\n" + object(1) + "\n" + object(2)[:40],
 		"a table that is cut":      "time,message\n" + row(0) + row(1)[:40],
 		"a comma that is unquoted": "time,message\n" + row(0) + "1,a,b\n",
 	} {
-		r := readText(input)
+		r := readText(content)
 		if r.err != nil || len(r.failures()) == 0 {
 			t.Errorf("%s: got %v and %v", name, r.err, r.failures())
 		}

@@ -3,8 +3,8 @@ package logs
 import (
 	"bytes"
 	"fmt"
-	"io"
 
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/export"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -28,32 +28,33 @@ type file struct {
 	undecoded, undated, flattened tally
 }
 
-func (r *reader) readText(at place, source io.Reader) {
-	id := r.pathIdentity(at.path)
+func (r *reader) readText(text *input.Text) {
+	id := r.pathIdentity(text.Path)
 	if id.role == roleOther {
 		r.outcome.others++
 		return
 	}
 	lines := &r.splitter.scanner
-	lines.Reset(source)
+	lines.Reset(r.withKubeletLines(text), text.FirstLine)
 	r.unwrapper, r.rowUnwrapper = logfmt.Unwrapper{}, logfmt.Unwrapper{}
 	switch {
 	case lines.Binary():
 		r.outcome.binary++
 		return
 	case lines.Blank():
-		r.damaged(at, 0, lines.Err())
+		text.BrokeOff(0, lines.Err())
 		return
 	}
 	r.outcome.sawText(lines.Sample())
 
-	f := &file{reader: r, path: at.path}
+	f := &file{reader: r, path: text.Path}
 	f.section, r.envelopeSink.file = f.newSection(id), f
 	r.splitter.run(f.batch)
 	if len(f.fragments) > 0 {
 		f.broken.add(f.number)
 	}
 	f.section.end()
+	r.outcome.sawWorkloads(r.usedKubeletLine)
 	if f.logs > 0 {
 		r.warnOf(f.long, f.path, fmt.Sprintf("a line is longer than %d MiB, and only its beginning was read", logfmt.MaxLine>>20))
 		r.warnOf(f.broken, f.path, "a line is damaged or cut short")
@@ -61,7 +62,7 @@ func (r *reader) readText(at place, source io.Reader) {
 	r.warnOf(f.undecoded, f.path, "an audit event is damaged, cut short or has a value of the wrong type, and is left out")
 	r.warnOf(f.undated, f.path, "an audit event has no time in RFC 3339's format, and is left out")
 	r.warnOf(f.flattened, f.path, "an audit event has been flattened into names such as user.username, and is left out; export the raw event")
-	r.damaged(at, lines.Reached(), lines.Err())
+	text.BrokeOff(lines.Reached(), lines.Err())
 }
 
 func (f *file) batch(b *batch) {
@@ -165,7 +166,7 @@ func (f *file) beginSection(id identity) {
 	f.section.end()
 	// A webhook's error can hold any text, so a heading in a log that began without one may be none.
 	if !f.hasHeadings && f.logs > 0 && id.role == roleOther {
-		f.warn(Warning{Path: f.path, Line: f.number, Text: "this line looks like the heading of another program's log, so what follows it is left out"})
+		f.warnAt(f.path, f.number, "this line looks like the heading of another program's log, so what follows it is left out")
 	}
 	f.section, f.hasHeadings = f.newSection(id), true
 }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/test/recorded"
 )
@@ -124,7 +125,7 @@ func TestEveryFormGivesTheFactsOfThePlainLog(t *testing.T) {
 	for _, name := range names {
 		r := load(t, name)
 		opts := Options{Now: r.Script.Restart.To, Stdin: bytes.NewReader(r.APIServer)}
-		want := read(opts, stdin).mustBeClean(t)
+		want := read(opts, input.Stdin).mustBeClean(t)
 		if len(want.failures()) < len(r.Script.Failures) || want.facts[0].Time().Year() != r.Script.Stall.From.Year() {
 			t.Fatalf("%s: the plain log gives %v", name, want.facts)
 		}
@@ -132,7 +133,7 @@ func TestEveryFormGivesTheFactsOfThePlainLog(t *testing.T) {
 		for form, save := range forms {
 			t.Run(name+"/"+form, func(t *testing.T) {
 				opts.Stdin = strings.NewReader(save(lines))
-				got := read(opts, stdin).mustBeClean(t)
+				got := read(opts, input.Stdin).mustBeClean(t)
 				expect(t, "facts", want.facts, got.facts)
 				if len(got.origins) != 1 {
 					t.Errorf("origins: %q", got.origins)
@@ -171,15 +172,15 @@ func TestChunksNeverChangeTheFacts(t *testing.T) {
 	}
 	slices.Sort(inputs)
 	rapid.Check(t, func(rt *rapid.T) {
-		input := inputs[rapid.IntRange(0, len(inputs)-1).Draw(rt, "form")]
-		cuts := rapid.SliceOf(rapid.IntRange(0, len(input))).Draw(rt, "cuts")
+		content := inputs[rapid.IntRange(0, len(inputs)-1).Draw(rt, "form")]
+		cuts := rapid.SliceOf(rapid.IntRange(0, len(content))).Draw(rt, "cuts")
 		slices.Sort(cuts)
 		var chunks []io.Reader
 		from := 0
-		for _, to := range append(cuts, len(input)) {
-			chunks, from = append(chunks, strings.NewReader(input[from:to])), to
+		for _, to := range append(cuts, len(content)) {
+			chunks, from = append(chunks, strings.NewReader(content[from:to])), to
 		}
-		if got := read(Options{Stdin: io.MultiReader(chunks...)}, stdin); !slices.Equal(want.facts, got.facts) {
+		if got := read(Options{Stdin: io.MultiReader(chunks...)}, input.Stdin); !slices.Equal(want.facts, got.facts) {
 			rt.Fatalf("got %d facts, want %d: %v", len(got.facts), len(want.facts), got.err)
 		}
 	})

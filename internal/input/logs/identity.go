@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
@@ -135,7 +136,7 @@ func (r *reader) pathIdentity(file string) identity {
 	folder, name := path.Split(file)
 	name = name[:fileEnding.FindStringIndex(name)[0]]
 	// Standard input and a shell's <(...) have no name worth showing.
-	if file == stdin || strings.HasPrefix(file, "/dev/") {
+	if file == input.Stdin || strings.HasPrefix(file, "/dev/") {
 		name = ""
 	}
 	// cp1/kube-apiserver.log and cp2/kube-apiserver.log are two servers.

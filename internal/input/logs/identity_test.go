@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 func TestOriginsAndCopies(t *testing.T) {
@@ -66,7 +68,7 @@ func TestTooManyWriters(t *testing.T) {
 			}
 			fmt.Fprintf(&log, "[pod/p%d/%s] %s", i, container, failure("0304 05:06:07"))
 		}
-		if r := readText(log.String()); !errors.Is(r.err, ErrLimit) {
+		if r := readText(log.String()); !errors.Is(r.err, input.ErrLimit) {
 			t.Errorf("%s: got %v", container, r.err)
 		}
 	}

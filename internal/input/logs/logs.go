@@ -7,16 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/export"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
-	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 // Options say how to read. The zero value will do for files.
@@ -26,17 +24,24 @@ type Options struct {
 	Year int
 	// Now is the present, for that guess. The default is the system's time.
 	Now time.Time
-	// Stdin is what the path "-" reads.
-	Stdin io.Reader
+	// Stdin and Progress are as in input.Options.
+	Stdin    io.Reader
+	Progress func(done, total int64)
 	// Warn is told of each part of the input that could not be used.
-	Warn func(Warning)
+	Warn func(input.Damage)
 	// Skipped, if set, is told of each call in an audit log that was skipped. The names of objects are no facts.
 	Skipped func(audit.Skip)
-	// Workloads, if set, is given the files of objects and the kubelets' logs.
-	Workloads Workloads
-	// Progress is told how many bytes have been read. The total is 0 if it is not known. It may be called while Warn
-	// is running.
-	Progress func(done, total int64)
+	// Objects, if set, takes the objects that are saved beside the logs.
+	Objects Objects
+}
+
+// Objects takes what is not the control plane's log. Its methods report whether they found anything of use.
+type Objects interface {
+	Wants(kind string) bool
+	AddObject(*manifest.Item) (bool, error)
+	AddKubeletLine(line []byte) bool
+	// Damaged is told of each object that is lost. If it returns an error, the Read ends with it.
+	Damaged(input.Damage) error
 }
 
 // The reasons for which an input gives no report.
@@ -44,7 +49,6 @@ var (
 	ErrEmpty       = errors.New("it is empty")
 	ErrBinary      = errors.New("it is binary data, not a text log")
 	ErrNoAPIServer = errors.New("no line from kube-apiserver or etcd")
-	ErrLimit       = errors.New("over the limit")
 )
 
 // Read gives fold the facts in the logs at paths. The facts of one origin and file come in the log's order, and what
@@ -60,39 +64,22 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(evidence.
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
 	defer r.spool.close()
-	inputs := make([]input, len(paths))
-	for i, path := range paths {
-		var err error
-		if inputs[i], err = r.list(path); err != nil {
-			return err
-		}
-	}
-
-	var barren []error
-	for _, in := range inputs {
-		r.outcome, r.capture = outcome{}, &capture{}
-		r.captures = append(r.captures, r.capture)
-		for _, path := range in.files {
-			if err := r.readPath(path, in.folder); err != nil {
-				return fmt.Errorf("%s: %w", printable(phrase.Input(path)), err)
-			}
-		}
-		if o := r.outcome; o.damage != nil && (o.logs > 0 || !errors.Is(o.cause(in.folder), o.damage)) {
-			r.warn(o.warning)
-		}
-		if r.outcome.logs == 0 {
-			barren = append(barren, fmt.Errorf("%s: %w", printable(phrase.Input(in.path)), r.outcome.cause(in.folder)))
-		}
+	r.beginPath()
+	visitor := input.Visitor{Objects: r.objectScanner(), Text: r.readText, Damaged: r.damaged, Done: r.endPath}
+	if err := input.Walk(r.ctx, paths, input.Options{Stdin: opts.Stdin, Progress: opts.Progress}, visitor); err != nil {
+		return err
 	}
 	r.finish()
-	if r.stopped() == nil && len(barren) < len(inputs) {
-		for _, err := range barren {
-			r.warn(Warning{Text: err.Error()})
+	var errs []error
+	for _, barren := range r.barren {
+		if r.stopped() == nil && r.fruitful {
+			r.warn(barren)
+		} else {
+			errs = append(errs, barren)
 		}
-		barren = nil
 	}
 	r.closeWarnings()
-	return errors.Join(append(barren, r.stopped())...)
+	return errors.Join(append(errs, r.stopped())...)
 }
 
 // reader is the state of one Read.
@@ -111,10 +98,13 @@ type reader struct {
 	entry                   logfmt.Entry
 	spool                   spool
 
-	done, total int64
-	expanded    [MaxNesting + 1]int64
-	outcome     outcome
-	warnings    int
+	// outcome is that of the path that is being read. barren has the paths that gave nothing, and fruitful is true if one gave something.
+	outcome  outcome
+	barren   []input.Damage
+	fruitful bool
+	// usedKubeletLine is about the file that is being read. The splitter sets it.
+	usedKubeletLine bool
+	warnings        int
 
 	calendar calendar
 	seen     seen
@@ -148,109 +138,49 @@ func (r *reader) finish() {
 	}
 }
 
+func (r *reader) beginPath() {
+	r.outcome, r.capture = outcome{}, &capture{}
+	r.captures = append(r.captures, r.capture)
+}
+
+func (r *reader) endPath(path string, isFolder bool) error {
+	o := &r.outcome
+	if o.damage != nil && (o.logs > 0 || !o.endsInDamage(isFolder)) {
+		r.warn(*o.damage)
+	}
+	switch {
+	case o.logs > 0:
+		r.fruitful = true
+	case o.endsInDamage(isFolder) && o.damage.InObjects:
+		r.barren = append(r.barren, *o.damage)
+	case o.endsInDamage(isFolder):
+		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.damage.Cause})
+	default:
+		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.cause(isFolder)})
+	}
+	r.beginPath()
+	return nil
+}
+
+// damaged holds back the first warning of a path, since it may turn out to be the error.
+func (r *reader) damaged(damage input.Damage) error {
+	if damage.InObjects && r.opts.Objects != nil {
+		if err := r.opts.Objects.Damaged(damage); err != nil {
+			return err
+		}
+	}
+	if r.outcome.damage == nil {
+		r.outcome.damage = &damage
+	} else {
+		r.warn(damage)
+	}
+	return nil
+}
+
 func (r *reader) addOrigin(origin evidence.Origin) {
 	r.origins[origin] = true
 	if len(r.origins) > MaxOrigins {
-		r.stop(fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", ErrLimit, MaxOrigins))
-	}
-}
-
-// input is one path that the user named.
-type input struct {
-	path   string
-	folder bool
-	files  []string
-}
-
-const stdin = "-"
-
-// list finds the files at a path and adds up their sizes.
-func (r *reader) list(path string) (input, error) {
-	in := input{path: path, files: []string{path}}
-	if path == stdin {
-		return in, nil
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return in, fmt.Errorf("%s: %w", printable(path), withoutPath(err))
-	}
-	if !info.IsDir() {
-		r.total += info.Size()
-		return in, nil
-	}
-	in.folder, in.files = true, nil
-	// The separator makes WalkDir enter a link to a folder. It follows no other, so it cannot loop.
-	err = filepath.WalkDir(path+string(filepath.Separator), func(file string, _ fs.DirEntry, err error) error {
-		if err == nil {
-			info, err = os.Stat(file)
-		}
-		if err != nil {
-			r.warn(Warning{Path: file, Text: withoutPath(err).Error()})
-		} else if info.Mode().IsRegular() {
-			in.files, r.total = append(in.files, file), r.total+info.Size()
-		}
-		return r.ctx.Err()
-	})
-	return in, err
-}
-
-func (r *reader) readPath(path string, inFolder bool) error {
-	source := r.opts.Stdin
-	if path != stdin {
-		file, err := os.Open(path)
-		if err != nil && inFolder {
-			r.warn(Warning{Path: path, Text: withoutPath(err).Error()})
-			return nil
-		} else if err != nil {
-			return withoutPath(err)
-		}
-		defer file.Close()
-		source = file
-	}
-	if source == nil {
-		return errors.New("it is not open")
-	}
-	input := &counter{reader: r, source: source}
-	r.readAny(place{path: path}, input)
-	if _, size, ok := regularFile(input); ok {
-		input.advance(max(0, size-input.count))
-	}
-	return r.stopped()
-}
-
-func withoutPath(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
-}
-
-// counter reports progress through an input, and ends it when the Read is to end.
-type counter struct {
-	reader *reader
-	source io.Reader
-	count  int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	if err := c.reader.stopped(); err != nil {
-		return 0, err
-	}
-	n, err := c.source.Read(p)
-	c.advance(int64(n))
-	return n, err
-}
-
-func (c *counter) advance(n int64) {
-	r := c.reader
-	c.count, r.done = c.count+n, r.done+n
-	if r.opts.Progress == nil {
-		return
-	}
-	if r.done > r.total {
-		r.opts.Progress(r.done, 0)
-	} else {
-		r.opts.Progress(r.done, r.total)
+		r.stop(fmt.Errorf("%w of %d apiservers and etcd members; read one cluster's logs at a time", input.ErrLimit, MaxOrigins))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/test/recorded"
 )
 
@@ -36,7 +37,7 @@ func read(opts Options, paths ...string) (r result) {
 	if opts.Now.IsZero() {
 		opts.Now = now
 	}
-	opts.Warn = func(w Warning) { r.warnings = append(r.warnings, w.String()) }
+	opts.Warn = func(d input.Damage) { r.warnings = append(r.warnings, d.Error()) }
 	r.err = Read(context.Background(), paths, opts, func(origin evidence.Origin, fact evidence.Fact) {
 		switch fact.(type) {
 		case evidence.FirstLine, evidence.LastLine:
@@ -55,7 +56,9 @@ func read(opts Options, paths ...string) (r result) {
 	return r
 }
 
-func readText(text string) result { return read(Options{Stdin: strings.NewReader(text)}, stdin) }
+func readText(text string) result {
+	return read(Options{Stdin: strings.NewReader(text)}, input.Stdin)
+}
 
 // failures returns the times of the failed calls.
 func (r result) failures() (times []string) {
@@ -209,7 +212,7 @@ func repeated(text string, size int64) io.Reader {
 func TestCancelEndsTheRead(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	opts := Options{Stdin: &endless{text: []byte(failure("0304 05:06:07"))}, Progress: func(int64, int64) { cancel() }}
-	if err := Read(ctx, []string{stdin}, opts, func(evidence.Origin, evidence.Fact) {}); !errors.Is(err, context.Canceled) {
+	if err := Read(ctx, []string{input.Stdin}, opts, func(evidence.Origin, evidence.Fact) {}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -224,14 +227,14 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(save(stampLines(f, log, 2024))))
 	}
 	f.Add([]byte(gzipped(f, tarred(f, map[string]string{"a.zip": zipped(f, map[string]string{"a.log": log})}))))
-	f.Fuzz(func(t *testing.T, input []byte) {
-		r := read(Options{Stdin: bytes.NewReader(input)}, stdin)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		r := read(Options{Stdin: bytes.NewReader(content)}, input.Stdin)
 		covered := slices.ContainsFunc(r.facts, func(f evidence.Fact) bool {
 			read, isLog := f.(evidence.Read)
 			audit, isAudit := f.(evidence.Audited)
 			return (isLog && !read.From.After(read.Time())) || (isAudit && !audit.From.After(audit.Time()))
 		})
-		if !errors.Is(r.err, ErrLimit) && covered != (r.err == nil) {
+		if !errors.Is(r.err, input.ErrLimit) && covered != (r.err == nil) {
 			t.Errorf("error %v with the facts %v", r.err, r.facts)
 		}
 		for _, text := range slices.Concat(r.warnings, r.origins, []string{fmt.Sprint(r.err)}) {

@@ -144,7 +144,7 @@ func (s *section) settleOrder() {
 		s.stop(fmt.Errorf("reading back a temporary file: %w", err))
 	}
 	if o.shuffled() && slices.ContainsFunc(s.streams, (*stream).hasLog) {
-		s.warn(Warning{Path: s.path, Text: "its lines are in no order of time, so restarts and slow requests may be misread; export it sorted by time"})
+		s.warnAt(s.path, 0, "its lines are in no order of time, so restarts and slow requests may be misread; export it sorted by time")
 	}
 }
 

@@ -3,6 +3,8 @@ package logs
 import (
 	"fmt"
 	"regexp"
+
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 // outcome is what one input turned out to hold.
@@ -14,10 +16,8 @@ type outcome struct {
 	records bool
 	// kubectlError is true if a file begins with an error from kubectl, and webhookError if that is a failed call.
 	kubectlError, webhookError bool
-	// damage is the first reason for which a file could not be read to its end.
-	// Its warning waits, since it may turn out to be the error.
-	damage  error
-	warning Warning
+	// damage is the first part that could not be read.
+	damage *input.Damage
 }
 
 var (
@@ -41,12 +41,13 @@ func (o *outcome) sawWorkloads(used bool) {
 	}
 }
 
-// cause says why the input gave no log.
+// endsInDamage reports whether the damage is why the input gave no log.
+func (o *outcome) endsInDamage(folder bool) bool { return o.damage != nil && !folder && !o.records }
+
+// cause says why else the input gave no log.
 func (o *outcome) cause(folder bool) error {
 	const remedy = "analyze --help says how to save one, also on a managed cluster"
 	switch {
-	case o.damage != nil && !folder && !o.records:
-		return o.damage
 	case o.webhookError && !folder:
 		return fmt.Errorf("%w: this is the error that a client such as kubectl got; "+
 			"to see why that webhook fails, run analyze with no file on the cluster, or on the apiserver's log", ErrNoAPIServer)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
@@ -87,7 +88,7 @@ func (s *section) streamOf(source *logfmt.Source) *stream {
 	if !ok {
 		found = &stream{identity: sourceIdentity(source), index: len(s.streams), host: cleanName(string(source.Host)), program: cleanName(string(source.Program))}
 		if len(s.bySource) == maxStreams {
-			s.stop(fmt.Errorf("%w of %d pods or programs in one file; save only the apiserver's log", ErrLimit, maxStreams))
+			s.stop(fmt.Errorf("%w of %d pods or programs in one file; save only the apiserver's log", input.ErrLimit, maxStreams))
 		}
 		s.bySource[string(key)], s.streams = found, append(s.streams, found)
 	}

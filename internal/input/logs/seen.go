@@ -111,6 +111,6 @@ func (s *seen) index(l *log) {
 	s.runs = nil
 	if s.count > MaxRemembered && !s.warned {
 		s.warned = true
-		l.warn(Warning{Path: l.path, Text: "there are too many events to compare them all; if logs overlap, some are counted twice"})
+		l.warnAt(l.path, 0, "there are too many events to compare them all; if logs overlap, some are counted twice")
 	}
 }

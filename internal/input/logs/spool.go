@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
@@ -85,7 +86,7 @@ func (s *spool) spill() (err error) {
 	block, start := s.block, s.blockStart(len(s.ends))
 	s.block = s.block[:0]
 	if start > MaxReversed {
-		return fmt.Errorf("%w of %d GiB; export a shorter time, or the oldest line first", ErrLimit, MaxReversed>>30)
+		return fmt.Errorf("%w of %d GiB; export a shorter time, or the oldest line first", input.ErrLimit, MaxReversed>>30)
 	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "bootreport-*.lines"); err != nil {

@@ -145,8 +145,8 @@ func (l *log) checkGuess(e *logfmt.Entry, number int) {
 	}
 	l.dating.guessed = false
 	if assumed := time.UnixMicro(l.last).UTC(); assumed.Sub(named).Abs() > 180*24*time.Hour {
-		l.warn(Warning{Path: l.path, Line: number, Text: fmt.Sprintf(
-			"this line is from %d, but the log had been taken to be from %d; give its first year with --year", named.Year(), assumed.Year())})
+		l.warnAt(l.path, number, fmt.Sprintf(
+			"this line is from %d, but the log had been taken to be from %d; give its first year with --year", named.Year(), assumed.Year()))
 	}
 }
 

@@ -3,6 +3,8 @@ package logs
 import (
 	"strings"
 	"testing"
+
+	"github.com/bootreport/bootreport/internal/input"
 )
 
 func TestYearAndZone(t *testing.T) {
@@ -31,7 +33,7 @@ func TestYearAndZone(t *testing.T) {
 			want: []string{"2019-03-31 00:59:00", "2019-03-31 01:01:00"},
 		},
 	} {
-		expect(t, name, c.want, read(Options{Year: c.year, Stdin: strings.NewReader(c.log)}, stdin).mustBeClean(t).failures())
+		expect(t, name, c.want, read(Options{Year: c.year, Stdin: strings.NewReader(c.log)}, input.Stdin).mustBeClean(t).failures())
 	}
 
 	t.Run("another file names the year", func(t *testing.T) {

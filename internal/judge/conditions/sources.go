@@ -27,6 +27,8 @@ type Sources struct {
 	latencyRemedy string
 	// showsAllInstalls and showsAllWebhooks are true if what the evidence lacks does not exist.
 	showsAllInstalls, showsAllWebhooks bool
+	// lacksObjects is true if some saved objects could not be read.
+	lacksObjects bool
 	// webhooksProven gives WebhooksReady when no judged webhook is down.
 	webhooksProven func(*Judgement) verdict
 }

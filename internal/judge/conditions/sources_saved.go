@@ -32,7 +32,7 @@ func savedSources(in *Input, installed *grouping.Grouping) Sources {
 		webhooksProven:   (*Judgement).webhooksInSavedLogs,
 	}
 	if in.Workloads != nil {
-		s.ClusterNow = in.Workloads.Saved.End
+		s.ClusterNow, s.lacksObjects = in.Workloads.Saved.End, in.Workloads.Saved.Incomplete
 	}
 	s.Coverage = v1alpha1.Coverage{
 		To: apitime.Optional(evidence.Latest(h.To, s.ClusterNow)), EtcdLatencySources: sourcesOf(witnesses), BlindSpots: savedBlindSpots(in),

@@ -77,6 +77,8 @@ func (j *Judgement) workloadsReady(missing []string) verdict {
 		return conditionFalse(v1alpha1.ReasonWorkloadMissing, "No workload matches %s. %s", listOf(missing), suggestion(missing, j.workloadNames(), "status.workloads"))
 	case len(progressing) > 0:
 		return conditionFalse(v1alpha1.ReasonWorkloadProgressing, "%s", j.blameWorkloads(progressing))
+	case j.lacksObjects:
+		return conditionUnknown(v1alpha1.ReasonNotInEvidence, "Some saved objects could not be read, and may be of workloads that are not ready. Save them again.")
 	case guessed:
 		return conditionUnknown(v1alpha1.ReasonNotInEvidence, "Pods alone do not show that a rollout is complete. Save their owners too.")
 	}

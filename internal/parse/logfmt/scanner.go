@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
@@ -22,8 +21,8 @@ const (
 	maxBatch = 4096
 )
 
-// Scanner splits text into lines, in constant memory. It takes UTF-8 and, after a byte order mark, UTF-16; any line
-// ending; and text whose newlines have become spaces. A Scanner can be reused.
+// Scanner splits text into lines, in constant memory. It takes UTF-8 with any line ending, and
+// text whose newlines have become spaces. A Scanner can be reused.
 type Scanner struct {
 	source io.Reader
 	err    error
@@ -48,15 +47,9 @@ const (
 	flattened
 )
 
-// Reset starts on a new input, and reads its beginning.
-func (s *Scanner) Reset(source io.Reader) {
-	*s = Scanner{source: source, buffer: s.buffer, layout: byNewline}
-	switch sample := s.sample(); {
-	case hasPrefix(sample, "\ufeff"):
-		s.start = len("\ufeff")
-	case hasPrefix(sample, "\xff\xfe"), hasPrefix(sample, "\xfe\xff"):
-		s.decode(unicode.BOMOverride(transform.Nop))
-	}
+// Reset starts on a new input, whose first line has the given number, and reads its beginning.
+func (s *Scanner) Reset(source io.Reader, firstLine int) {
+	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.buffer, layout: byNewline}
 	if bytes.Contains(s.sample(), []byte(noBreakSpace)) {
 		s.decode(runes.If(runes.Predicate(func(r rune) bool { return r == '\u00a0' }), runes.Map(func(rune) rune { return ' ' }), nil))
 	}

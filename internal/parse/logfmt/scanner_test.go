@@ -8,12 +8,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
 
 func scanAll(s *Scanner, source io.Reader) (lines []string) {
-	for s.Reset(source); s.Scan(&testBatch); {
+	for s.Reset(source, 1); s.Scan(&testBatch); {
 		for _, line := range testBatch.Lines {
 			lines = append(lines, string(line.Text))
 		}
@@ -51,13 +50,6 @@ var squeezed = []string{
 
 func TestScan(t *testing.T) {
 	text := strings.Join(squeezed, "\n")
-	utf16 := func(order unicode.Endianness) string {
-		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return encoded
-	}
 	for name, input := range map[string]string{
 		"plain":            text + "\n",
 		"no final newline": text,
@@ -65,9 +57,6 @@ func TestScan(t *testing.T) {
 		"CR":               strings.Join(squeezed, "\r"),
 		"flattened":        strings.Join(squeezed, " "),
 		"no-break spaces":  strings.Join(strings.Fields(text), noBreakSpace),
-		"UTF-8 mark":       "\ufeff" + text,
-		"UTF-16LE":         utf16(unicode.LittleEndian),
-		"UTF-16BE":         utf16(unicode.BigEndian),
 	} {
 		if diff := cmp.Diff(squeezed, scanAll(new(Scanner), strings.NewReader(input))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -97,7 +86,7 @@ func TestLongLineIsCut(t *testing.T) {
 	}
 	var s Scanner
 	var got []line
-	for s.Reset(strings.NewReader("a\n" + strings.Repeat("b", 5*MaxLine) + "\ncc\n" + strings.Repeat("d", MaxLine))); s.Scan(&testBatch); {
+	for s.Reset(strings.NewReader("a\n"+strings.Repeat("b", 5*MaxLine)+"\ncc\n"+strings.Repeat("d", MaxLine)), 1); s.Scan(&testBatch); {
 		for _, l := range testBatch.Lines {
 			got = append(got, line{l.Number, len(l.Text), l.Cut})
 		}

@@ -140,6 +140,7 @@ func caveats(r run) []string {
 	add(!r.hasLatencySource(), "cannot show etcd stalls")
 	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindAPIGroupsNotLogged), "does not show when API groups were added")
 	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindNoAPIServerLog), "has no apiserver log, so it cannot show webhook gaps")
+	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged), "could not be read in full, so events may be missing")
 	add(len(r.Status.Coverage.Holes) > 0, "has holes in its log, so events may be missing")
 	add(r.Status.Omitted != v1alpha1.Omitted{}, "has lists that were cut short")
 	return out

@@ -155,6 +155,8 @@ func (v view) headline() (tone, string) {
 	}
 	warnings := v.warnings()
 	switch {
+	case v.report.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged):
+		return warn, "Ready" + when + after + ", but part of the input could not be read"
 	case len(troubles) > 0, warnings > 0 && after != "":
 		return warn, "Ready" + when + after
 	case warnings > 0:

@@ -1,10 +1,8 @@
-package logs
+package input
 
 import (
 	"archive/tar"
 	"archive/zip"
-	"bufio"
-	"bytes"
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
@@ -17,7 +15,7 @@ import (
 )
 
 const (
-	// MaxNesting is how many layers of archives and compression may surround a log. A .tar.gz is two.
+	// MaxNesting is how many layers of archives and compression may surround a file. A .tar.gz is two.
 	MaxNesting = 6
 	// MaxExpanded is how many bytes archives may unpack to.
 	MaxExpanded = 16 << 30
@@ -31,44 +29,44 @@ type place struct {
 	// path goes on through archives as if they were folders.
 	path  string
 	depth int
+	// named is true if the user named this very file, and not a folder or an archive that holds it.
+	named bool
 }
 
-func (p place) inside() place { return place{p.path, p.depth + 1} }
+func (p place) inside() place { return place{p.path, p.depth + 1, p.named} }
 
 func (p place) member(name string) place {
-	return place{phrase.Input(p.path) + "/" + name, p.depth + 1}
+	return place{phrase.Input(p.path) + "/" + name, p.depth + 1, false}
 }
 
-// readAny reads a log or an archive. Content decides which, not the name.
-func (r *reader) readAny(at place, source io.Reader) {
+// readAny reads a file that may be an archive. Content decides which, not the name.
+func (w *walk) readAny(at place, source io.Reader) {
 	const tarMagicAt = 257
 	if at.depth > MaxNesting {
-		r.stop(fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting))
+		w.stop(fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting))
 		return
 	}
-	buffered := bufio.NewReader(source)
-	// bufio hands an error out once, so one that Peek met is put back.
-	head, err := buffered.Peek(buffered.Size())
-	var content io.Reader = buffered
-	if err != nil {
-		content = io.MultiReader(bytes.NewReader(head), failedReader{err})
-	}
+	peeked := &recorder{source: source}
+	head, _ := io.ReadAll(io.LimitReader(peeked, tarMagicAt+8)) // Any error comes again from content.
+	content := peeked.replay()
+	var err error
 	switch magic := string(head); {
 	case startsWith(magic, "\x1f\x8b"):
-		err = r.readGzip(at, content)
+		err = w.readGzip(at, content)
 	case startsWith(magic, "BZh") && startsWith(magic[min(4, len(magic)):], "1AY&SY"):
-		err = r.unpack(at.inside(), bzip2.NewReader(content))
+		err = w.unpack(at.inside(), bzip2.NewReader(content))
 	case startsWith(magic, "PK\x03\x04", "PK\x05\x06"):
-		err = r.readZip(at, source, content)
+		err = w.readZip(at, source, content)
 	case startsWith(magic[min(tarMagicAt, len(magic)):], "ustar\x00", "ustar  \x00"):
-		err = r.readTar(at, content)
+		err = w.readTar(at, content)
 	case startsWith(magic, "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "7z\xbc\xaf"):
 		err = errors.New("xz, zstd and 7z are not read; unpack it first")
 	default:
-		r.readFile(at, head, content)
+		_, size, _ := regularFile(source)
+		w.readFile(at, head, content, size)
 		return
 	}
-	r.damaged(at, 0, err)
+	w.brokeOff(at.path, 0, err)
 }
 
 func startsWith(text string, prefixes ...string) bool {
@@ -80,41 +78,20 @@ func startsWith(text string, prefixes ...string) bool {
 	return false
 }
 
-type failedReader struct{ err error }
-
-func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
-
-// damaged warns that a file could not be read beyond some point.
-func (r *reader) damaged(at place, line int, err error) {
-	if err == nil || r.stopped() != nil {
-		return
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("it is truncated")
-	}
-	err = errors.New(printable(withoutPath(err).Error()))
-	warning := Warning{Path: at.path, Line: line, Text: "not read from here on: " + err.Error()}
-	if r.outcome.damage == nil {
-		r.outcome.damage, r.outcome.warning = err, warning
-	} else {
-		r.warn(warning)
-	}
+func (w *walk) unpack(at place, source io.Reader) error {
+	w.readAny(at, &expansion{walk: w, source: source, depth: min(at.depth, MaxNesting)})
+	return w.stopped()
 }
 
-func (r *reader) unpack(at place, source io.Reader) error {
-	r.readAny(at, &expansion{reader: r, source: source, depth: min(at.depth, MaxNesting)})
-	return r.stopped()
-}
-
-func (r *reader) readGzip(at place, source io.Reader) error {
+func (w *walk) readGzip(at place, source io.Reader) error {
 	content, err := gzip.NewReader(source)
 	if err != nil {
 		return err
 	}
-	return r.unpack(at.inside(), content)
+	return w.unpack(at.inside(), content)
 }
 
-func (r *reader) readTar(at place, source io.Reader) error {
+func (w *walk) readTar(at place, source io.Reader) error {
 	archive := tar.NewReader(source)
 	for {
 		header, err := archive.Next()
@@ -124,7 +101,7 @@ func (r *reader) readTar(at place, source io.Reader) error {
 			return err
 		}
 		if err == nil && header.FileInfo().Mode().IsRegular() {
-			err = r.unpack(at.member(header.Name), archive)
+			err = w.unpack(at.member(header.Name), archive)
 		}
 		if err != nil {
 			return err
@@ -133,10 +110,10 @@ func (r *reader) readTar(at place, source io.Reader) error {
 }
 
 // readZip needs to seek, since a zip's index is at its end. What is not a file already is copied to one.
-func (r *reader) readZip(at place, source, content io.Reader) error {
+func (w *walk) readZip(at place, source, content io.Reader) error {
 	file, size, ok := regularFile(source)
-	if input, _ := source.(*counter); ok {
-		input.advance(max(0, size-input.count))
+	if counted, _ := source.(*counter); ok {
+		counted.advance(max(0, size-counted.count))
 	} else {
 		var err error
 		if file, err = os.CreateTemp("", "bootreport-*.zip"); err != nil {
@@ -158,10 +135,10 @@ func (r *reader) readZip(at place, source, content io.Reader) error {
 		}
 		content, err := member.Open()
 		if err != nil {
-			r.damaged(at.member(member.Name), 0, err)
+			w.brokeOff(at.member(member.Name).path, 0, err)
 			continue
 		}
-		if err := errors.Join(r.unpack(at.member(member.Name), content), content.Close()); r.stopped() != nil {
+		if err := errors.Join(w.unpack(at.member(member.Name), content), content.Close()); w.stopped() != nil {
 			return err
 		}
 	}
@@ -179,26 +156,26 @@ func regularFile(source io.Reader) (*os.File, int64, bool) {
 	return nil, 0, false
 }
 
-// expansion counts what comes out of an archive, and ends the Read at the limits. Each depth has its own count, since
+// expansion counts what comes out of an archive, and ends the walk at the limits. Each depth has its own count, since
 // the bytes of a .tar.gz come out twice.
 type expansion struct {
-	reader *reader
+	walk   *walk
 	source io.Reader
 	depth  int
 }
 
 func (e *expansion) Read(p []byte) (int, error) {
-	r := e.reader
-	if err := r.stopped(); err != nil {
+	w := e.walk
+	if err := w.stopped(); err != nil {
 		return 0, err
 	}
 	n, err := e.source.Read(p)
-	r.expanded[e.depth] += int64(n)
-	switch size := r.expanded[e.depth]; {
+	w.expanded[e.depth] += int64(n)
+	switch size := w.expanded[e.depth]; {
 	case size > MaxExpanded:
-		r.stop(fmt.Errorf("%w of %d GiB unpacked; unpack it and name the apiserver's logs", ErrLimit, MaxExpanded>>30))
-	case size > ratioFloor && size/MaxRatio > r.done:
-		r.stop(fmt.Errorf("%w: it unpacks to more than %d times its size, which no log does", ErrLimit, MaxRatio))
+		w.stop(fmt.Errorf("%w of %d GiB unpacked; unpack it and name the apiserver's logs", ErrLimit, MaxExpanded>>30))
+	case size > ratioFloor && size/MaxRatio > w.done:
+		w.stop(fmt.Errorf("%w: it unpacks to more than %d times its size, which no log does", ErrLimit, MaxRatio))
 	}
 	return n, err
 }

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/input"
+	"github.com/bootreport/bootreport/internal/input/logs"
+	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/status"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// logReader reads saved logs, and the objects beside them.
+type logReader struct{ year int }
+
+func (l *logReader) addFlags(cmd *cobra.Command) {
+	cmd.Flags().IntVar(&l.year, "year", 0, "Year of a log that names none (default: the latest that is not in the future)")
+}
+
+// savedLogs is what the logs among some files show.
+type savedLogs struct {
+	history *ledger.Ledger
+	// found is true if there was a log.
+	found  bool
+	damage []input.Damage
+}
+
+// read prints each warning, and shows its progress. It sets the options that are not about what to keep.
+func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) (*savedLogs, error) {
+	if l.year != 0 && (l.year < 2014 || l.year > 2200) {
+		return nil, fmt.Errorf("--year %d is not from 2014 to 2200", l.year)
+	}
+	progress := newProgress(cmd.ErrOrStderr(), time.Now)
+	defer progress.clear()
+	saved := &savedLogs{history: ledger.New()}
+	opts.Year, opts.Stdin, opts.Progress = l.year, cmd.InOrStdin(), progress.update
+	opts.Warn = func(damage input.Damage) {
+		progress.warn(damage)
+		saved.damage = append(saved.damage, damage)
+	}
+	err := logs.Read(cmd.Context(), paths, opts, func(origin evidence.Origin, fact evidence.Fact) {
+		saved.found = true
+		saved.history.Fold(origin, fact)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if boots := saved.history.FirstBoots(); len(boots) > 1 && boots[len(boots)-1].Sub(boots[0]) > sameBoot {
+		progress.warn(fmt.Errorf("these logs hold %d first boots, so they are probably from different clusters; diff compares those", len(boots)))
+	}
+	return saved, nil
+}
+
+// status names any damage in it, since a report is read long after the warnings are gone.
+func (s *savedLogs) status(workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
+	judged := status.FromFiles(s.history, workloads, spec)
+	if len(s.damage) == 0 {
+		return judged
+	}
+	// Three of these fit in a blind spot's message.
+	const maxNamed, maxLength = 3, 280
+	var named []string
+	for _, damage := range s.damage {
+		named = append(named, phrase.Plain(damage.Error(), maxLength))
+	}
+	judged.Coverage.BlindSpots = slices.Insert(judged.Coverage.BlindSpots, 0, v1alpha1.BlindSpot{
+		Reason:  v1alpha1.BlindInputDamaged,
+		Message: phrase.List(named, maxNamed) + ". What that part shows is missing here. Save it again if you can.",
+	})
+	return judged
+}
+
+// judge returns a copy of a report with the status that the files support. If one of them is a recording, or if they hold
+// nothing but a report, it returns that one, and isSaved is true.
+func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.ClusterBootstrapReport,
+) (report *v1alpha1.ClusterBootstrapReport, isSaved bool, err error) {
+	objects := &savedObjects{Saved: workload.NewSaved()}
+	saved, err := l.read(cmd, paths, logs.Options{Objects: objects})
+	if err != nil {
+		return nil, false, err
+	}
+	var workloads *snapshot.Workloads
+	if recorded := objects.Snapshot(); recorded != nil {
+		workloads = &snapshot.Workloads{Snapshot: recorded, Saved: &objects.Contents}
+	}
+	hasEvidence := saved.found || workloads != nil
+	switch recordings := objects.recordings; {
+	case len(recordings) > 1:
+		return nil, false, fmt.Errorf("there are %d recordings: name one, or compare them with diff", len(recordings))
+	case len(recordings) == 1 && hasEvidence:
+		say(cmd.ErrOrStderr(), "warning: the recording is shown, and the logs and objects beside it are not; name them alone to read them")
+		return recordings[0], true, nil
+	case len(recordings) == 1 || (!hasEvidence && objects.count > 0):
+		if report, err = objects.only(); err != nil {
+			err = fmt.Errorf("%s: %w", displayNames(paths), err)
+		}
+		return report, true, err
+	case !hasEvidence:
+		return nil, false, errors.New("these objects show no Deployment, StatefulSet, DaemonSet or Job, and Events alone do not say what became " +
+			"ready: add the output of kubectl get pods,deploy,sts,ds,jobs -A -o json")
+	}
+	report = empty.DeepCopy()
+	report.Status = saved.status(workloads, report.Spec)
+	return report, false, checkWindow(report)
+}
+
+// savedObjects keeps the workloads and the reports among saved objects.
+type savedObjects struct {
+	*workload.Saved
+	savedReports
+}
+
+func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
+	switch {
+	case item.Kind == "" && item.Listed:
+		return false, errors.New("the object has no kind")
+	case s.isInRecording(item):
+		return true, nil
+	case item.TypeMeta == reportType():
+		// A gate explains a wait too.
+		_, gateErr := s.Add(item)
+		return true, cmp.Or(s.addReport(item), gateErr)
+	}
+	return s.Add(item)
+}
+
+func (s *savedObjects) Damaged(input.Damage) error {
+	s.Incomplete = true
+	return nil
+}
+
+func displayNames(paths []string) string {
+	var names []string
+	for _, path := range paths {
+		names = append(names, phrase.Input(path))
+	}
+	return phrase.List(names, 3)
+}
+
+func checkWindow(judged *v1alpha1.ClusterBootstrapReport) error {
+	spec, from, to := &judged.Spec, judged.Status.Coverage.From, judged.Status.Coverage.To
+	if from != nil && ((spec.Since != nil && spec.Since.After(to.Time)) || (spec.Until != nil && spec.Until.Time.Before(from.Time))) {
+		return fmt.Errorf("since and until leave out all of the log, which runs from %s to %s", from.Format(time.RFC3339), to.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// sameBoot is how far apart replicas that start together may each find etcd empty.
+const sameBoot = time.Minute

@@ -1,0 +1,96 @@
+package input
+
+import (
+	"bytes"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// Text is the content of a file that holds no objects, as UTF-8 if it is text at all.
+type Text struct {
+	io.Reader
+	// Path goes on through archives as if they were folders.
+	Path string
+	// FirstLine is the number of its first line in the file.
+	FirstLine int
+	walk      *walk
+}
+
+// BrokeOff reports the error, if any, that kept it from being read beyond a line.
+func (t *Text) BrokeOff(line int, err error) { t.walk.brokeOff(t.Path, line, err) }
+
+func isManifestName(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name))
+}
+
+// readFile reads one file that is no archive, and that begins with head. Its size is 0 if that is not known.
+func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
+	// PowerShell's > writes UTF-16 with a byte order mark. Other text is left alone, since the decoder copies it in small parts.
+	if startsWith(string(head), "\ufeff", "\xff\xfe", "\xfe\xff") {
+		content, size = transform.NewReader(content, unicode.BOMOverride(transform.Nop)), 0
+	}
+	if w.Text == nil {
+		if at.named || isManifestName(strings.TrimSuffix(strings.TrimSuffix(at.path, ".gz"), ".bz2")) {
+			w.readObjects(at, content, size)
+		}
+		return
+	}
+	sniffed := &recorder{source: content}
+	holdsObjects := manifest.HoldsObjects(sniffed)
+	if holdsObjects {
+		w.readObjects(at, sniffed.replay(), size)
+	} else {
+		w.Text(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})
+	}
+}
+
+func (w *walk) readObjects(at place, content io.Reader, size int64) {
+	source := manifest.Source{Name: phrase.Input(at.path), Text: content, Size: size}
+	source.Damaged = func(line int, cause error) error {
+		w.damaged(Damage{Path: at.path, Line: line, Cause: cause, InObjects: true})
+		return w.stopped()
+	}
+	if w.Text != nil {
+		source.Log = func(firstLine int, log io.Reader) {
+			w.Text(&Text{Reader: log, Path: at.path, FirstLine: firstLine, walk: w})
+		}
+	}
+	if err := w.Objects.Scan(source); err != nil {
+		w.stop(err)
+	}
+}
+
+// recorder keeps what is read from a source, so that it can be read again.
+type recorder struct {
+	source io.Reader
+	read   bytes.Buffer
+	err    error
+}
+
+func (r *recorder) Read(p []byte) (n int, err error) {
+	if r.err == nil {
+		n, r.err = r.source.Read(p)
+		r.read.Write(p[:n])
+	}
+	return n, r.err
+}
+
+// replay returns the whole source, with any error in its place.
+func (r *recorder) replay() io.Reader {
+	if r.err != nil {
+		return io.MultiReader(&r.read, failedReader{r.err})
+	}
+	return io.MultiReader(&r.read, r.source)
+}
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }

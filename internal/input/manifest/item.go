@@ -1,0 +1,132 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+)
+
+// Item is a document or an item of a list, not yet decoded. Its type may be empty.
+type Item struct {
+	metav1.TypeMeta
+	File string
+	// Line is where it begins.
+	Line int
+	// Listed is true if it stands in a list.
+	Listed bool
+
+	json, text []byte
+}
+
+// decoding reads a time in one step. Its own method starts a second decoder, and times are a third of an Event.
+var decoding = json.JoinOptions(lenient, json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *metav1.Time) error {
+	token, err := decoder.ReadToken()
+	if err != nil || token.Kind() == 'n' {
+		return err
+	}
+	parsed, err := time.Parse(time.RFC3339, token.String())
+	into.Time = parsed.Local()
+	return err
+})))
+
+// Decode sets the fields that into has, and passes over the rest.
+func (i *Item) Decode(into any) error {
+	err := json.Unmarshal(i.json, into, decoding)
+	// The error itself may quote the value.
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("a field of the %s has the wrong type: %s", i.Kind, strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", "."))
+	}
+	return notJSON(err)
+}
+
+func notJSON(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("not valid JSON: %w", err)
+}
+
+// StrictJSON returns it as JSON, unless its YAML repeats a key.
+func (i *Item) StrictJSON() ([]byte, error) {
+	if i.text == nil || jsontext.Value(i.text).IsValid(lenient) {
+		return i.json, nil
+	}
+	return yaml.YAMLToJSONStrict(i.text)
+}
+
+// Object is one object of a manifest.
+type Object struct {
+	*unstructured.Unstructured
+	File string
+	// Line is where it begins.
+	Line int
+}
+
+// String names the object and its place, as in "Secret app (app.yaml:3)".
+func (o Object) String() string {
+	name := o.GetName()
+	if name == "" {
+		name = o.GetGenerateName() + "*"
+	}
+	return fmt.Sprintf("%s %s (%s:%d)", o.GetKind(), name, o.File, o.Line)
+}
+
+// Object decodes all of it. It fails unless an apiserver could tell where the object goes.
+func (i *Item) Object() (Object, error) {
+	object := &unstructured.Unstructured{}
+	if err := utiljson.Unmarshal(i.json, &object.Object); err != nil {
+		return Object{}, notJSON(err)
+	}
+	if i.Kind != "" {
+		object.SetKind(i.Kind)
+		object.SetAPIVersion(i.APIVersion)
+	}
+	return Object{Unstructured: object, File: i.File, Line: i.Line}, check(object)
+}
+
+// check makes sure of the fields that say where an object goes and which webhooks select it.
+func check(object *unstructured.Unstructured) error {
+	kind := object.GetKind()
+	if kind == "" {
+		return errors.New("the object has no kind")
+	}
+	version, err := schema.ParseGroupVersion(object.GetAPIVersion())
+	validGroup := version.Group == "" || len(validation.IsDNS1123Subdomain(version.Group)) == 0
+	if err != nil || !validGroup || len(validation.IsDNS1123Label(version.Version)) > 0 {
+		return fmt.Errorf("the %s has no valid apiVersion", kind)
+	}
+	fields, _ := object.Object["metadata"].(map[string]any)
+	var meta metav1.ObjectMeta
+	for _, field := range []string{"name", "generateName", "namespace", "labels"} {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{field: fields[field]}, &meta); err != nil {
+			return fmt.Errorf("metadata.%s of the %s is not valid; numbers and booleans need quotes: %w", field, kind, err)
+		}
+		if field == "labels" && len(meta.Labels) > 0 {
+			// The apiserver reads a null value as empty, where GetLabels would return no labels at all.
+			object.SetLabels(meta.Labels)
+		}
+	}
+	switch {
+	case object.GetName() == "" && version.Group == "kustomize.config.k8s.io":
+		return errors.New("this is the input of kustomize; pipe in the output of kustomize build")
+	case object.GetName() == "" && object.GetGenerateName() == "":
+		return fmt.Errorf("the %s has no metadata.name", kind)
+	case len(content.IsPathSegmentName(object.GetName())) > 0:
+		return fmt.Errorf("%q cannot be the name of a %s", object.GetName(), kind)
+	case object.GetNamespace() != "" && len(validation.IsDNS1123Label(object.GetNamespace())) > 0:
+		return fmt.Errorf("%q cannot be the name of a namespace", object.GetNamespace())
+	}
+	return nil
+}

@@ -1,0 +1,233 @@
+// Package manifest streams Kubernetes objects out of YAML and JSON, and remembers where each one stands. A list is cut
+// into its items before anything is parsed, so memory does not grow with the size of a file.
+package manifest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// MaxBytes bounds the text of all objects together.
+	MaxBytes = 2 << 30
+	// MaxDocument bounds one object, also with its aliases written out. An apiserver takes no request over 3 MiB, and
+	// the rest is for indentation.
+	MaxDocument = 16 << 20
+	// MaxValues bounds the lines and commas of one object. Parsed, a value takes a hundred times the memory of its text.
+	MaxValues = 300_000
+	// MaxDocuments bounds the documents and list items of all files together, even the empty ones.
+	MaxDocuments = 1_000_000
+	// MaxAliased bounds what YAML's aliases add to all files together.
+	MaxAliased = 16 << 20
+	// maxNestedLists is how many lists may stand inside one another.
+	maxNestedLists = 3
+
+	// batchBytes of text are parsed side by side.
+	batchBytes = 256 << 10
+)
+
+// ErrLimit is in the errors after which nothing more is read.
+var ErrLimit = errors.New("over the limit")
+
+// Scanner reads any number of files, one at a time. Its limits apply to all of them together.
+type Scanner struct {
+	// Wants, if set, says which kinds are of use. The others are passed over, where possible without being parsed.
+	Wants func(kind string) bool
+	// Visit is given each object, in order. It must not keep the item.
+	Visit func(*Item) error
+	// MaxBytes, if set, replaces the constant.
+	MaxBytes int64
+
+	bytes     int64
+	documents int
+	aliased   atomic.Int64
+	buffer    *bufio.Reader
+}
+
+// Source is one file.
+type Source struct {
+	Name string
+	// Text is UTF-8.
+	Text io.Reader
+	// Size is its length, or 0 if that is not known.
+	Size int64
+	// Damaged is told of each document that cannot be used, and of each error of Visit. If it returns nil, the scan goes on.
+	Damaged func(line int, cause error) error
+	// Log, if set, is given each of the logs that kubectl cluster-info dump puts between the objects, with its heading.
+	Log func(firstLine int, log io.Reader)
+}
+
+// Scan visits the objects of one file.
+func (s *Scanner) Scan(source Source) error {
+	if s.buffer == nil {
+		s.buffer = bufio.NewReaderSize(nil, 64<<10)
+	}
+	s.buffer.Reset(source.Text)
+	f := &file{Scanner: s, Source: source}
+	limit := cmp.Or(s.MaxBytes, MaxBytes)
+	c := &cutter{text: s.buffer, line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
+	c.errNoRoom = fmt.Errorf("%w of %d MiB of objects in all", ErrLimit, limit>>20)
+	// A dump begins with its Nodes, and most of it may be logs.
+	if _, head := c.peekLine(); source.Size > c.room && !bytes.Contains(head, []byte("NodeList")) {
+		return c.errNoRoom
+	}
+	err := c.cutAll()
+	s.bytes = limit - c.room
+	// What was cut before an error is whole.
+	if flushErr := f.flush(); flushErr != nil {
+		return flushErr
+	}
+	if located, isDamage := errors.AsType[lineError](err); isDamage && f.err == nil {
+		return f.damaged(located.line, located.cause)
+	}
+	return err
+}
+
+// lineError is a cause with the number of its line in the file.
+type lineError struct {
+	line  int
+	cause error
+}
+
+func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.cause) }
+
+// file turns the pieces of one file into items.
+type file struct {
+	*Scanner
+	Source
+	// err ended the scan.
+	err error
+
+	batch     []piece
+	batchSize int
+	// listType is that of the list whose items are being read, as far as it is known.
+	listType metav1.TypeMeta
+	// untyped are the items that wait for it, because a typed list such as a PodList may name its kind last.
+	untyped []piece
+}
+
+func (f *file) add(p piece) error {
+	f.documents++
+	switch {
+	case f.documents > MaxDocuments:
+		f.err = fmt.Errorf("%w of %d documents and list items in all; save fewer namespaces", ErrLimit, MaxDocuments)
+	case len(p.text) == 0 && p.err == nil:
+	case p.isObject() && f.ignores(p.Kind):
+	default:
+		f.batch, f.batchSize = append(f.batch, p), f.batchSize+len(p.text)
+		if f.batchSize >= batchBytes {
+			return f.flush()
+		}
+	}
+	return f.err
+}
+
+func (f *file) ignores(kind string) bool {
+	return f.Wants != nil && kind != "" && !strings.HasSuffix(kind, "List") && !f.Wants(kind)
+}
+
+func (f *file) flush() error {
+	var parsing sync.WaitGroup
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(f.batch)) {
+		parsing.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(f.batch)); i = taken.Add(1) - 1 {
+				f.batch[i].parse(&f.aliased)
+			}
+		})
+	}
+	parsing.Wait()
+	for i := 0; i < len(f.batch) && f.err == nil; i++ {
+		f.err = f.take(&f.batch[i])
+	}
+	clear(f.batch)
+	f.batch, f.batchSize = f.batch[:0], 0
+	return f.err
+}
+
+// take is given the pieces in order, parsed.
+func (f *file) take(p *piece) error {
+	switch {
+	case p.role == listOpening:
+		f.listType, f.untyped = p.TypeMeta, nil
+	case p.role == listItem && p.err == nil && p.TypeMeta == metav1.TypeMeta{} && (f.listType.Kind == "" || f.listType.APIVersion == ""):
+		f.untyped = append(f.untyped, *p)
+		return nil
+	case p.role == listClosing && p.err == nil && p.Kind == "":
+		return f.damaged(p.line, errors.New("the list has no kind; it may be truncated"))
+	case p.role == listClosing && p.err == nil:
+		for i := range f.untyped {
+			if err := f.visit(&f.untyped[i], p.TypeMeta, 0); err != nil {
+				return err
+			}
+		}
+		f.untyped = nil
+		return f.visitItems(p, 0)
+	}
+	switch {
+	case p.err != nil:
+		return f.damaged(p.line, p.err)
+	case p.role == listItem:
+		return f.visit(p, f.listType, 1)
+	case p.role == wholeDocument && string(p.json) != "null":
+		return f.visit(p, metav1.TypeMeta{}, 0)
+	}
+	return nil
+}
+
+// visit takes an object or a list, which stands in depth lists. An item may leave its type to the list.
+func (f *file) visit(p *piece, list metav1.TypeMeta, depth int) error {
+	if (p.TypeMeta == metav1.TypeMeta{}) && list.Kind != "List" {
+		p.Kind, p.APIVersion = strings.TrimSuffix(list.Kind, "List"), list.APIVersion
+	}
+	switch {
+	case p.json[0] != '{':
+		return f.damaged(p.line, errors.New("not a Kubernetes object: it needs the fields apiVersion, kind and metadata"))
+	case p.isList():
+		return f.visitItems(p, depth)
+	case f.ignores(p.Kind):
+		return nil
+	}
+	if err := f.Visit(&Item{TypeMeta: p.TypeMeta, File: f.Name, Line: p.line, Listed: list.Kind != "" || depth > 0, json: p.json, text: p.text}); err != nil {
+		return f.damaged(p.line, err)
+	}
+	return nil
+}
+
+// visitItems takes the items that were not cut out of a list.
+func (f *file) visitItems(list *piece, depth int) error {
+	items, err := list.items()
+	if depth == maxNestedLists {
+		err = fmt.Errorf("more than %d lists stand inside one another", maxNestedLists)
+	}
+	if err != nil {
+		return f.damaged(list.line, err)
+	}
+	for _, text := range items {
+		item := piece{line: list.line, json: text, TypeMeta: typeOf(text)}
+		if err := f.visit(&item, list.TypeMeta, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *file) damaged(line int, cause error) error {
+	if located, ok := errors.AsType[lineError](cause); ok {
+		line, cause = located.line, located.cause
+	}
+	if errors.Is(cause, ErrLimit) {
+		return cause
+	}
+	return f.Damaged(line, cause)
+}

@@ -1,0 +1,58 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+// Objects is Walk for a command that takes nothing but objects, and all of them: any damage is an error. So is a path
+// without any object, which usually means that the command which should have written it failed.
+func Objects(ctx context.Context, paths []string, opts Options, objects *manifest.Scanner) error {
+	visit, found := objects.Visit, false
+	objects.Visit = func(item *manifest.Item) error {
+		found = true
+		return visit(item)
+	}
+	return Walk(ctx, paths, opts, Visitor{
+		Objects: objects,
+		Damaged: func(damage Damage) error { return damage },
+		Done: func(path string, _ bool) error {
+			if !found {
+				return fmt.Errorf("%s has no Kubernetes object", printable(phrase.Input(path)))
+			}
+			found = false
+			return nil
+		},
+	})
+}
+
+// The limits of Manifests, which keeps every object whole.
+const (
+	MaxManifestBytes = 64 << 20
+	MaxManifests     = 10_000
+)
+
+// Manifests returns the objects that kubectl apply would take from the same paths.
+func Manifests(ctx context.Context, paths []string, recursive bool, stdin io.Reader) ([]manifest.Object, error) {
+	opts := Options{Stdin: stdin, Folders: AsKubectl}
+	if recursive {
+		opts.Folders = AsKubectlRecursive
+	}
+	var all []manifest.Object
+	err := Objects(ctx, paths, opts, &manifest.Scanner{MaxBytes: MaxManifestBytes, Visit: func(item *manifest.Item) error {
+		if len(all) == MaxManifests {
+			return fmt.Errorf("%w of %d objects in all", ErrLimit, MaxManifests)
+		}
+		object, err := item.Object()
+		all = append(all, object)
+		return err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
