@@ -26,10 +26,14 @@ type savedInventory struct {
 }
 
 func (s *savedInventory) add(item *manifest.Item) error {
+	fields := inventory.FieldsOf(item.GroupVersionKind().GroupKind())
+	if fields == nil {
+		return nil
+	}
 	if s.count++; s.count > maxInventory {
 		return fmt.Errorf("%w of %d objects in all", input.ErrLimit, maxInventory)
 	}
-	object, err := item.Object()
+	object, err := item.Object(fields...)
 	if err != nil {
 		return err
 	}

@@ -44,8 +44,22 @@ func New() *Inventory {
 	return &Inventory{objects: map[key]*Object{}, configurations: map[key]configuration{}, plurals: map[schema.GroupKind]string{}}
 }
 
+// FieldsOf returns the fields of an object that Add reads, or none if it has no use for the kind.
+func FieldsOf(kind schema.GroupKind) []string {
+	switch kind.String() {
+	case "Event", "Event.events.k8s.io":
+		return nil // They expire by themselves, and are most of a cluster's objects.
+	case "ClusterBootstrapReport." + v1alpha1.GroupVersion.Group:
+		return []string{"metadata", "spec", "status"}
+	}
+	return []string{"metadata", "spec", "webhooks"}
+}
+
 // Add takes in what is needed of an object. It fails if one of those fields has the wrong type.
 func (in *Inventory) Add(whole *unstructured.Unstructured) error {
+	if FieldsOf(whole.GroupVersionKind().GroupKind()) == nil {
+		return nil
+	}
 	object, err := keep(whole)
 	if err != nil {
 		return err
@@ -65,8 +79,6 @@ func (in *Inventory) Add(whole *unstructured.Unstructured) error {
 		in.plurals[schema.GroupKind{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}] = text("spec", "names", "plural")
 	case "ClusterBootstrapReport." + v1alpha1.GroupVersion.Group:
 		err = in.addReport(whole)
-	case "Event", "Event.events.k8s.io":
-		return nil // They expire by themselves, and are most of a cluster's objects.
 	case "Namespace":
 		id.namespace = ""
 	}

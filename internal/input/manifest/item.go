@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,14 +49,10 @@ func (i *Item) Decode(into any) error {
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("a field of the %s has the wrong type: %s", i.Kind, strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", "."))
 	}
-	return notJSON(err)
-}
-
-func notJSON(err error) error {
-	if err == nil {
-		return nil
+	if err != nil {
+		return fmt.Errorf("not valid JSON: %w", err)
 	}
-	return fmt.Errorf("not valid JSON: %w", err)
+	return nil
 }
 
 // StrictJSON returns it as JSON, unless its YAML repeats a key.
@@ -83,11 +80,24 @@ func (o Object) String() string {
 	return fmt.Sprintf("%s %s (%s:%d)", o.GetKind(), name, o.File, o.Line)
 }
 
-// Object decodes all of it. It fails unless an apiserver could tell where the object goes.
-func (i *Item) Object() (Object, error) {
-	object := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(i.json, &object.Object); err != nil {
-		return Object{}, notJSON(err)
+// Object decodes some of its fields, or all of them if none is named. It fails unless an apiserver
+// could tell where the object goes.
+func (i *Item) Object(only ...string) (Object, error) {
+	var fields map[string]jsontext.Value
+	if err := i.Decode(&fields); err != nil {
+		return Object{}, err
+	}
+	object := &unstructured.Unstructured{Object: map[string]any{}}
+	for name, text := range fields {
+		if len(only) > 0 && !slices.Contains(only, name) {
+			continue
+		}
+		// This decoder keeps whole numbers apart from the others, as the apiserver's does.
+		var value any
+		if err := utiljson.Unmarshal(text, &value); err != nil {
+			return Object{}, fmt.Errorf("%s is not valid: %w", name, err)
+		}
+		object.Object[name] = value
 	}
 	if i.Kind != "" {
 		object.SetKind(i.Kind)
