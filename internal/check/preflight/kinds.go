@@ -115,21 +115,8 @@ func (v *visit) discover(ctx context.Context, name schema.GroupVersionKind) (*me
 	return nil, nil
 }
 
-// apiService is the part of an APIService that is used.
-type apiService struct {
-	Spec struct {
-		Service *struct {
-			Namespace string `json:"namespace"`
-			Name      string `json:"name"`
-		} `json:"service"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	} `json:"status"`
-}
-
-func (v *visit) readAPIService(ctx context.Context, k *kind) (apiService, error) {
-	var service apiService
+func (v *visit) readAPIService(ctx context.Context, k *kind) (registration.APIServiceFields, error) {
+	var service registration.APIServiceFields
 	err := v.read(ctx, "/apis/apiregistration.k8s.io/v1/apiservices/"+k.Version+"."+k.Group, &service)
 	if apierrors.IsNotFound(err) {
 		err = nil

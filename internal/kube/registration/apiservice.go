@@ -9,8 +9,8 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
-// apiService is the part of an APIService that is used. Its own Go types would bring the aggregator with them.
-type apiService struct {
+// APIServiceFields is the part of an APIService that is used. Its own Go types would bring the aggregator with them.
+type APIServiceFields struct {
 	Spec struct {
 		Service *struct {
 			Namespace string `json:"namespace"`
@@ -21,17 +21,13 @@ type apiService struct {
 		InsecureSkipTLSVerify bool   `json:"insecureSkipTLSVerify"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []struct {
-			Type   string `json:"type"`
-			Status string `json:"status"`
-			Reason string `json:"reason"`
-		} `json:"conditions"`
+		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
 // APIService returns the server of an aggregated API, if the APIService has one.
 func APIService(object *unstructured.Unstructured) []evidence.Webhook {
-	var s apiService
+	var s APIServiceFields
 	// One with no Service is the apiserver's own note of a built-in or CRD group.
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &s) != nil || s.Spec.Service == nil {
 		return nil
@@ -47,9 +43,9 @@ func APIService(object *unstructured.Unstructured) []evidence.Webhook {
 	return []evidence.Webhook{w}
 }
 
-func availability(status, reason string) v1alpha1.WebhookReason {
+func availability(status metav1.ConditionStatus, reason string) v1alpha1.WebhookReason {
 	switch {
-	case status == string(metav1.ConditionTrue):
+	case status == metav1.ConditionTrue:
 		return v1alpha1.WebhookAvailable
 	case reason == "ServiceNotFound":
 		return v1alpha1.CauseServiceNotFound
