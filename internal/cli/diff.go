@@ -64,6 +64,9 @@ func (c *compare) run(cmd *cobra.Command, paths []string) error {
 		if report.Verdict() == v1alpha1.VerdictPending {
 			return fmt.Errorf("%s: the operator had not judged this report when it was saved", phrase.Input(path))
 		}
+		if report.Status.Coverage.ListsOnlyJudged() {
+			return fmt.Errorf("%s: %w", phrase.Input(path), errLatchedGate)
+		}
 		inputs = append(inputs, diff.Input{Name: phrase.Input(path), Report: report})
 	}
 	comparison := diff.Compare(inputs, c.tolerance)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -20,6 +21,8 @@ const (
 )
 
 var failOnWords = []string{onWebhookGap, onFailOpen, onEtcdEpisode, onNotReady}
+
+var errLatchedGate = errors.New(`a latched gate lists only what it judges; use a report with no latch, such as "cluster"`)
 
 // failOn is the flag that turns findings into an exit status.
 type failOn []string
@@ -47,6 +50,7 @@ func (f *failOn) addFlag(cmd *cobra.Command) {
 func (f *failOn) check(report *v1alpha1.ClusterBootstrapReport, warnings io.Writer) error {
 	summary, verdict := report.Status.Summary, report.Verdict()
 	var found []string
+	var cannotTell error
 	for _, word := range *f {
 		n, noun, topic := summary.WebhookGaps, "webhook gap", finding.Webhooks
 		switch word {
@@ -60,14 +64,17 @@ func (f *failOn) check(report *v1alpha1.ClusterBootstrapReport, warnings io.Writ
 		case onEtcdEpisode:
 			n, noun, topic = summary.EtcdEpisodes, "etcd episode", finding.Etcd
 		}
-		if n > 0 {
+		switch {
+		case n > 0:
 			found = append(found, phrase.Count(n, noun))
-		} else if verdict == v1alpha1.VerdictPending || !finding.Sees(report, topic) || report.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged) {
+		case report.Status.Coverage.ListsOnlyJudged():
+			cannotTell = fmt.Errorf("--fail-on %s: %w", word, errLatchedGate)
+		case verdict == v1alpha1.VerdictPending || !finding.Sees(report, topic) || report.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged):
 			say(warnings, "warning: --fail-on %s found none, but this evidence cannot show every %s", word, noun)
 		}
 	}
 	if len(found) > 0 {
 		return negative{fmt.Errorf("--fail-on: %s", strings.Join(found, "; "))}
 	}
-	return nil
+	return cannotTell
 }

@@ -109,6 +109,9 @@ func (o *reportOutput) write(cmd *cobra.Command, report *v1alpha1.ClusterBootstr
 }
 
 func (o *reportOutput) writeGate(cmd *cobra.Command, report *v1alpha1.ClusterBootstrapReport) error {
+	if report.Status.Coverage.ListsOnlyJudged() {
+		return fmt.Errorf("--print-gate: %w", errLatchedGate)
+	}
 	gate, notes, err := finding.Gate(report, o.gate)
 	if errors.Is(err, finding.ErrNoGaps) {
 		say(cmd.ErrOrStderr(), "%v", err)

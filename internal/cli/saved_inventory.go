@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,12 +83,16 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (e skippe
 	for _, report := range reports {
 		migrate.Report(report)
 	}
-	e.Narrowed = len(reports) > 0 && isNarrowed(reports[0])
+	// A latched gate can add gaps to a history, but is none itself.
+	first := slices.IndexFunc(reports, hasHistory)
+	e.Narrowed = first >= 0 && isNarrowed(reports[first])
 	switch {
 	case saved.found:
 		e.Status = new(saved.status(nil, defaultSpec()))
+	case first >= 0:
+		e.Status, reports = &reports[first].Status, slices.Concat(reports[:first], reports[first+1:])
 	case len(reports) > 0:
-		e.Status, reports = &reports[0].Status, reports[1:]
+		return e, "", errLatchedGate
 	default:
 		return e, "", errors.New("objects alone do not say when a webhook was down: add an audit log, kube-apiserver's log or a saved report")
 	}

@@ -76,6 +76,10 @@ func isNarrowed(report *v1alpha1.ClusterBootstrapReport) bool {
 	return report.Spec.Since != nil || report.Spec.Until != nil
 }
 
+func hasHistory(report *v1alpha1.ClusterBootstrapReport) bool {
+	return !report.Status.Coverage.ListsOnlyJudged()
+}
+
 func defaultSpec() (spec v1alpha1.ClusterBootstrapReportSpec) {
 	spec.Default()
 	return spec
@@ -92,7 +96,7 @@ func (s *skippedCommand) readCluster(cmd *cobra.Command) (e skipped.Evidence, so
 	}
 	live.ReadReport(cmd.Context())
 	e = skipped.Evidence{Inventory: live.Inventory, Now: time.Now()}
-	if reports := live.Reports(); len(reports) > 0 && !isNarrowed(reports[0]) && !s.fromLog {
+	if reports := live.Reports(); len(reports) > 0 && !isNarrowed(reports[0]) && hasHistory(reports[0]) && !s.fromLog {
 		migrate.Report(reports[0])
 		e.Status, e.FromOperator, source = &reports[0].Status, true, config.Host+", with the operator's report"
 	} else {

@@ -12,6 +12,9 @@ func Complete(report *v1alpha1.ClusterBootstrapReport) bool {
 // Sees reports whether the evidence could show trouble of a topic, so that having no finding is good news.
 func Sees(report *v1alpha1.ClusterBootstrapReport, topic Topic) bool {
 	h := historyOf(report)
+	if h.Coverage.ListsOnlyJudged() {
+		return false
+	}
 	switch topic {
 	case Etcd:
 		return Complete(report) && len(h.Coverage.EtcdLatencySources) > 0 && h.Omitted.EtcdEpisodes == 0 &&

@@ -43,6 +43,9 @@ func (h history) bootstrapEnd() time.Time {
 
 // lulls are the longest stretches of the bootstrap in which nothing was installed, unless the critical path explains them.
 func (h history) lulls() []Finding {
+	if h.Coverage.ListsOnlyJudged() {
+		return nil
+	}
 	end := h.bootstrapEnd()
 	steps := slices.DeleteFunc(slices.Clone(h.arrivals), func(a Arrival) bool { return a.At.After(end) })
 	if h.clock.AtStart && h.Coverage.FirstBoot && h.spec.Since == nil {

@@ -22,6 +22,7 @@ var blindSpotTitles = map[v1alpha1.BlindSpotReason]string{
 	v1alpha1.BlindHistoryFull:          "Part of the history",
 	v1alpha1.BlindCheckpointUnusable:   "The history before the operator's last start",
 	v1alpha1.BlindInputDamaged:         "What could not be read of the input",
+	v1alpha1.BlindOnlyJudgedListed:     "The rest of the cluster",
 }
 
 var holeRemedies = map[v1alpha1.HoleReason]string{

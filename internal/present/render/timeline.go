@@ -120,7 +120,9 @@ func (v view) Timeline() timeline {
 	}
 	status := &v.report.Status
 	var rows []row
-	if status.Coverage.From != nil || len(status.Workloads) == 0 || status.Coverage.To == nil {
+	switch {
+	case status.Coverage.ListsOnlyJudged() && len(status.Etcd.Episodes) == 0: // An empty row would say that etcd was well.
+	case status.Coverage.From != nil || len(status.Workloads) == 0 || status.Coverage.To == nil:
 		rows = slices.Concat(v.holeRow(), []row{v.etcdRow()}, v.lullRow())
 	}
 	rows = append(rows, v.pathRow()...)

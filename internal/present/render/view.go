@@ -163,6 +163,8 @@ func (v view) headline() (tone, string) {
 		return warn, "Ready" + when + ", with " + phrase.Count(warnings, "warning")
 	case after != "":
 		return good, "Ready" + when + after
+	case v.report.Status.Coverage.ListsOnlyJudged():
+		return good, "Ready, and latched"
 	default:
 		return good, "Ready" + when + ": no webhook gap or etcd trouble seen"
 	}
@@ -266,6 +268,9 @@ func (v view) facts() []string {
 			facts = nil
 		}
 		facts = append(facts, phrase.Count(workloads, "workload"))
+	}
+	if status.Coverage.ListsOnlyJudged() {
+		facts = []string{"only what this gate judges"}
 	}
 	if len(v.downtime) > 0 && !v.downtime.Ongoing() {
 		facts = append(facts, "last webhook downtime ended at "+v.clock.Offset(v.downtime.End()))
