@@ -67,27 +67,28 @@ func TestObjectsKeepTheirPlace(t *testing.T) {
 
 func TestBadInputNamesItsLine(t *testing.T) {
 	for name, test := range map[string]struct{ input, want string }{
-		"nothing":                    {"# only a comment\n", "standard input has no Kubernetes object"},
-		"bad YAML":                   {secret("a") + "---\n" + secret("b") + "data: a: b\n", "standard input:8: not valid YAML"},
-		"no separator":               {secret("a") + secret("b"), "standard input:1: the document has two kinds"},
-		"a tab":                      {secret("a") + "data:\n\tx: y\n", "standard input:5: not valid YAML"},
-		"broken JSON":                {secretJSON("a") + "\n" + `{"apiVersion": `, "standard input:2: it is truncated"},
-		"plain text":                 {"Error: chart not found", "standard input:1: the object has no kind"},
-		"a scalar":                   {secret("a") + "---\nhello\n", "standard input:5: not a Kubernetes object"},
-		"no apiVersion":              {"kind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
-		"a path as version":          {"apiVersion: ../v1\nkind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
-		"no name":                    {"apiVersion: v1\nkind: Secret\n", "the Secret has no metadata.name"},
-		"a path as name":             {secret("a/b"), `"a/b" cannot be the name of a Secret`},
-		"a path as namespace":        {secret("a, namespace: x/y"), `"x/y" cannot be the name of a namespace`},
-		"a boolean label":            {secret("a, labels: {inject: true}"), "metadata.labels of the Secret is not valid; numbers and booleans need quotes"},
-		"a bad item":                 {`{"apiVersion": "v1", "kind": "List", "items": [` + secretJSON("a") + ", 3]}", "standard input:1: not a Kubernetes object"},
-		"a bad line in an item":      {"kind: List\nitems:\n- " + secretJSON("a") + "\n- kind: Pod\n  spec: a: b\n", "standard input:5: not valid YAML"},
-		"a bad line after the items": {"items:\n- " + secretJSON("a") + "\n- " + secretJSON("b") + "\nkind: List\nx: a: b\n", "standard input:5: not valid YAML"},
-		"a truncated YAML list":      {"apiVersion: v1\nitems:\n- " + secretJSON("a") + "\n- kind: Pod\n", "the list has no kind; it may be truncated"},
-		"a truncated JSON list":      {`{"kind": "List", "items": [` + secretJSON("a") + ",\n", "standard input:2: it is truncated"},
-		"a bad JSON item":            {`{"kind": "List", "items": [` + "\n" + `{"apiVersion": "v1", "kind": "Pod", "metadata": oops}]}`, "standard input:2: not valid JSON"},
-		"items that are no list":     {"kind: List\nitems: 3\n", "the items of the List are not a list"},
-		"too many objects":           {strings.Repeat(secretJSON("a"), MaxManifests+1), "limit of 10000 objects"},
+		"nothing":                      {"# only a comment\n", "standard input has no Kubernetes object"},
+		"bad YAML":                     {secret("a") + "---\n" + secret("b") + "data: a: b\n", "standard input:8: not valid YAML"},
+		"no separator":                 {secret("a") + secret("b"), "standard input:1: the document has two kinds"},
+		"a tab":                        {secret("a") + "data:\n\tx: y\n", "standard input:5: not valid YAML"},
+		"broken JSON":                  {secretJSON("a") + "\n" + `{"apiVersion": `, "standard input:2: it is truncated"},
+		"plain text":                   {"Error: chart not found", "standard input:1: the object has no kind"},
+		"a scalar":                     {secret("a") + "---\nhello\n", "standard input:5: not a Kubernetes object"},
+		"no apiVersion":                {"kind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
+		"a path as version":            {"apiVersion: ../v1\nkind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
+		"no name":                      {"apiVersion: v1\nkind: Secret\n", "the Secret has no metadata.name"},
+		"a path as name":               {secret("a/b"), `"a/b" cannot be the name of a Secret`},
+		"a path as namespace":          {secret("a, namespace: x/y"), `"x/y" cannot be the name of a namespace`},
+		"a boolean label":              {secret("a, labels: {inject: true}"), "metadata.labels of the Secret is not valid; numbers and booleans need quotes"},
+		"a bad item":                   {`{"apiVersion": "v1", "kind": "List", "items": [` + secretJSON("a") + ", 3]}", "standard input:1: not a Kubernetes object"},
+		"a bad line in an item":        {"kind: List\nitems:\n- " + secretJSON("a") + "\n- kind: Pod\n  spec: a: b\n", "standard input:5: not valid YAML"},
+		"a bad line after the items":   {"items:\n- " + secretJSON("a") + "\n- " + secretJSON("b") + "\nkind: List\nx: a: b\n", "standard input:5: not valid YAML"},
+		"a truncated YAML list":        {"apiVersion: v1\nitems:\n- " + secretJSON("a") + "\n- kind: Pod\n", "the list has no kind; it may be truncated"},
+		"a truncated JSON list":        {`{"kind": "List", "items": [` + secretJSON("a") + ",\n", "standard input:2: it is truncated"},
+		"a bad JSON item":              {`{"kind": "List", "items": [` + "\n" + `{"apiVersion": "v1", "kind": "Pod", "metadata": oops}]}`, "standard input:2: not valid JSON"},
+		"a control character in a key": {"{\"a\x00\": 1}", "not valid YAML"},
+		"items that are no list":       {"kind: List\nitems: 3\n", "the items of the List are not a list"},
+		"too many objects":             {strings.Repeat(secretJSON("a"), MaxManifests+1), "limit of 10000 objects"},
 	} {
 		_, err := Manifests(t.Context(), []string{Stdin}, false, strings.NewReader(test.input))
 		if err == nil || !strings.Contains(err.Error(), test.want) {
@@ -180,7 +181,16 @@ func TestFolders(t *testing.T) {
 func FuzzManifests(f *testing.F) {
 	f.Add(secret("a") + "--- # x\n" + secretJSON("b") + secretJSON("c") + "\n...\n")
 	f.Add("apiVersion: v1\nkind: PodList\nitems:\n- metadata: {name: a, labels: {x: }}\n")
+	pod := map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"name": "a"}}
+	for _, write := range listForms {
+		f.Add(write([]any{pod, pod}, "List") + "\n==== START logs for a\nb\n==== END logs for a\n---\na: &a [b]\nc: *a\n")
+	}
 	f.Fuzz(func(t *testing.T, input string) {
+		for _, damage := range walkOver(t, strings.NewReader(input)).damage {
+			if strings.ContainsFunc(damage, func(r rune) bool { return r < ' ' }) {
+				t.Errorf("unsafe text %q", damage)
+			}
+		}
 		objects, err := Manifests(t.Context(), []string{Stdin}, false, strings.NewReader(input))
 		if (err == nil) == (len(objects) == 0) {
 			t.Errorf("%d objects, and the error %v", len(objects), err)

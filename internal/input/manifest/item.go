@@ -3,7 +3,9 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,8 +33,12 @@ type Item struct {
 	json, text []byte
 }
 
-// decoding reads a time in one step. Its own method starts a second decoder, and times are a third of an Event.
-var decoding = json.JoinOptions(lenient, json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *metav1.Time) error {
+var decoding = json.JoinOptions(lenient, json.WithUnmarshalers(json.JoinUnmarshalers(
+	json.UnmarshalFromFunc(decodeTime), json.UnmarshalFromFunc(decodeWhole[int32]), json.UnmarshalFromFunc(decodeWhole[int64]),
+)))
+
+// decodeTime takes one step. The type's own method starts a second decoder, and times are a third of an Event.
+func decodeTime(decoder *jsontext.Decoder, into *metav1.Time) error {
 	token, err := decoder.ReadToken()
 	if err != nil || token.Kind() == 'n' {
 		return err
@@ -40,7 +46,18 @@ var decoding = json.JoinOptions(lenient, json.WithUnmarshalers(json.UnmarshalFro
 	parsed, err := time.Parse(time.RFC3339, token.String())
 	into.Time = parsed.Local()
 	return err
-})))
+}
+
+// decodeWhole also takes 1.0, as programs write that have only one type of number.
+func decodeWhole[N int32 | int64](decoder *jsontext.Decoder, into *N) error {
+	value, err := decoder.ReadValue()
+	if err != nil || value.Kind() == 'n' {
+		return err
+	}
+	n, err := strconv.ParseInt(strings.TrimSuffix(string(value), ".0"), 10, reflect.TypeFor[N]().Bits())
+	*into = N(n)
+	return err
+}
 
 // Decode sets the fields that into has, and passes over the rest.
 func (i *Item) Decode(into any) error {

@@ -157,7 +157,11 @@ func typeOf(text []byte) (found metav1.TypeMeta) {
 		case `"apiVersion"`:
 			field = &found.APIVersion
 		}
-		if value, _ := decoder.ReadValue(); field != nil && value.Kind() == '"' {
+		value, err := decoder.ReadValue()
+		if err != nil {
+			break
+		}
+		if field != nil && value.Kind() == '"' {
 			unquoted, _ := jsontext.AppendUnquote(nil, value)
 			*field = string(unquoted)
 		}
