@@ -42,14 +42,10 @@ func (d Downtime) isSameFaultAs(gap v1alpha1.WebhookGap) bool {
 
 // downtimeSentence adds downtime to the evidence of another finding.
 func (h history) downtimeSentence(d Downtime) string {
-	switch {
-	case len(d) == 0:
-		return ""
-	case d.Ongoing():
+	if d.Ongoing() {
 		return fmt.Sprintf(" It was first seen down at %s: %s.", h.clock.When(d[0].From.Time, d[0].From.Time), d.reasons())
-	default:
-		return fmt.Sprintf(" It was seen down for %s: %s.", phrase.Duration(d.Length()), d.reasons())
 	}
+	return fmt.Sprintf(" It was seen down for %s: %s.", phrase.Duration(d.Length()), d.reasons())
 }
 
 // waits tell the downtime that no other finding does. Behind a gate that works, that is all of it.

@@ -91,6 +91,10 @@ func TestDowntimeFindings(t *testing.T) {
 			change: all(down("NoEndpoints", 30, 40), down("MissingCABundle", 40, 200), withGap(gap(31, 31, 1, 0, v1alpha1.GapQuiet))),
 			want:   []string{race}, says: []string{"seen down for 2m50s", "--print-gate", "Set the caBundle"},
 		},
+		"a gap that ends before it begins, with no downtime": {
+			change: withGap(gap(31, 20, 1, 0, v1alpha1.GapQuiet)),
+			want:   []string{race}, omits: []string{"seen down"},
+		},
 		"a gap at another time": {
 			change: all(down("NoEndpoints", 900, 1000), withGap(gap(31, 31, 1, 0, v1alpha1.GapQuiet))),
 			want:   []string{race, "warning: Webhook check.shop.example was down for 1m40s"},

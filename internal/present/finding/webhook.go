@@ -23,7 +23,7 @@ func (h history) gaps(downtime []Downtime) []Finding {
 			advice.add(`"kubectl bootreport skipped" lists the objects that skipped it.`)
 		}
 		// Downtime that is hardly longer than the gap would only say the same again.
-		if around := downtime[i]; around.Ongoing() || around.Length() > f.To.Sub(f.From)+2*watchLag {
+		if around := downtime[i]; len(around) > 0 && (around.Ongoing() || around.Length() > f.To.Sub(f.From)+2*watchLag) {
 			f.Evidence += h.downtimeSentence(around)
 			main, needsFix := around.mainStretch(), around.Ongoing() || around.Length() >= longDowntime
 			if needsFix && (main.Reason != advice.reason || main.Service != advice.service) {
