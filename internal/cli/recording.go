@@ -139,7 +139,7 @@ func (r *recording) listObjects(ctx context.Context) {
 	if err != nil {
 		return // skipped will say that the webhook's configuration is missing.
 	}
-	e := skipped.Evidence{Inventory: live.Inventory, Status: judged, Now: r.observer.ClusterTime()}
+	e := skipped.Evidence{Inventory: live.Inventory, Status: judged}
 	if windows := e.Windows(); len(windows) > 0 {
 		live.ReadMetadata(ctx, windows)
 	}

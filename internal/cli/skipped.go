@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -95,7 +94,7 @@ func (s *skippedCommand) readCluster(cmd *cobra.Command) (e skipped.Evidence, so
 		return e, "", err
 	}
 	live.ReadReport(cmd.Context())
-	e = skipped.Evidence{Inventory: live.Inventory, Now: time.Now()}
+	e = skipped.Evidence{Inventory: live.Inventory}
 	if reports := live.Reports(); len(reports) > 0 && !isNarrowed(reports[0]) && hasHistory(reports[0]) && !s.fromLog {
 		migrate.Report(reports[0])
 		e.Status, e.FromOperator, source = &reports[0].Status, true, config.Host+", with the operator's report"

@@ -74,9 +74,9 @@ func stored(name string, seconds float64) audit.Skip {
 	}
 }
 
-func find(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests string, skips ...audit.Skip) *Result {
+func evidenceOf(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests string) Evidence {
 	t.Helper()
-	e := Evidence{Status: &status, Inventory: inventory.New(), Now: at(1000), Kubectl: []string{"kubectl"}}
+	e := Evidence{Status: &status, Inventory: inventory.New(), Kubectl: []string{"kubectl"}}
 	objects, err := input.Manifests(t.Context(), []string{input.Stdin}, false, strings.NewReader(manifests+object("ConfigMap", "old", 0)))
 	if err != nil {
 		t.Fatal(err)
@@ -86,6 +86,12 @@ func find(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests 
 			t.Fatal(err)
 		}
 	}
+	return e
+}
+
+func find(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests string, skips ...audit.Skip) *Result {
+	t.Helper()
+	e := evidenceOf(t, status, manifests)
 	for _, skip := range skips {
 		e.AddSkip(skip)
 	}
@@ -172,6 +178,27 @@ func TestWhichObjects(t *testing.T) {
 				t.Errorf("got %q and %q, want %q and %q", got, unchecked, c.want, c.unchecked)
 			}
 		})
+	}
+}
+
+func TestADowntimeThatLastsHasNoEnd(t *testing.T) {
+	const centuries = 200 * 365 * 24 * 3600 // Ahead of any clock that runs this test.
+	for name, c := range map[string]struct {
+		to   *metav1.MicroTime
+		want bool
+	}{
+		"it lasts":     {nil, true},
+		"it has ended": {new(metav1.NewMicroTime(at(120))), false},
+	} {
+		status := v1alpha1.ClusterBootstrapReportStatus{WebhookDowntime: []v1alpha1.WebhookDowntime{{Webhook: webhookName, From: metav1.NewMicroTime(at(110)), To: c.to}}}
+		e := evidenceOf(t, status, mutating+pod("before", 100)+pod("ahead", centuries))
+		if got := e.Windows().WantsCreatedAt(at(centuries)); got != c.want {
+			t.Errorf("%s: the object is read from a cluster: %v, want %v", name, got, c.want)
+		}
+		objects := Find(t.Context(), e).Objects
+		if got := len(objects) == 1 && objects[0].Name == "ahead"; got != c.want || len(objects) > 1 {
+			t.Errorf("%s: got %+v", name, objects)
+		}
 	}
 }
 

@@ -33,6 +33,9 @@ const (
 	requestDeadline = admissionmatch.RequestDeadline
 )
 
+// never is the end of a downtime that lasts. The present would not do, since the cluster's clock may be ahead of ours.
+var never = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+
 // quickCauses are the failures that need no waiting.
 var quickCauses = []v1alpha1.WebhookReason{
 	v1alpha1.CauseConnectionRefused, v1alpha1.CauseNoEndpoints, v1alpha1.CauseServiceNotFound,
@@ -54,7 +57,7 @@ func (e *Evidence) Windows() (windows Windows) {
 	statuses := append([]*v1alpha1.ClusterBootstrapReportStatus{e.Status}, e.otherReports...)
 	for _, status := range statuses {
 		for _, down := range status.WebhookDowntime {
-			w := Window{webhook: down.Webhook, registered: named(webhooks, down.Webhook), from: down.From.Time, to: e.Now, slow: true}
+			w := Window{webhook: down.Webhook, registered: named(webhooks, down.Webhook), from: down.From.Time, to: never, slow: true}
 			if down.To != nil {
 				w.to = down.To.Time
 			}
