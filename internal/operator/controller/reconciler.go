@@ -3,7 +3,6 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,8 +43,6 @@ type reconciler struct {
 	// judgingTime is the nanoseconds spent in judge since the last round began.
 	judgingTime atomic.Int64
 
-	// usualTurn is taken before mu for each report that is not awaited, so that only one such report waits for mu.
-	usualTurn sync.Mutex
 	// mu lets one worker at a time gather, evaluate and plan. Only the writes run side by side.
 	mu        sync.Mutex
 	groupings status.Groupings
@@ -115,26 +112,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	observeConditions(req.Name, out.status.Conditions)
 	if out.action == writeLater {
-		return r.requeueAt(req.Name, out.expires, out.writeAt), nil
+		return r.requeueAt(out.expires, out.writeAt), nil
 	}
 	if out.action == writeNow {
 		written := r.write(ctx, out)
 		if !written {
-			return r.requeueAt(req.Name, out.state.pacing.retryAt), nil
+			return r.requeueAt(out.state.pacing.retryAt), nil
 		}
 	}
 	if out.resynced {
 		out.state.hasVerdict, out.state.resync = true, nil
 	}
-	return r.requeueAt(req.Name, out.expires), nil
+	return r.requeueAt(out.expires), nil
 }
 
 // judge gathers, evaluates and plans. It returns false if the report is gone.
 func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
-	if !slices.Contains(r.reports.awaited(), name) {
-		r.usualTurn.Lock()
-		defer r.usualTurn.Unlock()
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in, found := r.gather(name)
@@ -281,10 +274,10 @@ func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, resu
 }
 
 // requeueAt brings the report back at the earliest of some times.
-func (r *reconciler) requeueAt(name string, times ...time.Time) reconcile.Result {
+func (r *reconciler) requeueAt(times ...time.Time) reconcile.Result {
 	at := evidence.Earliest(times...)
 	if at.IsZero() {
 		return reconcile.Result{}
 	}
-	return reconcile.Result{RequeueAfter: max(at.Sub(r.clock.Now()), time.Millisecond), Priority: priorityOf(name, r.reports.awaited())}
+	return reconcile.Result{RequeueAfter: max(at.Sub(r.clock.Now()), time.Millisecond)}
 }

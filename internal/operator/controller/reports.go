@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -97,28 +96,6 @@ func (c *reportCache) names() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Sorted(maps.Keys(c.byName))
-}
-
-// awaited returns the few reports that were armed last, of those that have not been Ready since.
-func (c *reportCache) awaited() (names []string) {
-	const few = 3
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var justArmed []string
-	for name, report := range c.byName {
-		switch status := &report.Status; {
-		case status.ArmedAt == nil || report.Verdict() == v1alpha1.VerdictPending:
-			justArmed = append(justArmed, name)
-		case status.FirstReadyAt == nil:
-			names = append(names, name)
-		}
-	}
-	slices.Sort(justArmed)
-	slices.SortFunc(names, func(a, b string) int {
-		return cmp.Or(c.byName[b].Status.ArmedAt.Compare(c.byName[a].Status.ArmedAt.Time), cmp.Compare(a, b))
-	})
-	names = append(justArmed, names...)
-	return names[:min(len(names), few)]
 }
 
 func withoutManagedFields(object *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {

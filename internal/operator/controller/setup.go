@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -28,8 +26,6 @@ const (
 	// While the evidence never stops changing, the pause between two rounds keeps judging to a share of the time.
 	judgingShare                 = 8
 	minRoundPause, maxRoundPause = 15 * time.Millisecond, time.Second
-	// The awaited reports are also judged between rounds, with this pause for each.
-	awaitedPause = 50 * time.Millisecond
 )
 
 // Options are the parts that the controller works with.
@@ -74,19 +70,11 @@ func Setup(mgr manager.Manager, opts Options) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("clusterbootstrapreport").
 		WatchesRawSource(source.Func(events.connect)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, UsePriorityQueue: new(true)}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r)
 }
 
-type queue = priorityqueue.PriorityQueue[reconcile.Request]
-
-// priorityOf puts the awaited reports first in the queue, because a rollout is waiting for them.
-func priorityOf(name string, awaited []string) *int {
-	if slices.Contains(awaited, name) {
-		return new(1)
-	}
-	return new(0)
-}
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // triggers queues a report when it changes or its resync ends, and all reports when the evidence changes.
 type triggers struct {
@@ -100,8 +88,8 @@ type triggers struct {
 }
 
 // connect hands the controller's queue to Start, whose end the manager waits for.
-func (t *triggers) connect(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	t.queue <- q.(queue)
+func (t *triggers) connect(_ context.Context, q queue) error {
+	t.queue <- q
 	return nil
 }
 
@@ -121,33 +109,17 @@ func (t *triggers) Start(ctx context.Context) error {
 
 	r := t.reconciler
 	enqueue := func(names ...string) {
-		awaited := r.reports.awaited()
 		for _, name := range names {
-			q.AddWithOpts(priorityqueue.AddOpts{Priority: priorityOf(name, awaited)}, reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
+			q.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
 		}
 	}
-	enqueueAll := func() { enqueue(r.reports.names()...) }
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { r.reports.run(ctx, enqueue) })
 	running.Go(func() { r.resyncer.run(ctx, enqueue) })
-	rounds := make(chan struct{}, 1)
-	running.Go(func() {
-		for receive(ctx, rounds) {
-			enqueueAll()
-			sleep(ctx, t.clock, min(max((judgingShare-1)*time.Duration(r.judgingTime.Swap(0)), minRoundPause), maxRoundPause))
-		}
-	})
-	var awaitedDueAt time.Time
 	for receive(ctx, t.changes) {
-		if awaited := r.reports.awaited(); len(awaited) > 0 && !t.clock.Now().Before(awaitedDueAt) {
-			awaitedDueAt = t.clock.Now().Add(time.Duration(len(awaited)) * awaitedPause)
-			enqueue(awaited...)
-		}
-		select {
-		case rounds <- struct{}{}:
-		default:
-		}
+		enqueue(r.reports.names()...)
+		sleep(ctx, t.clock, min(max((judgingShare-1)*time.Duration(r.judgingTime.Swap(0)), minRoundPause), maxRoundPause))
 	}
 	return nil
 }
