@@ -26,6 +26,15 @@ type flood struct {
 	lines, failures atomic.Int64
 }
 
+// failuresByWebhook returns how often each webhook has failed. They take turns.
+func (f *flood) failuresByWebhook() map[string]int64 {
+	counts := map[string]int64{}
+	for n := range int(f.failures.Load()) {
+		counts[f.hooks[n%len(f.hooks)].Name]++
+	}
+	return counts
+}
+
 // write keeps one log at linesPerSecond until ctx ends.
 func (f *flood) write(ctx context.Context, log *kubelet.Log) {
 	var batch []byte
@@ -35,7 +44,7 @@ func (f *flood) write(ctx context.Context, log *kubelet.Log) {
 		f.lines.Add(int64(due - written))
 		for batch = batch[:0]; written < due; written++ {
 			if written%failureEvery == 0 {
-				batch = appendFailure(batch, now, f.hooks[int(f.failures.Add(1))%len(f.hooks)])
+				batch = appendFailure(batch, now, f.hooks[int(f.failures.Add(1)-1)%len(f.hooks)])
 			} else {
 				batch = appendRequest(batch, now)
 			}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	reports = 50
-	// settleLimit allows for the operator's write budget, under which fifty large reports take minutes to write.
+	gateCount = 49
+	// settleLimit allows for the operator's write budget, under which fifty unlatched reports take minutes to write.
 	settleLimit = 10 * time.Minute
 )
 
@@ -30,16 +30,20 @@ type loadRun struct {
 	logs    []*kubelet.Log
 	pods    []*rig.Pod
 	// working is a webhook that the flood leaves alone.
-	working *rig.Webhook
-	results *table
+	working      *rig.Webhook
+	gates        []gate
+	latch        bool
+	floodEndedAt time.Time
+	results      *table
 }
 
-func measureLoad(ctx context.Context, c *rig.Cluster, period time.Duration, results *table) error {
-	run := &loadRun{cluster: c, results: results}
+func measureLoad(ctx context.Context, c *rig.Cluster, period time.Duration, latch bool, results *table) error {
+	run := &loadRun{cluster: c, latch: latch, results: results}
 	if err := run.prepare(ctx); err != nil {
 		return err
 	}
-	results.note("**Under load**", "%s, %d reports, %d logs of %d lines a second, for %s", huge, reports, streams, linesPerSecond, period)
+	results.note("**Under load**", "%s, an overview and %d gates with latch: %t, %d logs of %d lines a second, for %s",
+		huge, gateCount, latch, streams, linesPerSecond, period)
 	if err := run.load(ctx, period); err != nil {
 		return err
 	}
@@ -51,6 +55,7 @@ func (r *loadRun) prepare(ctx context.Context) (err error) {
 	if r.flood.hooks, err = populate(ctx, c, huge); err != nil {
 		return err
 	}
+	r.gates = dealGates(huge, r.flood.hooks)
 	r.working, r.flood.hooks = r.flood.hooks[0], r.flood.hooks[1:]
 	if r.pods, err = deploy(ctx, c, huge); err != nil {
 		return err
@@ -63,19 +68,22 @@ func (r *loadRun) prepare(ctx context.Context) (err error) {
 		}
 		r.logs = append(r.logs, pod.Log)
 	}
-	// The overview is one of the reports.
-	for i := range reports - 1 {
-		gate := &v1alpha1.ClusterBootstrapReport{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("gate", i)}}
-		gate.Spec.Components.Expected = []string{fmt.Sprint("addon", i)}
-		if err := c.Client.Create(ctx, gate); err != nil {
+	for _, g := range r.gates {
+		if err := c.Client.Create(ctx, g.report(r.latch)); err != nil {
 			return err
 		}
 	}
-	progress("Starting the operator, and waiting for it to judge %d reports", reports)
+	progress("Starting the operator, and waiting for %d gates to open", gateCount)
 	if r.manager, err = c.StartManager(ctx); err != nil {
 		return err
 	}
-	return r.awaitAll(ctx, following)
+	err = r.await(ctx, overview, following)
+	for _, g := range r.gates {
+		if err == nil {
+			err = r.await(ctx, g.name, following, rig.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+		}
+	}
+	return err
 }
 
 // load floods the logs, and samples how far behind the operator is.
@@ -95,9 +103,9 @@ func (r *loadRun) load(ctx context.Context, period time.Duration) error {
 		writers.Go(func() error { r.flood.write(flooding, log); return nil })
 	}
 	var events int64
-	var gates []float64
+	var opening, closing []float64
 	writers.Go(func() (err error) { events, err = churn(flooding, r.pods); return err })
-	writers.Go(func() (err error) { gates, err = timeGates(flooding, r.cluster, r.working); return err })
+	writers.Go(func() (err error) { opening, closing, err = timeGates(flooding, r.cluster, r.working); return err })
 	const linesTotal, bytesTotal = "bootreport_log_lines_total", "bootreport_written_bytes_total"
 	var backlog float64
 	for pause(flooding, time.Second) == nil {
@@ -108,6 +116,7 @@ func (r *loadRun) load(ctx context.Context, period time.Duration) error {
 		}
 		backlog = max(backlog, written-(read-metrics[linesTotal]))
 	}
+	r.floodEndedAt = time.Now()
 
 	bytes, metricsErr := metric(ctx, r.manager, bytesTotal)
 	after, usageErr := usageOf(r.manager)
@@ -116,55 +125,52 @@ func (r *loadRun) load(ctx context.Context, period time.Duration) error {
 	}
 	r.results.note("Lines written", "%d", r.flood.lines.Load())
 	r.results.note("Events written, a second", "%.0f", float64(events)/period.Seconds())
-	if n := len(gates); n > 0 {
-		r.results.note(fmt.Sprintf("End of a rollout to an open gate, median of %d", n), "%.2f s", gates[n/2])
-		r.results.add("End of a rollout to an open gate, p95", gates[(n*95+99)/100-1], 2, "%.2f s")
-	}
+	r.results.addTimes("End of a rollout to an open gate", opening, 2)
+	r.results.addTimes("Loss of a workload to a False condition", closing, 2)
 	r.results.note("Furthest behind the logs", "%.2f s", backlog/(streams*linesPerSecond))
 	r.results.add("CPU, of one core", 100*(after.cpuSeconds-before.cpuSeconds)/period.Seconds(), 60, "%.0f%%")
 	r.results.add("Written to the API, a minute", (bytes-metrics[bytesTotal])/mebibyte/period.Minutes(), 10, "%.1f MiB")
 	return nil
 }
 
+// checkCounts waits until the overview counts every failed call, and each gate those of its own webhooks.
 func (r *loadRun) checkCounts(ctx context.Context) error {
-	want := r.flood.failures.Load()
-	progress("Waiting for every report to count %d failed calls", want)
-	began := time.Now()
-	err := r.awaitAll(ctx, func(report *v1alpha1.ClusterBootstrapReport) error {
-		if got := report.Status.Summary.FailedWebhookCalls; got != want {
-			return fmt.Errorf("counts %d failed calls of %d, with the holes %+v", got, want, report.Status.Coverage.Holes)
-		}
-		return nil
-	})
-	if err == nil {
-		r.results.note(fmt.Sprintf("All reports count exactly %d failed calls, after the last", want), "%.0f s", time.Since(began).Seconds())
+	total, byWebhook := r.flood.failures.Load(), r.flood.failuresByWebhook()
+	progress("Waiting for the reports to count %d failed calls", total)
+	if err := r.await(ctx, overview, counts(total)); err != nil {
+		return err
 	}
-	return err
+	for _, g := range r.gates {
+		checks := []rig.ReportCheck{counts(total)}
+		if r.latch {
+			checks = g.listsItsOwn(byWebhook)
+		}
+		if err := r.await(ctx, g.name, checks...); err != nil {
+			return err
+		}
+	}
+	r.results.add(fmt.Sprintf("Last of %d failed calls to exact counts in all reports", total), time.Since(r.floodEndedAt).Seconds(), 30, "%.0f s")
+	return nil
 }
 
-// awaitAll waits for each report in turn. It polls slowly, since they are large.
-func (r *loadRun) awaitAll(ctx context.Context, check rig.ReportCheck) error {
+// await polls slowly, since a report may be large.
+func (r *loadRun) await(ctx context.Context, name string, checks ...rig.ReportCheck) error {
 	ctx, cancel := context.WithTimeout(ctx, settleLimit)
 	defer cancel()
-	for i := range reports {
-		name := fmt.Sprint("gate", i)
-		if i == reports-1 {
-			name = overview
-		}
-		for {
-			report, err := r.cluster.Report(ctx, name)
+	for {
+		report, err := r.cluster.Report(ctx, name)
+		for _, check := range checks {
 			if err == nil {
 				err = check(report)
 			}
-			if err == nil {
-				break
-			}
-			if pause(ctx, time.Second) != nil {
-				return fmt.Errorf("report %s: %w", name, err)
-			}
+		}
+		if err == nil {
+			return nil
+		}
+		if pause(ctx, time.Second) != nil {
+			return fmt.Errorf("report %s: %w", name, err)
 		}
 	}
-	return nil
 }
 
 func (r *loadRun) measureSizes(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,6 +24,7 @@ func main() {
 	idle := flag.Duration("idle", 2*time.Minute, "how long to measure an idle operator; 0 leaves it out")
 	gaps := flag.Int("gaps", 60, "how many new gaps to time; 0 leaves it out")
 	load := flag.Duration("load", 2*time.Minute, "how long to load a huge cluster; 0 leaves it out")
+	latch := flag.Bool("latch", true, "whether the gates under load are latched; if not, each lists the whole history")
 	etcd := flag.String("etcd", "", "the etcd binary to run in place of the one beside kube-apiserver")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
@@ -37,7 +39,7 @@ func main() {
 	}
 	measure(*gaps > 0, func(c *rig.Cluster) error { return measureLatency(ctx, c, *gaps, &results) })
 	measure(*idle > 0, func(c *rig.Cluster) error { return measureIdle(ctx, c, *idle, &results) })
-	measure(*load > 0, func(c *rig.Cluster) error { return measureLoad(ctx, c, *load, &results) })
+	measure(*load > 0, func(c *rig.Cluster) error { return measureLoad(ctx, c, *load, *latch, &results) })
 	stop()
 
 	results.print()
@@ -87,6 +89,15 @@ func (t *table) add(name string, value, limit float64, format string) {
 		verdict = "**missed**"
 	}
 	*t = append(*t, fmt.Sprintf("| %s | "+format+" | "+format+" | %s |", name, value, limit, verdict))
+}
+
+// addTimes adds the median and the 95th percentile of some seconds. The target is for the second.
+func (t *table) addTimes(name string, seconds []float64, limit float64) {
+	if n := len(seconds); n > 0 {
+		slices.Sort(seconds)
+		t.note(fmt.Sprintf("%s, median of %d", name, n), "%.2f s", seconds[n/2])
+		t.add(name+", p95", seconds[(n*95+99)/100-1], limit, "%.2f s")
+	}
 }
 
 // note adds a figure that has no target.

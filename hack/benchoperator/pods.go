@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/test/rig"
 )
 
@@ -77,57 +73,4 @@ func churn(ctx context.Context, pods []*rig.Pod) (int64, error) {
 	})
 	err := group.Wait()
 	return written.Load(), err
-}
-
-// timeGates arms a gate on a webhook that works and on a Deployment, again and again until ctx ends. It returns the sorted
-// seconds from the end of each rollout until a watch shows the gate open.
-func timeGates(ctx context.Context, c *rig.Cluster, hook *rig.Webhook) (seconds []float64, err error) {
-	const spacing = 4 * time.Second
-	for i := 0; pause(ctx, spacing) == nil; i++ {
-		took, err := timeGate(context.WithoutCancel(ctx), c, hook, fmt.Sprint("timed", i))
-		if err != nil {
-			return nil, err
-		}
-		seconds = append(seconds, took.Seconds())
-	}
-	slices.Sort(seconds)
-	return seconds, nil
-}
-
-func timeGate(ctx context.Context, c *rig.Cluster, hook *rig.Webhook, name string) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	d, err := c.NewDeployment(ctx, metav1.NamespaceDefault, name, 1, nil)
-	if err != nil {
-		return 0, err
-	}
-	gate := &v1alpha1.ClusterBootstrapReport{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ClusterBootstrapReportSpec{
-		ReadyWhen: []string{v1alpha1.ConditionWebhooksReady}, Latch: true,
-		Webhooks: v1alpha1.WebhooksSpec{Expected: []string{hook.Name}}, Workloads: v1alpha1.WorkloadsSpec{Expected: []string{"default/" + name}},
-	}}
-	if err := c.Client.Create(ctx, gate); err != nil {
-		return 0, err
-	}
-	changes, err := c.Client.Watch(ctx, &v1alpha1.ClusterBootstrapReportList{}, client.MatchingFields{"metadata.name": name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: gate.ResourceVersion}})
-	if err != nil {
-		return 0, err
-	}
-	defer changes.Stop()
-	var rolledOutAt time.Time
-	for event := range changes.ResultChan() {
-		switch report, ok := event.Object.(*v1alpha1.ClusterBootstrapReport); {
-		case !ok:
-		case report.Verdict() == v1alpha1.VerdictReady && rolledOutAt.IsZero():
-			return 0, fmt.Errorf("the gate %s opened before its Deployment was rolled out", name)
-		case report.Verdict() == v1alpha1.VerdictReady:
-			return time.Since(rolledOutAt), c.Client.Delete(ctx, gate)
-		case rolledOutAt.IsZero():
-			rolledOutAt = time.Now()
-			if err := d.RolledOut(ctx); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return 0, fmt.Errorf("the gate %s did not open", name)
 }
