@@ -113,16 +113,10 @@ func (j *Judgement) Wants() webhookhealth.Wants {
 // everyWebhook is the entry of expected that stands for all admission and conversion webhooks.
 const everyWebhook = "*"
 
-func matches(glob string, w *v1alpha1.Webhook) bool {
-	return component.Match(glob, w.Name) ||
-		(w.Configuration != "" && component.Match(glob, w.Configuration)) ||
-		(w.Service != "" && component.Match(glob, w.Service))
-}
-
 // Selects reports whether the spec asks for a webhook to be judged.
 func (j *Judgement) Selects(w *v1alpha1.Webhook) bool {
 	spec := j.Spec.Webhooks
-	if slices.ContainsFunc(spec.Ignore, func(glob string) bool { return matches(glob, w) }) ||
+	if slices.ContainsFunc(spec.Ignore, func(glob string) bool { return component.MatchWebhook(glob, w) }) ||
 		(spec.FailOpen == v1alpha1.FailOpenReport && w.FailurePolicy == v1alpha1.PolicyIgnore) {
 		return false
 	}
@@ -133,5 +127,5 @@ func (j *Judgement) Selects(w *v1alpha1.Webhook) bool {
 }
 
 func (j *Judgement) namesWebhook(w *v1alpha1.Webhook) bool {
-	return slices.ContainsFunc(j.Spec.Webhooks.Expected, func(glob string) bool { return glob != everyWebhook && matches(glob, w) })
+	return slices.ContainsFunc(j.Spec.Webhooks.Expected, func(glob string) bool { return glob != everyWebhook && component.MatchWebhook(glob, w) })
 }
