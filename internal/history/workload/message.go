@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 // This file has the wording of the kubelet, the scheduler and the controllers.
@@ -102,7 +103,7 @@ func creationFailure(container, message, namespace string) Wait {
 // rejection reads why a controller could not create a pod. A denial's own text may quote the pod.
 func rejection(message, namespace string) Wait {
 	if found := failedWebhook.FindStringSubmatch(message); found != nil {
-		webhook := text(found[1], v1alpha1.MaxNameLength)
+		webhook := phrase.Plain(found[1], v1alpha1.MaxNameLength)
 		return Wait{Cause: v1alpha1.WaitWebhook, Detail: "its pods are rejected because webhook " + webhook + " fails", Webhook: webhook, Fails: true}
 	}
 	if found := webhookDenial.FindStringSubmatch(message); found != nil {

@@ -7,10 +7,11 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 // Object is what is kept of an object or an Event: an *Owner, *Pod, *Clue, *Release or *Gate. It is never changed. The
@@ -56,7 +57,7 @@ func (k Key) Compare(other Key) int {
 
 func keyOf(kind, namespace, name string) Key {
 	const maxNamespace, maxName = 63, 253
-	return Key{kind, text(namespace, maxNamespace), text(name, maxName)}
+	return Key{kind, phrase.Plain(namespace, maxNamespace), phrase.Plain(name, maxName)}
 }
 
 // controllerKey returns the workload that a controller of pods stands for, or false if it is none.
@@ -90,22 +91,8 @@ func DeploymentOf(replicaSet string, podLabels map[string]string) (name string, 
 	return name, suffix == podLabels[appsv1.DefaultDeploymentUniqueLabelKey]
 }
 
-// text returns a printable copy of at most limit bytes. A part of a message would keep the whole of it in memory.
-func text(s string, limit int) string {
-	s = strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, s)
-	if len(s) > limit {
-		s = strings.ToValidUTF8(s[:limit-len("...")], "") + "..."
-	}
-	return strings.Clone(s)
-}
-
 // name bounds a name or an image from a message. Two of them and some words fit in v1alpha1.MaxDetailLength.
-func name(s string) string { return text(s, 160) }
+func name(s string) string { return phrase.Plain(s, 160) }
 
 func utc(t metav1.Time) time.Time {
 	if t.IsZero() {

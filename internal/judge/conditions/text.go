@@ -3,25 +3,13 @@ package conditions
 import (
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 // plain makes a message safe to print and short enough for an Event. Messages quote errors from other programs.
-func plain(message string) string {
-	message = strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, message)
-	if len(message) > v1alpha1.MaxMessageLength {
-		return strings.ToValidUTF8(message[:v1alpha1.MaxMessageLength-len("...")], "") + "..."
-	}
-	return message
-}
+func plain(message string) string { return phrase.Plain(message, v1alpha1.MaxMessageLength) }
 
 // listOf names the first few of a list.
 func listOf(names []string) string {
