@@ -89,11 +89,6 @@ func (l *Ledger) addTrouble(w Witness, f evidence.EtcdFailed) {
 	l.addSpan(&span)
 }
 
-// AddSample is FoldSample for an apiserver whose clock agrees with ours.
-func (l *Ledger) AddSample(from, to time.Time, buckets []evidence.Bucket) {
-	l.FoldSample(&evidence.Sample{From: from, To: to, Slow: buckets}, 0)
-}
-
 // FoldSample records the requests that an apiserver's metrics counted as slow between two scrapes. Scrapes are timed by
 // our clock, which is ahead of the cluster's by skew. The span is on the cluster's clock, as those from logs are.
 func (l *Ledger) FoldSample(sample *evidence.Sample, skew time.Duration) {

@@ -60,11 +60,6 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 	return (kept != nil && !isGate) || (err == nil && kind.Kind == "Event"), err
 }
 
-// HasObjects reports whether anything of use was added.
-func (s *Saved) HasObjects() bool {
-	return s.HasEvents || len(s.owners)+len(s.pods)+len(s.others)+len(s.startUps) > 0
-}
-
 // Snapshot judges the objects as of their latest time. It returns nil if they show no workload.
 func (s *Saved) Snapshot() *Snapshot {
 	basis := s.addStartUps()

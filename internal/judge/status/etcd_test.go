@@ -20,7 +20,7 @@ func lost(second int, member string) evidence.Fact {
 func TestSlowEtcd(t *testing.T) {
 	w := newWorld(t, ``)
 	w.log("a", wait(10, 2*time.Second), wait(20, 900*time.Millisecond), wait(30, 2*time.Second))
-	w.ledger.AddSample(at(25), at(35), []evidence.Bucket{{Over: time.Second, Count: 1}})
+	w.ledger.FoldSample(&evidence.Sample{From: at(25), To: at(35), Slow: []evidence.Bucket{{Over: time.Second, Count: 1}}}, 0)
 	w.expect(35, "EtcdHealthy", "True WithinLimits")
 	w.log("a", wait(40, 2*time.Second))
 	w.expect(69, "EtcdHealthy", "False EtcdSlow")
@@ -97,7 +97,7 @@ func TestDeadEtcdMembers(t *testing.T) {
 func TestOnlyAStallWhoseTimeIsKnownHasASuspect(t *testing.T) {
 	w := newWorld(t, ``)
 	w.ledger.SyncObjects([]evidence.Item{{Kind: evidence.ItemAPIGroup, Name: "cert-manager.io", At: at(5)}}, at(5))
-	w.ledger.AddSample(at(0), at(6), []evidence.Bucket{{Over: time.Second, Count: 1}})
+	w.ledger.FoldSample(&evidence.Sample{From: at(0), To: at(6), Slow: []evidence.Bucket{{Over: time.Second, Count: 1}}}, 0)
 	w.log("a", wait(12, time.Second))
 	if e := w.judge(20).Status.Etcd.Episodes; len(e) != 2 || len(e[0].Installing) != 0 || len(e[1].Installing) != 1 {
 		t.Errorf("got %+v", e)
