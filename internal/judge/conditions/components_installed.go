@@ -29,7 +29,7 @@ func (j *Judgement) componentsInstalled() verdict {
 	}
 	if len(missing) > 0 {
 		return conditionFalse(v1alpha1.ReasonComponentsMissing,
-			"Not installed: %s. %s", listOf(missing), suggestion(missing, j.Grouping.Present, "status.components"))
+			"Not installed: %s. %s", listOf(missing), j.suggestion(missing, j.Grouping.Present, "status.components"))
 	}
 	if spec.SettlePeriod.Duration > 0 && j.before(j.cluster.LastInstall.Add(spec.SettlePeriod.Duration)) {
 		return conditionFalse(v1alpha1.ReasonSettling, "Waiting until nothing new has been installed for %s.", span(spec.SettlePeriod.Duration))

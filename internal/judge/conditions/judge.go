@@ -54,6 +54,9 @@ func (in *Input) InPeriod(from, to time.Time) bool {
 // GatesOn reports whether the spec's readyWhen names a condition.
 func (in *Input) GatesOn(condition string) bool { return slices.Contains(in.Spec.ReadyWhen, condition) }
 
+// IsLatchedGate reports whether the status lists only what the report judges. Only the operator keeps such a report.
+func (in *Input) IsLatchedGate() bool { return in.Spec.Latch && in.Generation > 0 }
+
 // Judgement is a report's conditions, and what was decided on the way to them.
 type Judgement struct {
 	// Input has the spec with its defaults.

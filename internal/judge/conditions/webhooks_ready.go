@@ -40,7 +40,7 @@ func (j *Judgement) webhooksInCluster() verdict {
 	switch {
 	case len(missing) > 0:
 		return conditionFalse(v1alpha1.ReasonWebhookMissing,
-			"No webhook is registered for %s. %s", listOf(missing), suggestion(missing, j.webhookNames(), "status.webhooks"))
+			"No webhook is registered for %s. %s", listOf(missing), j.suggestion(missing, j.webhookNames(), "status.webhooks"))
 	case rollsOut:
 		return rollout
 	case len(holding) > 0 && j.rearmed && j.Unconfirmed:

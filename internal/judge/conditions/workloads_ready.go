@@ -74,7 +74,7 @@ func (j *Judgement) workloadsReady(missing []string) verdict {
 	case len(blocked) > 0:
 		return conditionFalse(v1alpha1.ReasonWorkloadBlocked, "%s", j.blameWorkloads(slices.Concat(blocked, progressing)))
 	case len(missing) > 0:
-		return conditionFalse(v1alpha1.ReasonWorkloadMissing, "No workload matches %s. %s", listOf(missing), suggestion(missing, j.workloadNames(), "status.workloads"))
+		return conditionFalse(v1alpha1.ReasonWorkloadMissing, "No workload matches %s. %s", listOf(missing), j.suggestion(missing, j.workloadNames(), "status.workloads"))
 	case len(progressing) > 0:
 		return conditionFalse(v1alpha1.ReasonWorkloadProgressing, "%s", j.blameWorkloads(progressing))
 	case j.lacksObjects:

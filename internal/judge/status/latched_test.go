@@ -62,8 +62,14 @@ func joined[T any](list []T, name func(T) string) string {
 	return strings.Join(all, " ")
 }
 
+// pointerToWholeList is all that a latch adds to the message of a condition other than Ready.
+const pointerToWholeList = " in a report with no latch: kubectl bootreport show cluster -o yaml"
+
 func TestALatchedGateListsOnlyWhatItJudges(t *testing.T) {
 	const onlyComponents = `readyWhen: [ComponentsInstalled], `
+	withoutPointer := cmp.Comparer(func(a, b string) bool {
+		return strings.Replace(a, pointerToWholeList, "", 1) == strings.Replace(b, pointerToWholeList, "", 1)
+	})
 	onlyA, everything := listed{"a", "a", "a", "a", "a", ""}, listed{"a b", "a b gone", "a b gone", "a b c", "a b c", "12 20"}
 	for name, tc := range map[string]struct {
 		spec string
@@ -109,10 +115,29 @@ func TestALatchedGateListsOnlyWhatItJudges(t *testing.T) {
 					t.Errorf("%s, it has the coverage %+v and the lists (-want +got):\n%s", name, whole.Coverage, diff)
 				}
 				// The first condition is Ready, which says whether it is latched.
-				if diff := cmp.Diff(whole.Conditions[1:], gate.Conditions[1:]); diff != "" && w.Generation > 0 {
+				if diff := cmp.Diff(whole.Conditions[1:], gate.Conditions[1:], withoutPointer); diff != "" && w.Generation > 0 {
 					t.Errorf("the latch changes the conditions:\n%s", diff)
 				}
 			}
+		})
+	}
+}
+
+func TestALatchedGatePointsToTheWholeListForAMissingName(t *testing.T) {
+	for _, tc := range []struct{ list, condition, want string }{
+		{"webhooks", "WebhooksReady", "False WebhookMissing"},
+		{"components", "ComponentsInstalled", "False ComponentsMissing"},
+		{"workloads", "WorkloadsReady", "False WorkloadMissing"},
+	} {
+		t.Run(tc.list, func(t *testing.T) {
+			spec, advice := tc.list+`: {expected: [missing]}`, "check the name against status."+tc.list
+			busyWorld(t, `{latch: true, `+spec+`}`).expect(30, tc.condition, tc.want, advice+pointerToWholeList+".")
+
+			// These have the whole list themselves.
+			busyWorld(t, spec).expect(30, tc.condition, tc.want, advice+".")
+			inCLI := busyWorld(t, `{latch: true, `+spec+`}`)
+			inCLI.Generation = 0
+			inCLI.expect(30, tc.condition, tc.want, advice+".")
 		})
 	}
 }

@@ -16,7 +16,7 @@ type lister struct{ *conditions.Judgement }
 
 // fillLists returns the size of the status as JSON, or a little more.
 func (l lister) fillLists() (bytes int) {
-	if l.Spec.Latch && l.Generation > 0 {
+	if l.IsLatchedGate() {
 		l.fillGateLists()
 	} else {
 		l.fillHistory()
