@@ -1,4 +1,4 @@
-// Command bench times analyze beside grep and jq on long logs, and skipped and coldstart on many objects. It prints
+// Command bench times analyze beside grep and jq on long logs, and each command on many objects. It prints
 // Markdown tables, and fails if a count is wrong.
 //
 //	bench [-mib N] [-rounds N] [-tables LIST] KUBECTL-BOOTREPORT

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// The cluster that skipped and coldstart read. Each webhook has a namespace, a Service and a Deployment, and guards the
+// The cluster that the commands read. Each webhook has a namespace, a Service and a Deployment, and guards the
 // pods of all namespaces but its own. The first skipping of them were down while all the pods were created.
 const (
 	webhooks = 300
@@ -102,7 +102,7 @@ func writeSkips(path string) error {
 }
 
 func (b bencher) onObjects() error {
-	heading(fmt.Sprintf("%d webhooks and %d pods", webhooks, pods), "size", "time", "memory")
+	heading(fmt.Sprintf("%d webhooks and %d pods", webhooks, pods), "size", "time", "CPU", "memory")
 	objects := b.path + "-objects"
 	for _, format := range []string{"JSON", "YAML"} {
 		if err := errors.Join(writeList(objects, format), writeSkips(b.path)); err != nil {
@@ -112,35 +112,51 @@ func (b bencher) onObjects() error {
 		if err != nil {
 			return err
 		}
-		for _, command := range [][]string{{"skipped", "--year=2025", b.path}, {"coldstart"}} {
+		commands := [][]string{
+			{b.binary, "analyze", "-o", "json", objects},
+			{b.binary, "skipped", "-o", "json", "--year=2025", b.path, objects},
+			{b.binary, "coldstart", "-o", "json", objects},
+		}
+		if format == "JSON" {
+			commands = append(commands, []string{"jq", ".items | length", objects})
+		}
+		for _, command := range commands {
+			name := command[1]
+			if command[0] != b.binary {
+				name = command[0]
+			}
 			var runs []run
 			for range b.rounds {
-				r, err := measure(append(append([]string{b.binary}, command...), "-o", "json", objects))
+				r, err := measure(command)
 				if err != nil {
 					return err
 				}
-				if err := checkAnswer(r.output); err != nil {
-					return err
+				if !isRight(name, r.output) {
+					return fmt.Errorf("%s gave a wrong answer on %s", name, format)
 				}
-				runs = append(runs, run{wall: r.wall, memory: r.memory})
+				runs = append(runs, run{wall: r.wall, cpu: r.cpu, memory: r.memory})
 			}
 			middle := median(runs)
-			fmt.Printf("| %s, %s | %d MiB | %.1f s | %d MiB |\n", command[0], format, info.Size()>>20, middle.wall.Seconds(), middle.memory>>20)
+			fmt.Printf("| %s, %s | %d MiB | %.1f s | %.1f s | %d MiB |\n", name, format, info.Size()>>20, middle.wall.Seconds(), middle.cpu.Seconds(), middle.memory>>20)
 		}
 	}
 	return nil
 }
 
-func checkAnswer(output []byte) error {
+func isRight(command string, output []byte) bool {
 	var answer struct {
+		Status    struct{ Summary struct{ Workloads int } }
 		Objects   []struct{}
 		Deadlocks []struct{ Webhooks []string }
 	}
-	if err := json.Unmarshal(output, &answer); err != nil {
-		return err
+	_ = json.Unmarshal(output, &answer) // What cannot be read is no right answer.
+	switch command {
+	case "analyze":
+		return answer.Status.Summary.Workloads == webhooks-skipping
+	case "skipped":
+		return len(answer.Objects) == skipping*pods
+	case "coldstart":
+		return len(answer.Deadlocks) == 1 && len(answer.Deadlocks[0].Webhooks) == webhooks-skipping
 	}
-	if len(answer.Objects) != skipping*pods && (len(answer.Deadlocks) != 1 || len(answer.Deadlocks[0].Webhooks) != webhooks-skipping) {
-		return fmt.Errorf("got %d objects and %d deadlocks", len(answer.Objects), len(answer.Deadlocks))
-	}
-	return nil
+	return strings.TrimSpace(string(output)) == fmt.Sprint(pods+webhooks*strings.Count(serverItems+"\n", "\n"))
 }

@@ -21,5 +21,5 @@ record: ## Record test/recorded/logs/NAME from a real apiserver.
 BENCHFLAGS ?=
 
 .PHONY: bench
-bench: build ## Time analyze beside grep and jq on long logs, and skipped and coldstart on many objects.
+bench: build ## Time analyze beside grep and jq on long logs, and each command on many objects.
 	@go run ./hack/bench $(BENCHFLAGS) $(BIN)/kubectl-bootreport

@@ -106,9 +106,8 @@ func opensItem(rest []byte) bool { return len(rest) > 1 && rest[0] == '-' && isS
 func (b *block) cutItem(dashIndent int) error {
 	item := piece{role: listItem, line: b.line}
 	// keyIndent is that of its own keys, if the first stands beside the dash.
-	_, first := b.peekLine()
-	first = bytes.TrimLeft(first[1:], " ")
 	_, withDash := b.peekLine()
+	first := bytes.TrimLeft(withDash[1:], " ")
 	keyIndent := dashIndent + len(withDash) - len(first)
 	for indent, rest := keyIndent, first; len(item.text) == 0 || (!b.atDocumentEnd() && (indent > dashIndent || isEmpty(rest))); indent, rest = b.peekLine() {
 		if indent == keyIndent && bytes.HasPrefix(rest, []byte("kind:")) {

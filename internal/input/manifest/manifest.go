@@ -20,10 +20,9 @@ import (
 const (
 	// MaxBytes bounds the text of all objects together.
 	MaxBytes = 2 << 30
-	// MaxDocument bounds one object, also with its aliases written out. An apiserver takes no request over 3 MiB, and
-	// the rest is for indentation.
+	// MaxDocument bounds one object. An apiserver takes no request over 3 MiB, and the rest is for indentation.
 	MaxDocument = 16 << 20
-	// MaxValues bounds the lines and commas of one object. Parsed, a value takes a hundred times the memory of its text.
+	// MaxValues bounds the lines, commas, brackets and dashes of one object. Parsed, a value takes a hundred times the memory of its text.
 	MaxValues = 300_000
 	// MaxDocuments bounds the documents and list items of all files together, even the empty ones.
 	MaxDocuments = 1_000_000
@@ -51,7 +50,6 @@ type Scanner struct {
 	bytes     int64
 	documents int
 	aliased   atomic.Int64
-	buffer    *bufio.Reader
 }
 
 // Source is one file.
@@ -69,13 +67,9 @@ type Source struct {
 
 // Scan visits the objects of one file.
 func (s *Scanner) Scan(source Source) error {
-	if s.buffer == nil {
-		s.buffer = bufio.NewReaderSize(nil, 64<<10)
-	}
-	s.buffer.Reset(source.Text)
 	f := &file{Scanner: s, Source: source}
 	limit := cmp.Or(s.MaxBytes, MaxBytes)
-	c := &cutter{text: s.buffer, line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
+	c := &cutter{text: bufio.NewReaderSize(source.Text, 32<<10), line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
 	c.errNoRoom = fmt.Errorf("%w of %d MiB of objects in all", ErrLimit, limit>>20)
 	// A dump begins with its Nodes, and most of it may be logs.
 	if _, head := c.peekLine(); source.Size > c.room && !bytes.Contains(head, []byte("NodeList")) {
@@ -158,31 +152,33 @@ func (f *file) flush() error {
 // take is given the pieces in order, parsed.
 func (f *file) take(p *piece) error {
 	switch {
-	case p.role == listOpening:
-		f.listType, f.untyped = p.TypeMeta, nil
-	case p.role == listItem && p.err == nil && p.TypeMeta == metav1.TypeMeta{} && (f.listType.Kind == "" || f.listType.APIVersion == ""):
-		f.untyped = append(f.untyped, *p)
-		return nil
-	case p.role == listClosing && p.err == nil && p.Kind == "":
-		return f.damaged(p.line, errors.New("the list has no kind; it may be truncated"))
-	case p.role == listClosing && p.err == nil:
-		for i := range f.untyped {
-			if err := f.visit(&f.untyped[i], p.TypeMeta, 0); err != nil {
-				return err
-			}
-		}
-		f.untyped = nil
-		return f.visitItems(p, 0)
-	}
-	switch {
 	case p.err != nil:
 		return f.damaged(p.line, p.err)
+	case p.role == listOpening:
+		f.listType, f.untyped = p.TypeMeta, nil
+	case p.role == listItem && p.TypeMeta == metav1.TypeMeta{} && (f.listType.Kind == "" || f.listType.APIVersion == ""):
+		f.untyped = append(f.untyped, piece{line: p.line, json: p.json})
 	case p.role == listItem:
 		return f.visit(p, f.listType, 1)
-	case p.role == wholeDocument && string(p.json) != "null":
+	case p.role == listClosing:
+		return f.closeList(p)
+	case string(p.json) != "null":
 		return f.visit(p, metav1.TypeMeta{}, 0)
 	}
 	return nil
+}
+
+func (f *file) closeList(list *piece) error {
+	if list.Kind == "" {
+		return f.damaged(list.line, errors.New("the list has no kind; it may be truncated"))
+	}
+	for i := range f.untyped {
+		if err := f.visit(&f.untyped[i], list.TypeMeta, 1); err != nil {
+			return err
+		}
+	}
+	f.listType, f.untyped = metav1.TypeMeta{}, nil
+	return f.visitItems(list, 0)
 }
 
 // visit takes an object or a list, which stands in depth lists. An item may leave its type to the list.
@@ -198,7 +194,7 @@ func (f *file) visit(p *piece, list metav1.TypeMeta, depth int) error {
 	case f.ignores(p.Kind):
 		return nil
 	}
-	if err := f.Visit(&Item{TypeMeta: p.TypeMeta, File: f.Name, Line: p.line, Listed: list.Kind != "" || depth > 0, json: p.json, text: p.text}); err != nil {
+	if err := f.Visit(&Item{TypeMeta: p.TypeMeta, File: f.Name, Line: p.line, Listed: depth > 0, json: p.json, text: p.text}); err != nil {
 		return f.damaged(p.line, err)
 	}
 	return nil

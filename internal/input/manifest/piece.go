@@ -50,7 +50,7 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // parse sets json or err. aliased counts what aliases have added so far.
 func (p *piece) parse(aliased *atomic.Int64) {
 	if len(p.text) > MaxValues && countValues(p.text) > MaxValues {
-		p.err = fmt.Errorf("the document has more than %d lines and commas", MaxValues)
+		p.err = fmt.Errorf("the document has more than %d values", MaxValues)
 	}
 	if p.err != nil {
 		return
@@ -72,9 +72,11 @@ func (p *piece) parse(aliased *atomic.Int64) {
 	p.TypeMeta = typeOf(p.json)
 }
 
-// countValues is an upper bound, give or take a factor of two. Commas separate values only within brackets.
-func countValues(text []byte) int {
-	count := bytes.Count(text, []byte("\n"))
+// countValues counts what can begin a value. Commas can only within brackets, and a ConfigMap may hold a table.
+func countValues(text []byte) (count int) {
+	for _, start := range []string{"\n", "[", "{", "- ", "? ", "-\t", "?\t"} {
+		count += bytes.Count(text, []byte(start))
+	}
 	if bytes.ContainsAny(text, "[{") {
 		count += bytes.Count(text, []byte(","))
 	}
