@@ -82,23 +82,13 @@ func (i *Install) present() bool { return !i.Created.IsZero() && i.Removed.IsZer
 
 func installKey(kind evidence.ItemKind, name string) string { return string(kind) + ":" + name }
 
-// update applies change to an install, and notes whether that changed anything.
+// update applies change to an install, and notes whether that changed anything. It adds the install if there is room.
 func (l *Ledger) update(kind evidence.ItemKind, name string, change func(*Install)) {
-	if install := l.install(kind, name); install != nil {
-		before := *install
-		change(install)
-		l.noteChange(*install != before)
-	}
-}
-
-// install finds or adds an install. It returns nil if there is no room.
-func (l *Ledger) install(kind evidence.ItemKind, name string) *Install {
-	var buffer [128]byte // Built on the stack, the key needs no allocation.
-	install := l.Installs[string(append(append(append(buffer[:0], kind...), ':'), name...))]
+	install := l.Installs[installKey(kind, name)]
 	if install == nil {
 		if len(l.Installs) >= maxInstalls {
 			l.Evicted.Installs = max(l.Evicted.Installs, 1)
-			return nil
+			return
 		}
 		if l.Installs == nil {
 			l.Installs = map[string]*Install{}
@@ -106,27 +96,17 @@ func (l *Ledger) install(kind evidence.ItemKind, name string) *Install {
 		install = &Install{Kind: kind, Name: name}
 		l.Installs[installKey(kind, name)] = install
 	}
-	return install
-}
-
-func (l *Ledger) noteChange(changed bool) {
-	if changed {
+	before := *install
+	change(install)
+	if *install != before {
 		l.installs = nil
 		l.revision++
 	}
 }
 
-func (i *Install) logTimes() [4]time.Time {
-	return [...]time.Time{i.Logged, i.LastLogged, i.Replayed, i.Used}
-}
-
-// updateFromLog is update for a change to logTimes alone, which are much quicker to compare.
+// updateFromLog also makes room, since a log never says that something was removed.
 func (l *Ledger) updateFromLog(kind evidence.ItemKind, name string, change func(*Install)) {
-	if i := l.install(kind, name); i != nil {
-		before := i.logTimes()
-		change(i)
-		l.noteChange(i.logTimes() != before)
-	}
+	l.update(kind, name, change)
 	if len(l.Installs) >= maxInstalls {
 		l.evictInstalls(maxRemoved, func(i *Install) bool { return !i.present() })
 	}
