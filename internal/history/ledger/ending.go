@@ -79,12 +79,7 @@ func (h *History) partOfStop(span *Span, etcdStops []Milestone) bool {
 	if span.Source != v1alpha1.SourceClientErrors || span.Shared {
 		return false
 	}
-	var p *Process
-	for i := range h.Processes {
-		if candidate := &h.Processes[i]; candidate.Name == span.Server && !candidate.Since.After(span.End) {
-			p = candidate
-		}
-	}
+	p := h.ProcessAt(span.Server, span.End)
 	if p == nil || !p.Served() || !p.Crashed.IsZero() {
 		return false
 	}

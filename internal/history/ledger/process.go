@@ -68,6 +68,26 @@ func (p *Process) Ended() time.Time { return evidence.Earliest(p.Stopped, p.Cras
 // Served reports whether it got as far as serving, or its start is not in the log.
 func (p *Process) Served() bool { return p.Started.IsZero() || !p.Serving.IsZero() }
 
+// LastProcess returns the newest process of an apiserver, or nil.
+func (h *History) LastProcess(name string) *Process {
+	for i := range slices.Backward(h.Processes) {
+		if h.Processes[i].Name == name {
+			return &h.Processes[i]
+		}
+	}
+	return nil
+}
+
+// ProcessAt returns the newest process that an apiserver had begun by a time, or nil.
+func (h *History) ProcessAt(name string, at time.Time) *Process {
+	for i := range slices.Backward(h.Processes) {
+		if p := &h.Processes[i]; p.Name == name && !p.Since.After(at) {
+			return p
+		}
+	}
+	return nil
+}
+
 func (l *Ledger) extend(origin evidence.Origin, from, to time.Time) {
 	if first := evidence.Earliest(l.From, from); !first.Equal(l.From) {
 		l.From = first

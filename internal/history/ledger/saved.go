@@ -115,13 +115,3 @@ func (l *Ledger) SavedHistory() *History {
 	}
 	return h
 }
-
-// LastProcess returns the newest process of an apiserver, or nil.
-func (h *History) LastProcess(name string) *Process {
-	for i := range slices.Backward(h.Processes) {
-		if h.Processes[i].Name == name {
-			return &h.Processes[i]
-		}
-	}
-	return nil
-}

@@ -69,15 +69,6 @@ func (j *Judgement) CountsAgainstEtcd(episode *ledger.Episode) bool {
 
 // traces reports whether an apiserver's last process logs its slow requests.
 func traces(h *ledger.History, apiServer string) bool {
-	p, _ := processAt(h, apiServer, h.To)
-	return p.Tracing
-}
-
-func processAt(h *ledger.History, name string, at time.Time) (ledger.Process, bool) {
-	for _, p := range slices.Backward(h.Processes) {
-		if p.Name == name && !p.Since.After(at) {
-			return p, true
-		}
-	}
-	return ledger.Process{}, false
+	p := h.ProcessAt(apiServer, h.To)
+	return p != nil && p.Tracing
 }

@@ -93,12 +93,12 @@ func (j *Judgement) anySpared(episode *ledger.Episode, witnesses []string) bool 
 		return false // No apiserver's log saw it, so the silence of one proves nothing.
 	}
 	return slices.ContainsFunc(j.History.Logs, func(log ledger.Log) bool {
-		if log.Etcd || slices.Contains(episode.Servers, log.Name) {
+		p := j.History.ProcessAt(log.Name, episode.Start)
+		if p == nil || log.Etcd || slices.Contains(episode.Servers, log.Name) {
 			return false
 		}
-		p, known := processAt(j.History, log.Name, episode.Start)
 		serving := p.Started.IsZero() || (!p.Serving.IsZero() && p.Serving.Before(episode.Start))
-		running := known && serving && (p.Ended().IsZero() || p.Ended().After(episode.End))
+		running := serving && (p.Ended().IsZero() || p.Ended().After(episode.End))
 		read := log.To.After(end) || slices.Contains(j.followed, log.Name)
 		return running && read
 	})
