@@ -21,10 +21,9 @@ type Gap struct {
 // registrationLag is how long a failure may come before the operator has seen the webhook's registration.
 const registrationLag = time.Second
 
-func (j *Judgement) judgeGaps(registered []Webhook) []Gap {
+func (j *Judgement) judgeGaps(registered []*Webhook) []Gap {
 	byName := map[string][]*Webhook{}
-	for i := range registered {
-		w := &registered[i]
+	for _, w := range registered {
 		byName[w.Name] = append(byName[w.Name], w)
 	}
 	gaps := make([]Gap, len(j.History.Gaps))

@@ -28,7 +28,7 @@ func (w *Webhook) failing() bool {
 }
 
 // judgeRegistered gives each registered webhook its verdict. The spec's demands for proof apply to those that it judges.
-func (j *Judgement) judgeRegistered() []Webhook {
+func (j *Judgement) judgeRegistered() []*Webhook {
 	spec := j.Spec.Webhooks
 	lenient := webhookhealth.Policy{
 		Verify: v1alpha1.VerifyHandshake, QuietPeriod: spec.QuietPeriod.Duration, ArmedAt: j.armedAt, AlreadyOpen: true,
@@ -38,10 +38,10 @@ func (j *Judgement) judgeRegistered() []Webhook {
 	strict.Verify, strict.Block = spec.Verify, spec.Unverified == v1alpha1.UnverifiedBlock
 	strict.AlreadyOpen = j.webhooksAlreadyOpen()
 
-	all := make([]Webhook, len(j.Webhooks))
+	all := make([]*Webhook, len(j.Webhooks))
 	for i := range j.Webhooks {
 		o := &j.Webhooks[i]
-		w := Webhook{Observation: o, Webhook: v1alpha1.Webhook{
+		w := &Webhook{Observation: o, Webhook: v1alpha1.Webhook{
 			Name: o.Name, Configuration: o.Configuration, Kind: o.Kind, FailurePolicy: o.FailurePolicy, Service: o.Service,
 		}}
 		selected, policy := j.Selects(&w.Webhook), lenient
@@ -53,7 +53,7 @@ func (j *Judgement) judgeRegistered() []Webhook {
 		w.State, w.Reason = w.Health.State, w.Health.Reason
 		w.Selected, w.Judged = selected, selected && w.Reason != v1alpha1.WebhookUnused
 		if w.State == v1alpha1.WebhookNotReady {
-			w.Detail = j.podTrouble(&w)
+			w.Detail = j.podTrouble(w)
 		}
 		j.before(w.Health.Expires)
 		all[i] = w
@@ -66,11 +66,7 @@ func (j *Judgement) webhooksAlreadyOpen() bool {
 }
 
 // withUnregistered adds a webhook for each open gap that has none, and puts the worst first.
-func (j *Judgement) withUnregistered(registered []Webhook) []*Webhook {
-	all := make([]*Webhook, len(registered))
-	for i := range registered {
-		all[i] = &registered[i]
-	}
+func (j *Judgement) withUnregistered(all []*Webhook) []*Webhook {
 	for _, g := range j.Gaps {
 		if g.State == v1alpha1.GapOpen && len(g.Owners) == 0 {
 			w := &Webhook{Webhook: g.AsWebhook(), Health: webhookhealth.Verdict{Holds: true}}
