@@ -92,19 +92,15 @@ func (g Gap) AsWebhook() v1alpha1.Webhook {
 	return w
 }
 
-// WebhookOutages joins what the logs and the probes know of webhooks.
-func (j *Judgement) WebhookOutages() criticalpath.Outages {
-	if j.outages != nil {
-		return j.outages
-	}
-	j.outages = criticalpath.Outages{}
+func (j *Judgement) webhookOutages() criticalpath.Outages {
+	var outages criticalpath.Outages
 	for _, g := range j.Gaps {
 		if g.FailedClosedCalls > 0 && g.Type != v1alpha1.GapAPIService {
-			j.outages = append(j.outages, criticalpath.Outage{Webhook: g.Webhook, From: g.First, To: g.Last.At})
+			outages = append(outages, criticalpath.Outage{Webhook: g.Webhook, From: g.First, To: g.Last.At})
 		}
 	}
 	for _, d := range j.History.Downtime {
-		j.outages = append(j.outages, criticalpath.Outage{Webhook: d.Webhook, From: d.From, To: d.To, Probed: true})
+		outages = append(outages, criticalpath.Outage{Webhook: d.Webhook, From: d.From, To: d.To, Probed: true})
 	}
-	return j.outages
+	return outages
 }

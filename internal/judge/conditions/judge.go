@@ -78,6 +78,8 @@ type Judgement struct {
 	Gaps      []Gap
 	// AllWebhooks are the registered ones, and one for each open gap that has none. The worst is first.
 	AllWebhooks []*Webhook
+	// WebhookOutages joins what the logs and the probes know of webhooks.
+	WebhookOutages criticalpath.Outages
 	// Expected are the workloads that the spec expects.
 	Expected map[*workload.Workload]bool
 
@@ -86,8 +88,6 @@ type Judgement struct {
 	armedAt time.Time
 	// stabilizing is true if only spec.stableFor keeps the report from being Ready.
 	stabilizing bool
-	// outages is filled by WebhookOutages.
-	outages criticalpath.Outages
 }
 
 // Judge returns the conditions that the evidence supports.
@@ -103,6 +103,7 @@ func Judge(in Input) *Judgement {
 	registered := j.judgeRegistered()
 	j.Gaps = j.judgeGaps(registered)
 	j.AllWebhooks = j.withUnregistered(registered)
+	j.WebhookOutages = j.webhookOutages()
 
 	j.setGate(v1alpha1.ConditionLogsAvailable, j.states[evidence.Logs].verdict)
 	j.setGate(v1alpha1.ConditionComponentsInstalled, j.componentsInstalled())

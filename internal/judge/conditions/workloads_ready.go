@@ -92,7 +92,7 @@ func (j *Judgement) ConditionOf(w *workload.Workload) workload.Condition {
 		condition = w.Steady
 	}
 	if attempts := w.Attempts(); condition.Webhook != "" && len(attempts) > 0 && attempts[len(attempts)-1].Open() {
-		if wait := j.WebhookOutages().Refine(attempts[len(attempts)-1].Track, time.Time{}).Last(); wait.Cause == v1alpha1.WaitRetryBackoff {
+		if wait := j.WebhookOutages.Refine(attempts[len(attempts)-1].Track, time.Time{}).Last(); wait.Cause == v1alpha1.WaitRetryBackoff {
 			condition = workload.Condition{State: v1alpha1.WorkloadProgressing, Wait: wait}
 		}
 	}

@@ -23,7 +23,7 @@ func (l lister) findPath() []criticalpath.Segment {
 	} else {
 		chain = criticalpath.ChainOf(l.Workloads.Snapshot, since, until)
 	}
-	around := criticalpath.Surroundings{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), until), Outages: l.WebhookOutages()}
+	around := criticalpath.Surroundings{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), until), Outages: l.WebhookOutages}
 	if processes := l.History.Processes; len(processes) > 0 && processes[0].FirstBoot {
 		around.Started, around.Serving = processes[0].Started, processes[0].Serving
 	}

@@ -54,7 +54,7 @@ func (l lister) describeWorkload(w *grouping.Placed) v1alpha1.Workload {
 	for _, attempt := range w.Attempts() {
 		track := attempt.Track
 		if slices.ContainsFunc(track, func(p workload.Phase) bool { return p.Webhook != "" }) {
-			track = l.WebhookOutages().Refine(track, attempt.End())
+			track = l.WebhookOutages.Refine(track, attempt.End())
 		}
 		for phase, to := range track.Until(attempt.End()) {
 			last := len(out.Phases) - 1
