@@ -26,9 +26,7 @@ type entry struct {
 	// knownUntil is set for a record from a checkpoint, until it is judged: nothing is known of the time after it.
 	knownUntil  time.Time
 	disturbedAt time.Time
-	// dueAt is when time alone will change it.
-	dueAt time.Time
-	pace  pace
+	pace        pace
 }
 
 const (
@@ -65,9 +63,8 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 	}
 
 	steady, news := e.pace.steady(condition, now)
-	e.dueAt = e.pace.dueAt
 	delete(r.timed, e)
-	if !e.dueAt.IsZero() {
+	if !e.pace.dueAt.IsZero() {
 		r.timed[e] = true
 	}
 	if news || (!e.pace.flaps() && !recorded.sameHistory(e.record)) || (last == nil && condition.State != v1alpha1.WorkloadReady) {

@@ -20,7 +20,8 @@ type pace struct {
 	nextHold time.Duration
 	// trouble is what it was last blocked on.
 	trouble Condition
-	dueAt   time.Time
+	// dueAt is when time alone will change what is listed.
+	dueAt time.Time
 }
 
 const (

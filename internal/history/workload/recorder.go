@@ -202,7 +202,7 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 		return r.snapshot, next
 	}
 	for e := range r.timed {
-		if !now.Before(e.dueAt) {
+		if !now.Before(e.pace.dueAt) {
 			r.dirty[e] = true
 		}
 	}
@@ -217,7 +217,7 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 	}
 	r.dirty = map[*entry]bool{}
 	for e := range r.timed {
-		next = evidence.Earliest(next, e.dueAt)
+		next = evidence.Earliest(next, e.pace.dueAt)
 	}
 	r.sweep(now)
 	if r.changed {
