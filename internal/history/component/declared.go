@@ -116,12 +116,7 @@ func (g *grouping) byOwner() {
 func (g *grouping) byBackend() {
 	services := map[string]*member{}
 	for _, m := range g.members {
-		if m.Backend != "" {
-			services[m.Backend] = nil
-		}
-	}
-	for _, m := range g.members {
-		if _, wanted := services[m.Name]; wanted && m.Kind == evidence.ItemService {
+		if m.Kind == evidence.ItemService {
 			services[m.Name] = m
 		}
 	}

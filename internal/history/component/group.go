@@ -64,10 +64,8 @@ type grouping struct {
 
 func newGrouping(items []evidence.Item) *grouping {
 	g := &grouping{catalogue: builtInCatalogue(), drafts: make(map[draftKey]*draft, len(items)/2)}
-	members := make([]member, len(items))
 	for i := range items {
-		m := &members[i]
-		m.Item, m.index = &items[i], i
+		m := &member{Item: &items[i], index: i}
 		if m.Kind != evidence.ItemAPIGroup {
 			m.namespace, m.service, _ = strings.Cut(m.subject(), "/")
 		}

@@ -76,9 +76,7 @@ func group(history *ledger.History, rules []v1alpha1.ComponentRule) *Grouping {
 			install := &installs[i]
 			c.add(install, items[i].Preexisting)
 			g.owners[evidenceKey{install.Kind, install.Name}] = c.Name
-			if install.Removed.After(removed) {
-				removed = install.Removed
-			}
+			removed = evidence.Latest(removed, install.Removed)
 			if install.Removed.IsZero() && (!history.Installs.Live || !install.Created.IsZero()) {
 				left = append(left, items[i])
 				if install.Kind != evidence.ItemWebhookConfiguration {
