@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,27 +33,13 @@ func (s *ClusterBootstrapReportSpec) Default() {
 	if s.ReadyWhen == nil {
 		s.ReadyWhen = Gates()
 	}
-	if s.Webhooks.FailOpen == "" {
-		s.Webhooks.FailOpen = FailOpenBlock
-	}
-	if s.Webhooks.Verify == "" {
-		s.Webhooks.Verify = VerifyHandshake
-	}
-	if s.Webhooks.Unverified == "" {
-		s.Webhooks.Unverified = UnverifiedAllow
-	}
-	if s.Etcd.MinSlowRequests == 0 {
-		s.Etcd.MinSlowRequests = 3
-	}
-	defaultDuration(&s.StableFor, 0)
-	defaultDuration(&s.Components.SettlePeriod, 0)
-	defaultDuration(&s.Webhooks.QuietPeriod, 30*time.Second)
-	defaultDuration(&s.Etcd.MaxLatency, time.Second)
-	defaultDuration(&s.Etcd.Window, time.Minute)
-}
-
-func defaultDuration(field **metav1.Duration, value time.Duration) {
-	if *field == nil {
-		*field = &metav1.Duration{Duration: value}
-	}
+	s.Webhooks.FailOpen = cmp.Or(s.Webhooks.FailOpen, FailOpenBlock)
+	s.Webhooks.Verify = cmp.Or(s.Webhooks.Verify, VerifyHandshake)
+	s.Webhooks.Unverified = cmp.Or(s.Webhooks.Unverified, UnverifiedAllow)
+	s.Etcd.MinSlowRequests = cmp.Or(s.Etcd.MinSlowRequests, 3)
+	s.StableFor = cmp.Or(s.StableFor, &metav1.Duration{})
+	s.Components.SettlePeriod = cmp.Or(s.Components.SettlePeriod, &metav1.Duration{})
+	s.Webhooks.QuietPeriod = cmp.Or(s.Webhooks.QuietPeriod, &metav1.Duration{Duration: 30 * time.Second})
+	s.Etcd.MaxLatency = cmp.Or(s.Etcd.MaxLatency, &metav1.Duration{Duration: time.Second})
+	s.Etcd.Window = cmp.Or(s.Etcd.Window, &metav1.Duration{Duration: time.Minute})
 }
