@@ -1,6 +1,13 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// InstallLead is how long before an etcd episode an install still counts as its possible cause.
+const InstallLead = 10 * time.Second
 
 // EtcdStatus is etcd's history as the evidence shows it.
 type EtcdStatus struct {

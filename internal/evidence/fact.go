@@ -39,6 +39,14 @@ type Read struct {
 	From time.Time
 }
 
+// Hole is a stretch of one log that could not be read.
+type Hole struct {
+	Source string              `json:"source"`
+	From   time.Time           `json:"from"`
+	To     time.Time           `json:"to"`
+	Reason v1alpha1.HoleReason `json:"reason"`
+}
+
 // CaptureEnded is the last line of any log that was saved together with that of a running apiserver, which was
 // therefore silent until then.
 type CaptureEnded struct{ At }

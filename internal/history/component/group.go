@@ -1,3 +1,5 @@
+// Package component groups API groups, Services and webhook configurations into components as an engineer would name
+// them.
 package component
 
 import (
@@ -9,6 +11,17 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 )
+
+// Component is a named set of items.
+type Component struct {
+	// Name is unique among the components of one call to Group.
+	Name string
+	// Aliases are other names for it, and those of the well-known projects that it includes. There can be many.
+	Aliases []string
+	NamedBy v1alpha1.NameSource
+	// Items are indexes into the input, in ascending order.
+	Items []int
+}
 
 // Group puts every item into exactly one component. The result depends on the items and not on their order, and lists
 // the components in the order of their earliest items.
