@@ -8,8 +8,8 @@ const (
 	workers, maxRoutineWrites = 16, 8
 	routineWriteRetry         = 500 * time.Millisecond
 
-	// reservedForNews is the part of the budget that counts alone may not use.
-	reservedForNews = burstBytes * 7 / 8
+	// reservedForNews is the part of the budget that counts alone may not use. It holds an overview and dozens of gates.
+	reservedForNews = burstBytes / 2
 
 	budgetUsedUp = "the write budget is used up"
 )

@@ -99,7 +99,7 @@ func TestPlan(t *testing.T) {
 			decision{action: writeLater, writeAt: after(1)},
 		},
 		"counts leave the budget to news": {
-			situation{judged: statusWith(moreFailures), budgetBalance: full / 2}, decision{action: writeLater, writeAt: after(2)},
+			situation{judged: statusWith(moreFailures), budgetBalance: full / 3}, decision{action: writeLater, writeAt: after(2)},
 		},
 		"news is not spaced out": {situation{judged: statusWith(gapQuiet), pacing: justWritten, sameHistory: true}, writes},
 
