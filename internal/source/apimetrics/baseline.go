@@ -153,11 +153,9 @@ func (b *Baseline) inherit(before Baseline) {
 	}
 }
 
-// processName is the start time, so that an operator which has lost its baselines still picks the same name.
-func processName(started float64) string { return strconv.FormatFloat(started, 'f', -1, 64) }
-
+// freeName is made from the start time, so that an operator which has lost its baselines still picks the same name.
 func freeName(known []Baseline, b Baseline) string {
-	name := processName(b.Started)
+	name := strconv.FormatFloat(b.Started, 'f', -1, 64)
 	for slices.ContainsFunc(known, func(other Baseline) bool { return other.Process == name }) {
 		name += "+"
 	}

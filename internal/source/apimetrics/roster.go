@@ -42,10 +42,6 @@ type roster []process
 func restored(baselines []Baseline, now time.Time) roster {
 	var r roster
 	for _, b := range baselines[max(0, len(baselines)-maxBaselines):] {
-		if b.Process == "" {
-			b.Process, b.BlindUntil = freeName(r.baselines(), b), b.At
-			b.StartedAt = startTime(b.Started)
-		}
 		for _, t := range []*time.Time{&b.At, &b.StartedAt, &b.BlindUntil} {
 			if !t.IsZero() {
 				*t = now.Add(-max(0, now.Sub(*t)))

@@ -116,16 +116,17 @@ func TestWithoutEtcdCountersCallsStillCount(t *testing.T) {
 
 func TestRestoredBaselines(t *testing.T) {
 	r, _ := roster{}.with(reading{at: 1000, started: 1.25, slow: 50, fails: 2}.scrape(), 1)
-	current, err := json.Marshal(r.saved())
+	whole, err := json.Marshal(r.saved())
+	must(t, err)
+	r[0].HasCalls, r[0].Calls = false, nil
+	withoutCalls, err := json.Marshal(r.saved())
 	must(t, err)
 	for name, tc := range map[string]struct {
 		saved string
 		want  gist
 	}{
-		"of this release": {string(current), gist{Process: "1.25", From: 1000, Slow: 3, Fails: 1}},
-		"of the first release, which saved no calls": {
-			`[{"started":1.25,"at":"1970-01-01T00:16:40Z","slow":{"1000":50},"total":60}]`, gist{Process: "1.25", From: 1000, Slow: 3, OnlyFailed: true},
-		},
+		"whole":                                {string(whole), gist{Process: "1.25", From: 1000, Slow: 3, Fails: 1}},
+		"without the calls, which did not fit": {string(withoutCalls), gist{Process: "1.25", From: 1000, Slow: 3, OnlyFailed: true}},
 	} {
 		var baselines []Baseline
 		must(t, json.Unmarshal([]byte(tc.saved), &baselines))
