@@ -22,7 +22,7 @@ type Tracker struct {
 	problem      error
 }
 
-// Note takes the result of an attempt, and reports whether Worked or Problem changed.
+// Note takes the result of an attempt, and reports whether Health changed.
 func (t *Tracker) Note(err error, now time.Time) bool {
 	if err == nil {
 		changed := !t.worked || t.problem != nil
@@ -50,13 +50,7 @@ func IsOutage(err error) bool {
 	return ok && network.Op == "dial"
 }
 
-// Health returns the state after the last attempt.
+// Health returns the state after the last attempt. It has an error only for a lasting failure.
 func (t *Tracker) Health() evidence.Health {
 	return evidence.Health{Working: t.worked && t.problem == nil, Err: t.problem}
 }
-
-// Worked reports whether any attempt has succeeded.
-func (t *Tracker) Worked() bool { return t.worked }
-
-// Problem returns the error of a lasting failure, or nil.
-func (t *Tracker) Problem() error { return t.problem }

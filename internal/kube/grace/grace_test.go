@@ -29,7 +29,7 @@ func TestTracker(t *testing.T) {
 		for _, a := range tc.attempts {
 			tracker.Note(a.err, time.Unix(1e9+int64(a.second), 0))
 		}
-		if got := tracker.Problem(); !errors.Is(got, tc.want) {
+		if got := tracker.Health().Err; !errors.Is(got, tc.want) {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
 	}

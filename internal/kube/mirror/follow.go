@@ -59,7 +59,7 @@ func (m *Mirror[T]) prepareRetry(err error) time.Duration {
 	if grace.IsOutage(err) {
 		m.listAgain()
 	}
-	refusedBefore := apierrors.IsForbidden(err) && m.Problem() != nil
+	refusedBefore := apierrors.IsForbidden(err) && !m.Health().Working
 	m.note(err)
 	if refusedBefore {
 		return forbiddenPause

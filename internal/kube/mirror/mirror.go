@@ -6,7 +6,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -243,19 +242,6 @@ func (m *Mirror[T]) Health() evidence.Health {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.health.Health()
-}
-
-// ErrNotListed is the problem of a mirror that has only just started.
-var ErrNotListed = errors.New("the first list has not arrived")
-
-// Problem says why the mirror cannot be trusted, or is nil.
-func (m *Mirror[T]) Problem() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.health.Problem() == nil && !m.health.Worked() {
-		return fmt.Errorf("%s: %w", m.Resource, ErrNotListed)
-	}
-	return m.health.Problem()
 }
 
 const pageTimeout = 30 * time.Second

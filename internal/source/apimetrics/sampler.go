@@ -143,7 +143,7 @@ func (s *Sampler) untilDue() (wait time.Duration, begunRounds uint64) {
 		return 0, 0
 	}
 	now, period := s.opts.Clock.Now(), scrapePeriod
-	if (s.last.err != nil && s.health.Problem() == nil) || now.Before(s.hurryUntil) {
+	if (s.last.err != nil && s.health.Health().Err == nil) || now.Before(s.hurryUntil) {
 		period = min(max(hurriedPeriod, hurriedShare*s.last.took), scrapePeriod)
 	}
 	return s.last.began.Add(period).Sub(now), s.begunRounds
@@ -181,7 +181,7 @@ func (s *Sampler) Hurry() {
 // balancer it scrapes until it has reached every current process.
 func (s *Sampler) Sync(ctx context.Context) error {
 	s.mu.Lock()
-	problem, begun := s.health.Problem(), s.begunRounds
+	problem, begun := s.health.Health().Err, s.begunRounds
 	s.mu.Unlock()
 	if problem != nil {
 		return problem

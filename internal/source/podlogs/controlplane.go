@@ -52,7 +52,7 @@ func (f *Follower) ControlPlane() evidence.ControlPlane {
 	}
 	for _, p := range pods {
 		shown := evidence.Pod{
-			Namespace: p.namespace, Name: p.name, Log: p.stream.healthNow().Health(),
+			Namespace: p.namespace, Name: p.name, Log: p.stream.health(),
 			Stopped: p.stopped, NotReady: p.notReady, Flags: p.flags,
 		}
 		if podsAt[p.flags.Address] > 1 {

@@ -131,7 +131,8 @@ func (f *Follower) matchPods() {
 	health := f.listHealth()
 	pods, complete := map[string]pod{}, true
 	for _, l := range f.layouts {
-		complete = complete && l.problem() == nil
+		listed := l.pods.Health()
+		complete = complete && (listed.Working || l.refused(listed.Err))
 		l.pods.Each(func(p pod) {
 			if p.container != "" && !p.finished {
 				pods[p.key()] = p

@@ -63,7 +63,7 @@ func (l *layout) run(ctx context.Context) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	patience := time.AfterFunc(guessPatience, func() {
-		if l.refused(l.pods.Problem()) {
+		if l.refused(l.pods.Health().Err) {
 			giveUp()
 		}
 	})
@@ -73,15 +73,8 @@ func (l *layout) run(ctx context.Context) {
 
 func (l *layout) refused(err error) bool { return l.optional && apierrors.IsForbidden(err) }
 
-func (l *layout) problem() error {
-	if err := l.pods.Problem(); !l.refused(err) {
-		return err
-	}
-	return nil
-}
-
 func (l *layout) sync(ctx context.Context) error {
-	if l.refused(l.pods.Problem()) {
+	if l.refused(l.pods.Health().Err) {
 		return nil
 	}
 	err := l.pods.Sync(ctx)

@@ -158,7 +158,7 @@ func (s *stream) progressNow() progress {
 	return s.progress
 }
 
-func (s *stream) healthNow() *grace.Tracker { return new(s.progressNow().health) }
+func (s *stream) health() evidence.Health { return new(s.progressNow().health).Health() }
 
 func (s *stream) follow(ctx context.Context) error {
 	r, err := s.open(ctx, request{since: s.batch.Position.Stamp, follow: true})

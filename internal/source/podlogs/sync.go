@@ -16,7 +16,7 @@ var ErrNoPods = errors.New("no kube-apiserver pod was found")
 // Some logs get only a moment, and failing to read them is no error: those of etcd, of a stopped container, and those
 // that ControlPlane shows with an error. But nil always means that at least one apiserver's log was read to its end.
 func (f *Follower) Sync(ctx context.Context) error {
-	readable := func(s *stream) bool { return s.ofRunningAPIServer() && s.healthNow().Problem() == nil }
+	readable := func(s *stream) bool { return s.ofRunningAPIServer() && s.health().Err == nil }
 	return f.drainAll(ctx, readable, (*stream).ofRunningAPIServer, (*stream).ofAPIServer)
 }
 
