@@ -2,7 +2,6 @@
 package podlogs
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -115,7 +114,9 @@ func (f *Follower) Run(ctx context.Context) {
 		}
 	}
 	watches.Wait()
-	for _, s := range f.running() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, s := range f.streams {
 		s.stop()
 	}
 }
@@ -140,9 +141,7 @@ func (f *Follower) matchPods() {
 		})
 	}
 	for key, s := range f.streams {
-		if p, exists := pods[key]; exists && p.uid == s.pod.uid {
-			s.stopped.Store(p.stopped)
-		} else {
+		if p, exists := pods[key]; !exists || p.uid != s.pod.uid {
 			s.stop()
 			delete(f.streams, key)
 		}
@@ -177,15 +176,4 @@ func (f *Follower) abandon(key string, position Position) {
 	}
 	position.Hole, position.Bridged = &hole, false
 	f.sink.Commit(Batch{Key: key, Position: position, Holes: []HoleChange{{Hole: hole}}})
-}
-
-func (f *Follower) running() []*stream {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	streams := make([]*stream, 0, len(f.streams))
-	for _, s := range f.streams {
-		streams = append(streams, s)
-	}
-	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.pod.key(), b.pod.key()) })
-	return streams
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -23,9 +22,7 @@ type stream struct {
 	client typedcorev1.PodInterface
 	pod    pod
 	sink   Sink
-	// stopped follows the pod's status.
-	stopped atomic.Bool
-	stop    func()
+	stop   func()
 
 	// Only the reading goroutine uses these.
 	batch  Batch
@@ -77,7 +74,6 @@ func startStream(ctx context.Context, client typedcorev1.PodInterface, p pod, po
 		progress:  progress{stamp: position.Stamp, rewind: true},
 		interrupt: func(error) {},
 	}
-	s.stopped.Store(p.stopped)
 	s.parser = signal.NewParser(position.Origin, position.Parser, s.found)
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -90,10 +86,6 @@ func startStream(ctx context.Context, client typedcorev1.PodInterface, p pod, po
 	}
 	return s
 }
-
-func (s *stream) ofAPIServer() bool { return !s.pod.etcd }
-
-func (s *stream) ofRunningAPIServer() bool { return s.ofAPIServer() && !s.stopped.Load() }
 
 const (
 	minPause = 50 * time.Millisecond
