@@ -55,7 +55,6 @@ func (s *stream) catchUp(ctx context.Context, rewind bool) error {
 		return err
 	}
 	defer current.close()
-	current.waiting = s.commit
 	first, err := current.peek()
 	empty := errors.Is(err, io.EOF)
 	if err != nil && !empty {
@@ -84,7 +83,6 @@ func (s *stream) resume(ctx context.Context, since time.Time) (bool, error) {
 		return false, err
 	}
 	defer r.close()
-	r.waiting = s.commit
 	seek := s.seek()
 	for {
 		l, err := r.next()
@@ -132,7 +130,6 @@ func (s *stream) passPrevious(ctx context.Context, before time.Time) (found bool
 		return false, 0, err
 	}
 	defer r.close()
-	r.waiting = s.commit
 	for seek := s.seek(); ; {
 		l, err := r.next()
 		// After one more restart, "previous" is the file that is already open as the current one.
@@ -209,10 +206,7 @@ func (s *stream) declareHole(to time.Time, reason v1alpha1.HoleReason, bridged b
 			return
 		}
 		skew, _ := s.currentSkew()
-		to = time.Now().UTC().Add(-skew)
-		if to.Before(position.Stamp) {
-			to = position.Stamp
-		}
+		to = evidence.Latest(time.Now().UTC().Add(-skew), position.Stamp)
 	}
 	if !bridged && position.PodUID != s.pod.uid {
 		reason = v1alpha1.HolePodGone

@@ -170,10 +170,8 @@ func (f *Follower) abandon(key string, position Position) {
 	if position.Stamp.IsZero() || (position.Hole != nil && position.Hole.Reason == v1alpha1.HolePodGone && position.Hole.From.Equal(position.Stamp)) {
 		return
 	}
-	hole := evidence.Hole{Source: position.Origin.Name, From: position.Stamp, To: time.Now().UTC(), Reason: v1alpha1.HolePodGone}
-	if hole.To.Before(hole.From) {
-		hole.To = hole.From
-	}
+	to := evidence.Latest(time.Now().UTC(), position.Stamp)
+	hole := evidence.Hole{Source: position.Origin.Name, From: position.Stamp, To: to, Reason: v1alpha1.HolePodGone}
 	position.Hole, position.Bridged = &hole, false
 	f.sink.Commit(Batch{Key: key, Position: position, Holes: []HoleChange{{Hole: hole}}})
 }

@@ -57,11 +57,11 @@ func (s *stream) open(ctx context.Context, req request) (*reader, error) {
 	if !req.since.IsZero() {
 		opts.SinceTime = new(metav1.NewTime(req.since))
 	}
-	size := maxLine
+	r, size := &reader{waiting: s.commit}, maxLine
 	if req.lastLine {
 		opts.TailLines, size = new(int64(1)), 4096
+		r.waiting = func() {} // Other goroutines ask for it too, and only the reading one may commit.
 	}
-	r := &reader{waiting: func() {}}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	if !req.follow {
 		r.stalled = time.AfterFunc(readTimeout, func() { r.cancel(errStalled) })

@@ -158,7 +158,6 @@ func (s *stream) follow(ctx context.Context) error {
 		return err
 	}
 	defer r.close()
-	r.waiting = s.commit
 	defer s.setFollowing(false)
 	seek, peak := s.seek(), s.batch.Position.Peak
 	for {
@@ -212,9 +211,7 @@ func (s *stream) take(l line) {
 	}
 	position.Count++
 	position.PodUID = s.pod.uid
-	if l.stamp.After(position.Peak) {
-		position.Peak = l.stamp
-	}
+	position.Peak = evidence.Latest(position.Peak, l.stamp)
 	s.batch.Lines++
 	if s.batch.Lines == 1 {
 		s.first = l.stamp
