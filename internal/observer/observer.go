@@ -34,8 +34,6 @@ type Options struct {
 	EndpointProbes bool
 	// Writes, if set, tells which failed calls are echoes of the operator's own writes.
 	Writes *Writes
-	// Clock is the real one if it is nil.
-	Clock clock.WithTicker
 }
 
 // source is one way of looking at the cluster.
@@ -86,12 +84,9 @@ type Observer struct {
 // New returns an observer with an empty history.
 func New(config *rest.Config, opts Options) (*Observer, error) {
 	o := &Observer{
-		clock: opts.Clock, writes: opts.Writes, state: State{Ledger: ledger.New()},
+		clock: clock.RealClock{}, writes: opts.Writes, state: State{Ledger: ledger.New()},
 		logsStarted: make(chan struct{}), wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), changes: make(chan struct{}, 1),
 		tracker: webhookhealth.NewTracker(webhookhealth.Options{Probes: opts.Probes, EndpointProbes: opts.EndpointProbes, Reviews: opts.Reviews}),
-	}
-	if o.clock == nil {
-		o.clock = clock.RealClock{}
 	}
 	config = rest.CopyConfig(config)
 	config.Wrap(o.serverClock.wrap)

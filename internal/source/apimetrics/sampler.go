@@ -30,7 +30,7 @@ const (
 // Replica is an apiserver that is known to exist. Either field may be empty. Address is IP:port.
 type Replica struct{ Pod, Address string }
 
-// Options says what to sample, and who takes the samples. Config and Take are required.
+// Options says what to sample, and who takes the samples. It has no defaults.
 type Options struct {
 	Config *rest.Config
 	Clock  clock.WithTicker
@@ -95,18 +95,6 @@ type state struct {
 
 // New returns a sampler that has seen no process.
 func New(opts Options) (*Sampler, error) {
-	if opts.Config == nil || opts.Take == nil {
-		return nil, errors.New("a sampler needs both Config and Take")
-	}
-	if opts.Clock == nil {
-		opts.Clock = clock.RealClock{}
-	}
-	if opts.Replicas == nil {
-		opts.Replicas = func() []Replica { return nil }
-	}
-	if opts.Changed == nil {
-		opts.Changed = func() {}
-	}
 	opts.Config = rest.CopyConfig(opts.Config)
 	host, err := newScraper(opts.Config, "", opts.Clock)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/bootreport/bootreport/internal/evidence"
@@ -32,9 +33,14 @@ type recorder struct {
 	baselines   []Baseline
 }
 
+func noReplicas() []Replica { return nil }
+
 func record(t *testing.T, opts Options) *recorder {
 	t.Helper()
 	r := &recorder{t: t, failedByPod: map[string]int64{}}
+	if opts.Clock == nil {
+		opts.Clock = clock.RealClock{}
+	}
 	opts.Changed = func() { r.changes.Add(1) }
 	opts.Take = func(sample *evidence.Sample, baselines []Baseline) {
 		r.mu.Lock()
@@ -168,7 +174,7 @@ func TestPace(t *testing.T) {
 		_, _ = fmt.Fprintln(w, "process_start_time_seconds 1")
 	}))
 	defer server.Close()
-	r := record(t, Options{Config: &rest.Config{Host: server.URL}, Clock: clock})
+	r := record(t, Options{Config: &rest.Config{Host: server.URL}, Clock: clock, Replicas: noReplicas})
 	expectWait := func(when string, want time.Duration) {
 		t.Helper()
 		if got, _ := r.untilDue(); got != want {
@@ -202,7 +208,7 @@ func TestNoConnectionIsAProblemOnlyIfItLasts(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintln(w, "process_start_time_seconds 1")
 	}))
-	r := record(t, Options{Config: &rest.Config{Host: server.URL}, Clock: clock})
+	r := record(t, Options{Config: &rest.Config{Host: server.URL}, Clock: clock, Replicas: noReplicas})
 	r.sync()
 	server.Close()
 	for minutes := range 8 {
