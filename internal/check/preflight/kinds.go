@@ -169,7 +169,7 @@ func (v *visit) readServer(ctx context.Context, k *kind, resource *metav1.APIRes
 	k.equivalents = otherVersions(crd, k.resource)
 	for _, webhook := range registration.Conversion(crd) {
 		k.mayConvert = !webhook.Unused
-		if storage, _ := apihelpers.GetCRDStorageVersion(crd); storage != k.Version {
+		if registration.StoredKind(crd).Version != k.Version {
 			k.conversion = &guard{Webhook: webhook, loaded: true}
 		}
 	}

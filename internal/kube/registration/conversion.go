@@ -3,6 +3,7 @@ package registration
 import (
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,13 +15,8 @@ import (
 
 // StoredKind returns the kind of a CRD in the version that is stored.
 func StoredKind(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersionKind {
-	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-	for _, version := range crd.Spec.Versions {
-		if version.Storage {
-			kind.Version = version.Name
-		}
-	}
-	return kind
+	version, _ := apihelpers.GetCRDStorageVersion(crd) // The apiserver takes no CRD without one.
+	return schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind}
 }
 
 // conversionTimeout is the apiserver's own.

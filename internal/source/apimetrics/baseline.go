@@ -142,12 +142,8 @@ func (b *Baseline) grewFrom(before Baseline) bool {
 // inherit keeps what is known of a process and must not change from scrape to scrape.
 func (b *Baseline) inherit(before Baseline) {
 	b.Process = before.Process
-	if b.Pod == "" {
-		b.Pod = before.Pod
-	}
-	if b.Address == "" {
-		b.Address = before.Address
-	}
+	b.Pod = cmp.Or(b.Pod, before.Pod)
+	b.Address = cmp.Or(b.Address, before.Address)
 	if b.StartedAt.Sub(before.StartedAt).Abs() <= startTolerance {
 		b.StartedAt = before.StartedAt
 	}

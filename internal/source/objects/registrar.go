@@ -2,9 +2,9 @@ package objects
 
 import (
 	"slices"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,11 +24,9 @@ func installOf(object metav1.Object, kind evidence.ItemKind, name string) instal
 		name = ""
 	}
 	return install{object: object.GetName(), Item: evidence.Item{
-		Kind: kind, Name: name, At: created(object), Hints: evidence.HintsOf(object.GetLabels(), object.GetAnnotations()),
+		Kind: kind, Name: name, At: object.GetCreationTimestamp().UTC(), Hints: evidence.HintsOf(object.GetLabels(), object.GetAnnotations()),
 	}}
 }
-
-func created(object metav1.Object) time.Time { return object.GetCreationTimestamp().UTC() }
 
 // registrar is what is kept of an object that can register webhooks: a webhook configuration, a CRD or an APIService.
 type registrar struct {
@@ -58,9 +56,7 @@ func keepValidating(c *admissionv1.ValidatingWebhookConfiguration) registrar {
 }
 
 func keepCRD(crd *apiextensionsv1.CustomResourceDefinition) registrar {
-	established := slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-	})
+	established := apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established)
 	// Objects of a kind are refused until it is established.
 	group := ""
 	if established {

@@ -163,14 +163,10 @@ func needsClientCertificate() evidence.ProbeResult {
 // validity returns the time in which all certificates of a chain are valid, for the chain that lasts longest.
 func validity(chains [][]*x509.Certificate) (from, until time.Time) {
 	for _, chain := range chains {
-		chainFrom, chainUntil := chain[0].NotBefore, chain[0].NotAfter
-		for _, certificate := range chain[1:] {
-			if certificate.NotBefore.After(chainFrom) {
-				chainFrom = certificate.NotBefore
-			}
-			if certificate.NotAfter.Before(chainUntil) {
-				chainUntil = certificate.NotAfter
-			}
+		var chainFrom, chainUntil time.Time
+		for _, certificate := range chain {
+			chainFrom = evidence.Latest(chainFrom, certificate.NotBefore)
+			chainUntil = evidence.Earliest(chainUntil, certificate.NotAfter)
 		}
 		if chainUntil.After(until) || (chainUntil.Equal(until) && chainFrom.Before(from)) {
 			from, until = chainFrom, chainUntil

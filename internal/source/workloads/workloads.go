@@ -5,6 +5,8 @@ package workloads
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -135,7 +137,7 @@ func (s *Source) Run(ctx context.Context) {
 
 // due returns the mirrors that should run.
 func (s *Source) due(started map[*objectMirror]context.CancelFunc) []*objectMirror {
-	due := append([]*objectMirror{}, s.owners...)
+	due := slices.Clone(s.owners)
 	if started[s.pods] == nil && !s.Health().Working {
 		return due
 	}
@@ -146,13 +148,10 @@ func (s *Source) due(started map[*objectMirror]context.CancelFunc) []*objectMirr
 	return due
 }
 
-func (s *Source) customMirrors() (mirrors []*objectMirror) {
+func (s *Source) customMirrors() []*objectMirror {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, m := range s.custom {
-		mirrors = append(mirrors, m)
-	}
-	return mirrors
+	return slices.Collect(maps.Values(s.custom))
 }
 
 // Sync returns once every change to an owner that was stored before the call has reached the sink.
