@@ -84,8 +84,10 @@ func keep(whole *unstructured.Unstructured) (*Object, error) {
 	var err error
 	switch object.Kind.GroupKind().String() {
 	case "Service":
-		var service corev1.ServiceSpec
-		err = decode(only(spec, "selector"), &service)
+		var service struct {
+			Selector map[string]string `json:"selector"`
+		}
+		err = decode(spec, &service)
 		object.Selector = service.Selector
 	case "Pod":
 		object.Pod, err = podOf(object.Labels, spec)
@@ -97,18 +99,12 @@ func keep(whole *unstructured.Unstructured) (*Object, error) {
 	return object, err
 }
 
-func only(fields map[string]any, names ...string) map[string]any {
-	kept := make(map[string]any, len(names))
-	for _, name := range names {
-		kept[name] = fields[name]
-	}
-	return kept
-}
-
 func templateOf(template map[string]any) (*Pod, error) {
 	fields, _ := template["metadata"].(map[string]any)
-	var metadata metav1.ObjectMeta
-	if err := decode(only(fields, "labels"), &metadata); err != nil {
+	var metadata struct {
+		Labels map[string]string `json:"labels"`
+	}
+	if err := decode(fields, &metadata); err != nil {
 		return nil, err
 	}
 	spec, _ := template["spec"].(map[string]any)
