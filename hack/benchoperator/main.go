@@ -91,7 +91,7 @@ func (t *table) add(name string, value, limit float64, format string) {
 	*t = append(*t, fmt.Sprintf("| %s | "+format+" | "+format+" | %s |", name, value, limit, verdict))
 }
 
-// addTimes adds the median and the 95th percentile of some seconds. The target is for the second.
+// addTimes adds the median and the 95th percentile of some seconds. Only the percentile has a target.
 func (t *table) addTimes(name string, seconds []float64, limit float64) {
 	if n := len(seconds); n > 0 {
 		slices.Sort(seconds)

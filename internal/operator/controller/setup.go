@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	// While the evidence never stops changing, the pause between two rounds keeps judging to a share of the time.
+	// A round judges every report. While the evidence never stops changing, the pause between two rounds keeps judging to an
+	// eighth of the time. With no such pause, fifty gates take most of a core and open no sooner.
 	judgingShare                 = 8
 	minRoundPause, maxRoundPause = 15 * time.Millisecond, time.Second
 )

@@ -209,7 +209,7 @@ func (s *story) failCall(webhook string) {
 	})
 }
 
-// setBroken breaks or mends a webhook, and the observer sees it at once.
+// setBroken breaks or fixes a webhook, and the observer sees it at once.
 func (s *story) setBroken(webhook string, broken bool) {
 	s.observer.broken[webhook], s.observer.seenBroken[webhook] = broken, broken
 }
