@@ -96,9 +96,6 @@ func (f *file) auditEvent(from *stream, d *decoded) {
 		return
 	}
 	a := &f.audits
-	if a.summaries == nil {
-		a.summaries, a.events, a.firsts = map[string]*audit.Summary{}, map[uint64]bool{}, map[evidence.Fact]found{}
-	}
 	origin := evidence.Origin{Name: cmp.Or(cleanName(event.Server), from.auditName(), apiServerContainer), Audit: true}
 	if a.summaries[origin.Name] == nil {
 		a.summaries[origin.Name] = &audit.Summary{}

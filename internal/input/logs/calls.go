@@ -24,10 +24,7 @@ const (
 
 // calls is what is known of the calls to webhooks. Its times are Unix microseconds.
 type calls struct {
-	logged map[loggedKey]*[]int64
-	// lastKey and last spare a run of failures the map.
-	lastKey loggedKey
-	last    *[]int64
+	logged map[loggedKey][]int64
 	// loggedCount goes on beyond the MaxRemembered that logged holds.
 	loggedCount int
 	// warned is true if there has been a warning, and settledEarly if other traces have not waited for the last one.
@@ -51,9 +48,6 @@ const (
 )
 
 func (c *calls) addKind(webhook string, kind webhookKinds) {
-	if c.kinds == nil {
-		c.kinds = map[string]webhookKinds{}
-	}
 	if len(c.kinds) < maxUnmatched {
 		c.kinds[webhook] |= kind
 	}
@@ -96,19 +90,9 @@ func (c *calls) addWarning(server string, call *evidence.CallFailed) {
 func (c *calls) remember(key loggedKey, at time.Time) {
 	c.warned = c.warned || key.trace == fromWarning
 	c.loggedCount++
-	if c.loggedCount > MaxRemembered {
-		return
+	if c.loggedCount <= MaxRemembered {
+		c.logged[key] = append(c.logged[key], at.UnixMicro())
 	}
-	if c.last == nil || key != c.lastKey {
-		if c.logged == nil {
-			c.logged = map[loggedKey]*[]int64{}
-		}
-		if c.logged[key] == nil {
-			c.logged[key] = new([]int64)
-		}
-		c.lastKey, c.last = key, c.logged[key]
-	}
-	*c.last = append(*c.last, at.UnixMicro())
 }
 
 func (c *calls) addTwin(out *relay, server string, call evidence.CallFailed) {
@@ -130,14 +114,10 @@ func (c *calls) addAudited(out *relay, call unmatchedCall) {
 
 func (c *calls) addAnswer(server string, call evidence.CallAnswered) {
 	c.answerCount++
-	if c.answerCount > maxAnswers {
-		return
+	if c.answerCount <= maxAnswers {
+		key := answerKey{call.Webhook, server}
+		c.answers[key] = append(c.answers[key], call.Time().UnixMicro())
 	}
-	if c.answers == nil {
-		c.answers = map[answerKey][]int64{}
-	}
-	key := answerKey{call.Webhook, server}
-	c.answers[key] = append(c.answers[key], call.Time().UnixMicro())
 }
 
 // loggedCall is a failure that has been passed on.
@@ -154,7 +134,7 @@ func (c *calls) byOutcome(worst trace) map[outcomeKey][]loggedCall {
 		if key.trace > worst {
 			continue
 		}
-		for _, at := range *times {
+		for _, at := range times {
 			all[key.outcomeKey] = append(all[key.outcomeKey], loggedCall{at: at, key: &key})
 		}
 	}

@@ -54,7 +54,7 @@ type log struct {
 	// wrapperClock is the time of day that the last record's wrapper gave, or 0.
 	wrapperClock time.Duration
 	// keys are those of the facts since the last step back.
-	keys keys
+	keys []uint64
 	// recordLine is where the last record that matters began.
 	recordLine           int
 	unfinished, misnamed tally

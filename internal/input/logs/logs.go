@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"time"
 
@@ -124,7 +125,12 @@ func newReader(opts Options, out *relay) *reader {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	r := &reader{opts: opts, out: out, seen: newSeen(), origins: map[evidence.Origin]bool{}, folders: map[string]string{}, calls: calls{names: logNames{}}}
+	r := &reader{
+		opts: opts, out: out, origins: map[evidence.Origin]bool{}, folders: map[string]string{},
+		seen:   seen{seed: maphash.MakeSeed(), owners: map[uint64]*owner{}},
+		audits: audits{summaries: map[string]*audit.Summary{}, events: map[uint64]bool{}, firsts: map[evidence.Fact]found{}},
+		calls:  calls{logged: map[loggedKey][]int64{}, names: logNames{}, answers: map[answerKey][]int64{}, kinds: map[string]webhookKinds{}},
+	}
 	r.envelopes, r.splitter.exports = export.NewReader(&r.envelopeSink), export.NewReader(&r.splitter)
 	return r
 }

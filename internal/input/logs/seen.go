@@ -28,24 +28,8 @@ type owner struct {
 
 type run struct {
 	owner *owner
-	keys  keys
+	keys  []uint64
 }
-
-// keys grows by blocks, so that it leaves no garbage.
-type keys [][]uint64
-
-func (k *keys) add(key uint64) {
-	const firstBlock, largestBlock = 8, 8192
-	if n := len(*k); n == 0 {
-		*k = append(*k, make([]uint64, 0, firstBlock))
-	} else if last := (*k)[n-1]; len(last) == cap(last) {
-		*k = append(*k, make([]uint64, 0, min(2*len(last), largestBlock)))
-	}
-	last := &(*k)[len(*k)-1]
-	*last = append(*last, key)
-}
-
-func newSeen() seen { return seen{seed: maphash.MakeSeed(), owners: map[uint64]*owner{}} }
 
 // repeats reports whether a fact has been passed on before. If so, the log is a copy of that one, and takes its name.
 func (s *seen) repeats(l *log, fact evidence.Fact) bool {
@@ -65,7 +49,7 @@ func (s *seen) repeats(l *log, fact evidence.Fact) bool {
 	}
 	s.count++
 	if s.count <= MaxRemembered {
-		l.keys.add(key)
+		l.keys = append(l.keys, key)
 	}
 	return false
 }
@@ -102,10 +86,8 @@ func (s *seen) commit(l *log) {
 
 func (s *seen) index(l *log) {
 	for _, run := range s.runs {
-		for _, block := range run.keys {
-			for _, key := range block {
-				s.owners[key] = run.owner
-			}
+		for _, key := range run.keys {
+			s.owners[key] = run.owner
 		}
 	}
 	s.runs = nil
