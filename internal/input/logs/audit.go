@@ -96,7 +96,7 @@ func (f *file) auditEvent(from *stream, d *decoded) {
 		return
 	}
 	a := &f.audits
-	origin := evidence.Origin{Name: cmp.Or(cleanName(event.Server), from.auditName(), apiServerContainer), Audit: true}
+	origin := evidence.Origin{Name: cmp.Or(cleanName(event.Server), from.auditName, apiServerContainer), Audit: true}
 	if a.summaries[origin.Name] == nil {
 		a.summaries[origin.Name] = &audit.Summary{}
 		f.addOrigin(origin)
@@ -122,14 +122,6 @@ func (f *file) auditEvent(from *stream, d *decoded) {
 
 // plainAuditName is that of a stream, or of a file before or after its rotation, that does not tell apiservers apart.
 var plainAuditName = regexp.MustCompile(`^(kube-(apiserver-)?)?audit(-admin|-\d{4}-\d\d-.*)?$`)
-
-// auditName returns the name of the apiserver whose audit events a stream has, or "".
-func (s *stream) auditName() string {
-	if s.auditedBy == nil {
-		s.auditedBy = new(plainAuditName.ReplaceAllString(s.name, ""))
-	}
-	return *s.auditedBy
-}
 
 func isCounted(fact evidence.Fact) bool {
 	switch fact.(type) {

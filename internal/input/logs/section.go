@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bytes"
 	"fmt"
 	"time"
 
@@ -21,9 +20,9 @@ type section struct {
 	plain    *stream
 	streams  []*stream
 	bySource map[string]*stream
-	// key is the last line's source, and keyed its stream.
-	key, nextKey []byte
-	keyed        *stream
+	// keyed is the stream of the last line that named a source, and key is memory for a key of bySource.
+	keyed *stream
+	key   []byte
 
 	order order
 }
@@ -34,6 +33,8 @@ type stream struct {
 	// index is its place in its section's streams.
 	index         int
 	host, program string
+	// auditName is the name of the apiserver whose audit events it has, or "".
+	auditName string
 
 	apiServer, etcd, kine *log
 	// open is the log that got the last record, and so gets the lines that continue it.
@@ -43,17 +44,21 @@ type stream struct {
 	// last is the stamp of a roleOther's last record.
 	last logfmt.Stamp
 
-	// auditedBy keeps the result of auditName.
-	auditedBy *string
-
 	hasRecords bool
 	// lastTimes has the time of its last record in each format, for telling the order.
 	lastTimes [logfmt.Logrus + 1]time.Duration
 }
 
 func (f *file) newSection(id identity) *section {
-	plain := &stream{identity: id}
-	return &section{file: f, plain: plain, streams: []*stream{plain}, bySource: map[string]*stream{}}
+	s := &section{file: f, bySource: map[string]*stream{}}
+	s.plain = s.addStream(id)
+	return s
+}
+
+func (s *section) addStream(id identity) *stream {
+	added := &stream{identity: id, index: len(s.streams), auditName: plainAuditName.ReplaceAllString(id.name, "")}
+	s.streams = append(s.streams, added)
+	return added
 }
 
 func (s *section) end() {
@@ -75,25 +80,21 @@ func (s *section) streamOf(source *logfmt.Source) *stream {
 	if len(source.Pod)+len(source.Container)+len(source.Host)+len(source.Program) == 0 {
 		return s.plain
 	}
-	key := s.nextKey[:0]
+	s.key = s.key[:0]
 	for _, part := range [...][]byte{source.Namespace, source.Pod, source.Container, source.Host, source.Program} {
 		const longestName = 253
-		key = append(append(key, part[:min(len(part), longestName)]...), 0)
+		s.key = append(append(s.key, part[:min(len(part), longestName)]...), 0)
 	}
-	s.nextKey = key
-	if bytes.Equal(key, s.key) {
-		return s.keyed
-	}
-	found, ok := s.bySource[string(key)]
-	if !ok {
-		found = &stream{identity: sourceIdentity(source), index: len(s.streams), host: cleanName(string(source.Host)), program: cleanName(string(source.Program))}
+	s.keyed = s.bySource[string(s.key)]
+	if s.keyed == nil {
 		if len(s.bySource) == maxStreams {
 			s.stop(fmt.Errorf("%w of %d pods or programs in one file; save only the apiserver's log", input.ErrLimit, maxStreams))
 		}
-		s.bySource[string(key)], s.streams = found, append(s.streams, found)
+		s.keyed = s.addStream(sourceIdentity(source))
+		s.keyed.host, s.keyed.program = cleanName(string(source.Host)), cleanName(string(source.Program))
+		s.bySource[string(s.key)] = s.keyed
 	}
-	s.key, s.nextKey, s.keyed = key, s.key, found
-	return found
+	return s.keyed
 }
 
 // record takes the line that the reader's entry has parsed.
