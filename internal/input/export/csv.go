@@ -109,9 +109,9 @@ func (r *Reader) Table(table *Table, source io.Reader) {
 		switch {
 		case n <= table.skipped && (err == nil || isInvalid):
 		case isInvalid:
-			r.sink.Damaged(invalid.StartLine)
+			r.Sink.Damaged(invalid.StartLine)
 		case errors.Is(err, errTooLong):
-			r.sink.Damaged(r.line + 1)
+			r.Sink.Damaged(r.line + 1)
 		case err != nil:
 			return
 		default:
@@ -125,7 +125,7 @@ func (r *Reader) record(table *Table, record []string) {
 	columns := table.columns
 	// A separator that is not quoted has cut a value in two.
 	if columns != nil && slices.ContainsFunc(record[min(len(columns), len(record)):], func(value string) bool { return value != "" }) {
-		r.sink.Damaged(r.line)
+		r.Sink.Damaged(r.line)
 		return
 	}
 	var found row
@@ -139,7 +139,7 @@ func (r *Reader) record(table *Table, record []string) {
 		}
 	}
 	if len(record) < len(columns) && found.certainty == notText && len(record) > 1 {
-		r.sink.Damaged(r.line)
+		r.Sink.Damaged(r.line)
 		return
 	}
 	if found.certainty < byContent && has(columns, auditField) {

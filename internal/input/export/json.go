@@ -88,7 +88,7 @@ func (w *walker) recoverFrom(err error) {
 	}
 	w.input.release(at)
 	if w.foundText || errors.Is(err, errTooLong) {
-		w.sink.Damaged(w.input.line)
+		w.Sink.Damaged(w.input.line)
 	}
 }
 
@@ -239,7 +239,7 @@ func (w *walker) takeWhole(into *row, start int64, kind objectKind) {
 		object = w.text[start:w.offset()]
 	}
 	if object == nil {
-		w.sink.Damaged(w.lineReached())
+		w.Sink.Damaged(w.lineReached())
 		return
 	}
 	text := jsontext.Value(append(w.room(len(object)), object...))

@@ -20,7 +20,8 @@ type Sink interface {
 
 // Reader reads exports. It is meant to be reused.
 type Reader struct {
-	sink Sink
+	// Sink may be changed between two inputs.
+	Sink Sink
 	// walkers has one for the input, and one for each level of JSON within a string.
 	walkers [maxEncodings + 1]walker
 	// spare is memory for values, which outlive the decoder's buffer.
@@ -36,7 +37,7 @@ type Reader struct {
 
 // NewReader returns a Reader that gives its rows to sink.
 func NewReader(sink Sink) *Reader {
-	r := &Reader{sink: sink}
+	r := &Reader{Sink: sink}
 	for i := range r.walkers {
 		r.walkers[i].Reader, r.walkers[i].level = r, i
 	}
@@ -186,7 +187,7 @@ func (r *Reader) flush(found *row) {
 		found.Text, found.Partial = bytes.TrimSuffix(text, []byte("\r")), !whole && len(text) == dockerFragment
 		found.Several = bytes.IndexByte(text, '\n') >= 0
 	}
-	r.sink.Row(&found.Line, r.lineReached())
+	r.Sink.Row(&found.Line, r.lineReached())
 	found.Text, found.Audit, found.certainty = nil, false, notText
 }
 

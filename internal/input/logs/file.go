@@ -48,7 +48,7 @@ func (r *reader) readText(text *input.Text) {
 	r.outcome.sawText(lines.Sample())
 
 	f := &file{reader: r, path: text.Path}
-	f.section, r.envelopeSink.file = f.newSection(id), f
+	f.section, r.envelopes.Sink = f.newSection(id), f
 	r.splitter.run(f.batch)
 	if len(f.fragments) > 0 {
 		f.broken.add(f.number)
@@ -83,7 +83,7 @@ func (f *file) batch(b *batch) {
 		case line.Damaged:
 			f.broken.add(f.number)
 		case line.Row != nil:
-			f.row(line.Row)
+			f.Row(line.Row, f.number)
 		case whole && logfmt.Sequel(line.Text):
 			f.section.looseText(f.section.plain, &bare, line.Text, f.number)
 		case whole && events != nil && events[i] != nil:
@@ -98,12 +98,6 @@ func (f *file) batch(b *batch) {
 	}
 }
 
-// envelopeSink gives a file the rows in one of its lines.
-type envelopeSink struct{ file *file }
-
-func (s *envelopeSink) Row(row *logfmt.Line, _ int) { s.file.row(row) }
-func (s *envelopeSink) Damaged(line int)            { s.file.broken.add(line) }
-
 func (f *file) envelope(wrapper *logfmt.Line, text []byte) {
 	line := *wrapper
 	line.Text = text
@@ -112,7 +106,11 @@ func (f *file) envelope(wrapper *logfmt.Line, text []byte) {
 	}
 }
 
-func (f *file) row(row *logfmt.Line) {
+// Damaged implements export.Sink.
+func (f *file) Damaged(line int) { f.broken.add(line) }
+
+// Row implements export.Sink.
+func (f *file) Row(row *logfmt.Line, _ int) {
 	if row.Audit {
 		f.auditEvent(f.section.streamOf(&row.Source), decode(row.Text))
 		return

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
@@ -14,18 +15,8 @@ type held struct {
 	size  int
 	// matters is true if the last record was kept.
 	matters bool
-	// span is that of all records, kept or not.
-	span
-}
-
-// span is the stamps of a first and a last record.
-type span struct{ first, last logfmt.Stamp }
-
-func (s *span) add(stamp logfmt.Stamp) {
-	s.last = stamp
-	if s.first.Month == 0 {
-		s.first = stamp
-	}
+	// first and last are the stamps of all records, kept or not.
+	first, last logfmt.Stamp
 }
 
 type heldLine struct {
@@ -63,7 +54,7 @@ func (l *log) hold(e *logfmt.Entry, text []byte, number int) {
 			l.keep(heldLine{mark: &mark{stamp: h.last}})
 		}
 	}
-	h.add(e.Stamp)
+	h.first, h.last = cmp.Or(h.first, e.Stamp), e.Stamp
 	h.matters = signal.Matters(e, l.origin.Etcd)
 	if h.matters {
 		l.keep(heldLine{text: text, number: number})

@@ -94,7 +94,6 @@ type reader struct {
 	splitter splitter
 	// envelopes reads the lines that are JSON around a log, and rowUnwrapper the prefixes within those.
 	envelopes               *export.Reader
-	envelopeSink            envelopeSink
 	unwrapper, rowUnwrapper logfmt.Unwrapper
 	entry                   logfmt.Entry
 	spool                   spool
@@ -131,7 +130,7 @@ func newReader(opts Options, out *relay) *reader {
 		audits: audits{summaries: map[string]*audit.Summary{}, events: map[uint64]bool{}, firsts: map[evidence.Fact]found{}},
 		calls:  calls{logged: map[loggedKey][]int64{}, names: logNames{}, answers: map[answerKey][]int64{}, kinds: map[string]webhookKinds{}},
 	}
-	r.envelopes, r.splitter.exports = export.NewReader(&r.envelopeSink), export.NewReader(&r.splitter)
+	r.envelopes, r.splitter.exports = export.NewReader(nil), export.NewReader(&r.splitter)
 	return r
 }
 
