@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -34,12 +35,7 @@ type webhook struct {
 
 type serviceRef struct{ Namespace, Name string }
 
-func (s serviceRef) String() string {
-	if !signal.ValidName(s.Namespace) || !signal.ValidName(s.Name) {
-		return ""
-	}
-	return fitting(s.Namespace + "/" + s.Name)
-}
+func (s serviceRef) String() string { return signal.Namespaced(s.Namespace, s.Name) }
 
 // body returns the object as it was stored, or else as it was sent. It is empty at the Metadata level.
 func (e *Event) body() object {
@@ -93,7 +89,7 @@ func (e *Event) appendInstall(facts []evidence.Fact) []evidence.Fact {
 			fact.Resource = first
 		}
 	case evidence.ItemService:
-		fact.Name = (serviceRef{e.object.Namespace, name}).String()
+		fact.Name = signal.Namespaced(e.object.Namespace, name)
 		if fact.Name == "" {
 			return facts
 		}
@@ -118,5 +114,9 @@ func (e *Event) installer() evidence.Installer {
 	if !signal.ValidName(tool) {
 		tool = ""
 	}
-	return evidence.Installer{User: fitting(phrase.Printable(e.user)), Tool: tool}
+	user := phrase.Printable(e.user)
+	if len(user) > v1alpha1.MaxNameLength {
+		user = ""
+	}
+	return evidence.Installer{User: user, Tool: tool}
 }

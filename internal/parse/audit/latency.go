@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
@@ -29,8 +28,8 @@ func (e *Event) etcdWait() (evidence.EtcdWait, bool) {
 		return evidence.EtcdWait{}, false
 	}
 	wait := evidence.EtcdWait{At: evidence.At(e.Ended), Start: e.Ended.Add(-latency), End: e.Ended, Latency: latency}
-	if o := e.object; o.Resource == "leases" && signal.ValidName(o.Namespace) && signal.ValidName(o.Name) {
-		wait.Lease = fitting(o.Namespace + "/" + o.Name)
+	if o := e.object; o.Resource == "leases" {
+		wait.Lease = signal.Namespaced(o.Namespace, o.Name)
 	}
 	return wait, true
 }
@@ -62,11 +61,4 @@ func (e *Event) timeIn(key string) time.Duration {
 	}
 	d, _ := time.ParseDuration(text) // What is no duration counts as none.
 	return d.Truncate(time.Microsecond)
-}
-
-func fitting(name string) string {
-	if len(name) > v1alpha1.MaxNameLength {
-		return ""
-	}
-	return name
 }

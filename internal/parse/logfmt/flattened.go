@@ -101,7 +101,7 @@ func startsLine(text []byte) bool {
 			return false
 		}
 		// A trace's first line goes on with its quoted name, and belongs to the klog header before it.
-		_, rest := cutNumber(text[len("Trace["):])
+		_, rest, _ := CutNumber(text[len("Trace["):])
 		return hasPrefix(rest, "]: ") && len(rest) > 3 && rest[3] != '"'
 	}
 	return false

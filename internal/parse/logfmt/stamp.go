@@ -31,7 +31,7 @@ func ParseTime(text []byte) (Stamp, bool) {
 	if stamp, _, ok := cutStamp(text); ok {
 		return stamp, true
 	}
-	whole, rest := cutNumber(text)
+	whole, rest, _ := CutNumber(text)
 	if len(rest) == 1 && isDigit(rest[0]) {
 		whole, rest = whole/100, nil // Nanoseconds have 19 digits.
 	}
@@ -43,7 +43,7 @@ func ParseTime(text []byte) (Stamp, bool) {
 			return Stamp{}, false
 		}
 		var buffer [32]byte
-		whole, rest = cutNumber(strconv.AppendFloat(buffer[:0], number, 'f', -1, 64))
+		whole, rest, _ = CutNumber(strconv.AppendFloat(buffer[:0], number, 'f', -1, 64))
 		fraction, _ = cutFraction(rest)
 	}
 	for _, perSecond := range [...]int64{1, 1e3, 1e6} {
@@ -129,13 +129,16 @@ func cutZone(text []byte) (time.Duration, []byte, bool) {
 	return zone, text[end:], true
 }
 
-// cutNumber takes up to 18 digits from the start of text.
-func cutNumber(text []byte) (n int64, rest []byte) {
-	i := 0
-	for ; i < len(text) && i < 18 && isDigit(text[i]); i++ {
-		n = n*10 + int64(text[i]-'0')
+// CutNumber takes up to 18 digits from the start of text.
+func CutNumber(text []byte) (n int64, rest []byte, ok bool) {
+	digits := text[:min(len(text), 18)]
+	for i, c := range digits {
+		if !isDigit(c) {
+			return n, text[i:], i > 0
+		}
+		n = n*10 + int64(c-'0')
 	}
-	return n, text[i:]
+	return n, text[len(digits):], len(digits) > 0
 }
 
 func validDate(month, day int) bool { return 1 <= month && month <= 12 && 1 <= day && day <= 31 }

@@ -129,8 +129,8 @@ func (p *Parser) dialLine(text []byte) {
 func memberAddress(address []byte) string {
 	host, port, err := net.SplitHostPort(string(address))
 	_, notIP := netip.ParseAddr(host)
-	if err != nil || len(address) > v1alpha1.MaxNameLength || !validName([]byte(port)) ||
-		(!validName([]byte(host)) && (notIP != nil || strings.Contains(host, "%"))) {
+	if err != nil || len(address) > v1alpha1.MaxNameLength || !ValidName(port) ||
+		(!ValidName(host) && (notIP != nil || strings.Contains(host, "%"))) {
 		return ""
 	}
 	return string(address)
@@ -151,7 +151,7 @@ func dialAddress(target []byte) []byte {
 // collectors and, where the kubelet shares the log, container runtimes and CSI drivers.
 func isEtcdAddress(address []byte) bool {
 	port := address[bytes.LastIndexByte(address, ':')+1:]
-	n, rest, ok := cutNumber(port)
+	n, rest, ok := logfmt.CutNumber(port)
 	if !ok || len(rest) > 0 {
 		return contains(address, "kine.sock") || contains(address, "etcd")
 	}

@@ -212,5 +212,5 @@ func leaseOfKey(request []byte) string {
 		return ""
 	}
 	namespace, name, _ := cutByte(key[:end], '/')
-	return namespaced(namespace, name)
+	return Namespaced(namespace, name)
 }

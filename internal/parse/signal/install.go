@@ -42,7 +42,7 @@ func (p *Parser) groupAdded(e *logfmt.Entry) {
 func (p *Parser) groupUsed(text []byte) {
 	text, _, _ = cutByte(text, ' ')
 	resource, name, _ := cutByte(text, '.')
-	if group, added := p.addedGroup(name); added && validName(resource) {
+	if group, added := p.addedGroup(name); added && ValidName(resource) {
 		p.emit(evidence.GroupUsed{At: p.at(), Group: group.name, Resource: string(resource)})
 	}
 }
@@ -68,7 +68,7 @@ func (p *Parser) addedGroup(name []byte) (*knownGroup, bool) {
 }
 
 func lookUpGroup(name []byte) *knownGroup {
-	if !validName(name) {
+	if !ValidName(name) {
 		return &knownGroup{}
 	}
 	return &knownGroup{name: string(name), builtIn: evidence.BuiltIn(string(name))}
@@ -79,7 +79,7 @@ func (p *Parser) serviceCreated(e *logfmt.Entry) {
 		return
 	}
 	namespace, name, _ := cutByte(e.Value("service"), '/')
-	switch service := namespaced(namespace, name); service {
+	switch service := Namespaced(namespace, name); service {
 	case "":
 		p.refused++
 	case "default/kubernetes":

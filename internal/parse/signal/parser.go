@@ -140,9 +140,9 @@ func (p *Parser) Unfinished() bool { return p.state.Record.Kind != "" }
 // Refused counts the records that were passed over because the name in them is not a name.
 func (p *Parser) Refused() int { return p.refused }
 
-// name is validName, for a name that the record must have.
+// name is ValidName, for a name that the record must have.
 func (p *Parser) name(text []byte) bool {
-	ok := validName(text)
+	ok := ValidName(text)
 	if !ok {
 		p.refused++
 	}

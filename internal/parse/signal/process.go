@@ -77,14 +77,14 @@ func (p *Parser) enter(phase phase) {
 func (p *Parser) flag(e *logfmt.Entry) {
 	message := e.Message()
 	if level, ok := cutPrefix(message, `FLAG: --v="`); ok {
-		n, _, _ := cutNumber(level)
+		n, _, _ := logfmt.CutNumber(level)
 		p.state.Verbose = n >= tracingVerbosity
 	}
 	if modules, ok := cutPrefix(message, `FLAG: --vmodule="`); ok {
 		for module := range bytes.SplitSeq(modules, []byte(",")) {
 			pattern, level, _ := cutByte(module, '=')
 			if match, _ := path.Match(string(pattern), "trace"); match {
-				n, _, _ := cutNumber(level)
+				n, _, _ := logfmt.CutNumber(level)
 				p.state.Verbose = p.state.Verbose || n >= tracingVerbosity
 				return
 			}
@@ -166,8 +166,8 @@ func parseRelease(text []byte) release {
 	text, _, _ = cutByte(text, ' ')
 	number, build, hasBuild := cutByte(text, '+')
 	digits, isV1 := cutPrefix(number, "v1.")
-	minor, _, ok := cutNumber(digits)
-	if !ok || !isV1 || !validName(number) || (hasBuild && !validName(build)) || len(text) > maxVersionLength {
+	minor, _, ok := logfmt.CutNumber(digits)
+	if !ok || !isV1 || !ValidName(number) || (hasBuild && !ValidName(build)) || len(text) > maxVersionLength {
 		return release{}
 	}
 	return release{text, minor}

@@ -14,7 +14,7 @@ func InStatus(at time.Time, code int, message string) (fact evidence.Fact) {
 	p := Parser{now: instant(at.UnixMicro()), emit: func(f evidence.Fact) { fact = f }}
 	text := []byte(strings.ReplaceAll(message, "\u00a0", " ")) // A web page puts no-break spaces into text that is copied from it.
 	if rest, ok := cutPrefix(text, `admission webhook "`); ok {
-		if name, rest, _ := cutByte(rest, '"'); validName(name) && hasPrefix(rest, " denied the request") {
+		if name, rest, _ := cutByte(rest, '"'); ValidName(name) && hasPrefix(rest, " denied the request") {
 			return evidence.CallAnswered{At: p.at(), Type: v1alpha1.GapAdmission, Webhook: string(name)}
 		}
 	}
@@ -31,9 +31,6 @@ func InStatus(at time.Time, code int, message string) (fact evidence.Fact) {
 	p.failedCallToEtcd(text) // The apiserver wraps the errors of its other gRPC clients.
 	return fact
 }
-
-// ValidName reports whether text is fit to be kept as the name of an object, a group or a kind.
-func ValidName(text string) bool { return validName([]byte(text)) }
 
 // Version returns the version of Kubernetes that text begins with, or "".
 func Version(text string) string { return string(parseRelease([]byte(text)).text) }

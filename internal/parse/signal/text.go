@@ -6,9 +6,9 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
-// validName reports whether text is fit to be kept as the name of an object, a group or a kind.
-func validName(text []byte) bool {
-	for _, c := range text {
+// ValidName reports whether text is fit to be kept as the name of an object, a group or a kind.
+func ValidName[T string | []byte](text T) bool {
+	for _, c := range []byte(text) {
 		letter := (c|0x20)-'a' < 26
 		if !letter && c-'0' > 9 && c != '.' && c != '-' && c != '_' {
 			return false
@@ -17,24 +17,12 @@ func validName(text []byte) bool {
 	return len(text) > 0 && len(text) <= v1alpha1.MaxNameLength
 }
 
-// namespaced returns namespace/name, or nothing if either is not a name.
-func namespaced(namespace, name []byte) string {
-	if !validName(namespace) || !validName(name) || len(namespace)+len(name) >= v1alpha1.MaxNameLength {
+// Namespaced returns namespace/name, or nothing if either is not a name.
+func Namespaced[T string | []byte](namespace, name T) string {
+	if !ValidName(namespace) || !ValidName(name) || len(namespace)+len(name) >= v1alpha1.MaxNameLength {
 		return ""
 	}
 	return string(namespace) + "/" + string(name)
-}
-
-// cutNumber takes up to 18 digits from the start of text.
-func cutNumber(text []byte) (n int64, rest []byte, ok bool) {
-	digits := text[:min(len(text), 18)]
-	for i, c := range digits {
-		if c-'0' > 9 {
-			return n, text[i:], i > 0
-		}
-		n = n*10 + int64(c-'0')
-	}
-	return n, text[len(digits):], len(digits) > 0
 }
 
 // These are package bytes' functions for constant strings, in forms that the compiler inlines.

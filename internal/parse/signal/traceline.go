@@ -37,7 +37,7 @@ func cutTraceID(line []byte) (id int64, rest []byte, ok bool) {
 	if !ok {
 		return 0, nil, false
 	}
-	id, rest, _ = cutNumber(rest)
+	id, rest, _ = logfmt.CutNumber(rest)
 	rest, ok = cutPrefix(rest, "]: ")
 	return id, trimSpace(rest), ok
 }
@@ -112,7 +112,7 @@ func cutMillis(text []byte) (rest []byte, d time.Duration, ok bool) {
 	for start > 0 && text[start-1]-'0' <= 9 {
 		start--
 	}
-	n, _, number := cutNumber(text[start:])
+	n, _, number := logfmt.CutNumber(text[start:])
 	if !ok || !number || n > maxWait.Milliseconds() {
 		return nil, 0, false
 	}
@@ -161,7 +161,7 @@ const leasePrefix = "apis/coordination.k8s.io/v1/namespaces/"
 
 func leaseOfPath(path []byte) string {
 	namespace, name, _ := cut(path[len(leasePrefix):], "/leases/")
-	return namespaced(namespace, name)
+	return Namespaced(namespace, name)
 }
 
 // leaseOfStorage finds the Lease in the fields of a storage trace.
@@ -169,5 +169,5 @@ func leaseOfStorage(fields []byte) string {
 	_, key, _ := cut(fields, "key:/leases/")
 	key, _, _ = cutByte(key, ',')
 	namespace, name, _ := cutByte(key, '/')
-	return namespaced(namespace, name)
+	return Namespaced(namespace, name)
 }

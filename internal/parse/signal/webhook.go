@@ -73,7 +73,7 @@ func (p *Parser) failedPost(text []byte, fact *evidence.CallFailed) {
 	host, _, _ = cutByte(host, ':')
 	name, host, _ := cutByte(host, '.')
 	if namespace, suffix, _ := cutByte(host, '.'); string(suffix) == "svc" {
-		fact.Service, fact.Path = namespaced(namespace, name), evidence.PathsOf(path)
+		fact.Service, fact.Path = Namespaced(namespace, name), evidence.PathsOf(path)
 	}
 }
 
