@@ -1,49 +1,41 @@
 package signal
 
-import (
-	"bytes"
-
-	"github.com/bootreport/bootreport/api/v1alpha1"
-)
+import "github.com/bootreport/bootreport/api/v1alpha1"
 
 // causes are tried in order. What a server said comes first, since it may quote any of the rest; then the more specific
 // before the more general: a failed lookup can end in a refusal or a timeout, and a timeout can mention cancelling.
 var causes = []struct {
 	cause   v1alpha1.WebhookReason
-	phrases [][]byte
+	phrases []string
 }{
-	{v1alpha1.CauseBadResponse, phrases(
+	{v1alpha1.CauseBadResponse, []string{
 		"the server could not find", "an error on the server", "the server rejected", "the server is currently unable",
 		"the server does not allow", "the server responded with", "the server has ", "bad status from",
 		"invalid webhook response", "webhook response was absent", "json parse error", "couldn't get version/kind",
 		"expected webhook response", "expected response.uid", "gave HTTP response to HTTPS", "malformed HTTP",
-		"does not look like a TLS handshake")},
-	{v1alpha1.CauseUntrustedCertificate, phrases(
-		"signed by unknown authority", "unable to load root certificates", "certificate is not trusted")},
-	{v1alpha1.CauseInvalidCertificate, phrases("x509: ", "failed to verify certificate")},
+		"does not look like a TLS handshake",
+	}},
+	{v1alpha1.CauseUntrustedCertificate, []string{
+		"signed by unknown authority", "unable to load root certificates", "certificate is not trusted",
+	}},
+	{v1alpha1.CauseInvalidCertificate, []string{"x509: ", "failed to verify certificate"}},
 	// TLS 1.2 has no alert of its own for a missing client certificate.
-	{v1alpha1.CauseClientCertificateRequired, phrases("tls: certificate required", "remote error: tls: bad certificate")},
-	{v1alpha1.CauseUnroutableService, phrases("cannot route to service with ClusterIP", "unsupported service type")},
-	{v1alpha1.CauseServiceNotFound, phrases(`service "" not found`, `services "" not found`)},
-	{v1alpha1.CauseNoEndpoints, phrases("no endpoints available", `endpoints "" not found`, "no service port")},
-	{v1alpha1.CauseDNS, phrases("lookup ", "no such host")},
-	{v1alpha1.CauseConnectionRefused, phrases("connection refused")},
-	{v1alpha1.CauseUnreachable, phrases(
+	{v1alpha1.CauseClientCertificateRequired, []string{"tls: certificate required", "remote error: tls: bad certificate"}},
+	{v1alpha1.CauseUnroutableService, []string{"cannot route to service with ClusterIP", "unsupported service type"}},
+	{v1alpha1.CauseServiceNotFound, []string{`service "" not found`, `services "" not found`}},
+	{v1alpha1.CauseNoEndpoints, []string{"no endpoints available", `endpoints "" not found`, "no service port"}},
+	{v1alpha1.CauseDNS, []string{"lookup ", "no such host"}},
+	{v1alpha1.CauseConnectionRefused, []string{"connection refused"}},
+	{v1alpha1.CauseUnreachable, []string{
 		"no route to host", "is unreachable", "operation not permitted", "host is down", "No agent available",
-		"No SSH tunnels", "Address is not allowed", "Bad Gateway", "connect: permission denied")},
-	{v1alpha1.CauseTimeout, phrases("deadline exceeded", "i/o timeout", "Client.Timeout", "handshake timeout", "timed out")},
-	{v1alpha1.CauseCanceled, phrases("context canceled", "request canceled", "operation was canceled")},
-	{v1alpha1.CauseConnectionClosed, phrases(
+		"No SSH tunnels", "Address is not allowed", "Bad Gateway", "connect: permission denied",
+	}},
+	{v1alpha1.CauseTimeout, []string{"deadline exceeded", "i/o timeout", "Client.Timeout", "handshake timeout", "timed out"}},
+	{v1alpha1.CauseCanceled, []string{"context canceled", "request canceled", "operation was canceled"}},
+	{v1alpha1.CauseConnectionClosed, []string{
 		"EOF", "connection reset", "broken pipe", "connection lost", "GOAWAY", "closed network connection",
-		"server closed", "stream error", "remote error: tls")},
-}
-
-func phrases(texts ...string) [][]byte {
-	out := make([][]byte, len(texts))
-	for i, text := range texts {
-		out[i] = []byte(text)
-	}
-	return out
+		"server closed", "stream error", "remote error: tls",
+	}},
 }
 
 // CauseOf says why a call failed, given the text of its error.
@@ -54,7 +46,7 @@ func causeOf(text []byte) v1alpha1.WebhookReason {
 	text = appendWithoutQuoted(buffer[:0], text)
 	for _, c := range causes {
 		for _, phrase := range c.phrases {
-			if bytes.Contains(text, phrase) {
+			if contains(text, phrase) {
 				return c.cause
 			}
 		}

@@ -49,11 +49,11 @@ func (p *Parser) fatalMessage(e *logfmt.Entry) {
 // crashReasons are tried in order.
 var crashReasons = []struct {
 	reason  v1alpha1.CrashReason
-	phrases [][]byte
+	phrases []string
 }{
-	{v1alpha1.CrashPostStartHookFailed, phrases("PostStartHook ")},
-	{v1alpha1.CrashPortInUse, phrases("address already in use")},
-	{v1alpha1.CrashLeaderElectionLost, phrases("leaderelection lost", "leader election lost")},
+	{v1alpha1.CrashPostStartHookFailed, []string{"PostStartHook "}},
+	{v1alpha1.CrashPortInUse, []string{"address already in use"}},
+	{v1alpha1.CrashLeaderElectionLost, []string{"leaderelection lost", "leader election lost"}},
 }
 
 // fatal reads the last words of a process. They may quote its flags, so only their kind is kept.
@@ -67,7 +67,7 @@ func (p *Parser) fatal(e *logfmt.Entry) {
 		return
 	}
 	for _, known := range crashReasons {
-		if slices.ContainsFunc(known.phrases, func(phrase []byte) bool { return bytes.Contains(words, phrase) }) {
+		if slices.ContainsFunc(known.phrases, func(phrase string) bool { return contains(words, phrase) }) {
 			p.crashed(known.reason)
 			return
 		}
