@@ -38,7 +38,7 @@ func stampLines(t testing.TB, log string, year int) (lines []stampedLine) {
 			if at.IsZero() {
 				clock.Near(e.Stamp.In(year))
 			}
-			at = clock.Time(e.Stamp).Add(runtimeDelay)
+			at = time.UnixMicro(clock.UnixMicro(e.Stamp)).UTC().Add(runtimeDelay)
 		}
 		lines = append(lines, stampedLine{at, text})
 	}

@@ -43,10 +43,7 @@ func (c *Clock) Sync(stamp Stamp, t time.Time) bool {
 	return true
 }
 
-// Time returns the instant of a stamp, in UTC and cut to microseconds.
-func (c *Clock) Time(stamp Stamp) time.Time { return time.UnixMicro(c.UnixMicro(stamp)).UTC() }
-
-// UnixMicro is Time as a number, which is cheaper to make and to compare.
+// UnixMicro returns the instant of a stamp, as a number that is cheaper to make and to compare than a time.Time.
 func (c *Clock) UnixMicro(stamp Stamp) int64 {
 	zone := c.Zone
 	if stamp.Zoned {

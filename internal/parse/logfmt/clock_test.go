@@ -29,7 +29,7 @@ func TestSync(t *testing.T) {
 		var clock Clock
 		stamp := stampOf(t, c.written)
 		clock.Sync(stamp, received)
-		if got := clock.Time(stamp).Format(time.RFC3339); got != c.want {
+		if got := time.UnixMicro(clock.UnixMicro(stamp)).UTC().Format(time.RFC3339); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -46,7 +46,7 @@ func TestClockCrossesNewYearInDisorder(t *testing.T) {
 		{"0801 00:00:00", "2024-08-01"},
 		{"1231 23:59:59", "2024-12-31"},
 	} {
-		if got := clock.Time(stampOf(t, step.written)).Format(time.DateOnly); got != step.want {
+		if got := time.UnixMicro(clock.UnixMicro(stampOf(t, step.written))).UTC().Format(time.DateOnly); got != step.want {
 			t.Errorf("%s: got %s, want %s", step.written, got, step.want)
 		}
 	}

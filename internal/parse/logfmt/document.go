@@ -28,7 +28,7 @@ func mayOpenDocument(text []byte) bool {
 
 // beforeDocument reports whether the pending text is known to begin with a document.
 func (s *Scanner) beforeDocument(pending []byte) bool {
-	if s.layout != byNewline || s.documentsOff {
+	if s.flattened || s.documentsOff {
 		return false
 	}
 	start := pending[:min(len(pending), sampleSize)]
@@ -39,9 +39,6 @@ func (s *Scanner) beforeDocument(pending []byte) bool {
 
 // AtDocument reports whether Scan has stopped before a document. Read it, and then call Resume.
 func (s *Scanner) AtDocument() bool { return s.atDocument }
-
-// Sample returns the beginning of the input. It is valid until the first Scan or Read.
-func (s *Scanner) Sample() []byte { return s.sample() }
 
 // Read gives the text that no line has been taken from.
 func (s *Scanner) Read(p []byte) (n int, err error) {

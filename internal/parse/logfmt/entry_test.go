@@ -79,7 +79,7 @@ func TestParse(t *testing.T) {
 			if e := new(Entry); e.Parse([]byte(c.line)) {
 				var clock Clock
 				clock.Near(time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC))
-				got = parsed{e.Format, clock.Time(e.Stamp).Format(time.RFC3339Nano), string(e.File), string(e.Message())}
+				got = parsed{e.Format, time.UnixMicro(clock.UnixMicro(e.Stamp)).UTC().Format(time.RFC3339Nano), string(e.File), string(e.Message())}
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
@@ -163,7 +163,7 @@ func FuzzEntry(f *testing.F) {
 			return
 		}
 		var clock Clock
-		if year := clock.Time(e.Stamp).Year(); year < 1899 || year > 2200 {
+		if year := time.UnixMicro(clock.UnixMicro(e.Stamp)).UTC().Year(); year < 1899 || year > 2200 {
 			t.Errorf("year %d", year)
 		}
 		message, _, _, _ := string(e.Message()), e.Value("key"), e.Continues(), e.Cut()

@@ -33,44 +33,36 @@ type Scanner struct {
 	newlines int
 
 	binary, blank bool
-	layout        layout
+	// flattened is true if records must be looked for within lines.
+	flattened bool
 
 	atDocument, documentsOff bool
 }
 
-// layout is how an input keeps its records apart.
-type layout int
-
-const (
-	byNewline layout = iota
-	// flattened records must be looked for within lines.
-	flattened
-)
-
 // Reset starts on a new input, whose first line has the given number, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader, firstLine int) {
-	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.buffer, layout: byNewline}
-	if bytes.Contains(s.sample(), []byte(noBreakSpace)) {
-		s.decode(runes.If(runes.Predicate(func(r rune) bool { return r == '\u00a0' }), runes.Map(func(rune) rune { return ' ' }), nil))
+	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.buffer}
+	if bytes.Contains(s.Sample(), []byte(noBreakSpace)) {
+		s.replaceNoBreakSpaces()
 	}
-	sample := s.sample()
+	sample := s.Sample()
 	census := takeCensus(sample)
-	if start := bytes.TrimSpace(sample); census.flattened() && !opensDocument(start, true) {
-		s.layout = flattened
-	}
+	s.flattened = census.flattened() && !opensDocument(bytes.TrimSpace(sample), true)
 	s.binary = census.starts == 0 && bytes.IndexByte(sample, 0) >= 0
 	s.blank = s.err != nil && len(bytes.TrimSpace(s.buffer[s.start:s.end])) == 0
 }
 
-func (s *Scanner) sample() []byte {
+// Sample returns the beginning of the input. It is valid until the first Scan or Read.
+func (s *Scanner) Sample() []byte {
 	for s.end < sampleSize && s.err == nil {
 		s.fill()
 	}
 	return s.buffer[s.start:min(s.end, sampleSize)]
 }
 
-// decode starts again, with the input passed through a transformer.
-func (s *Scanner) decode(t transform.Transformer) {
+// replaceNoBreakSpaces starts again, with plain spaces in their place.
+func (s *Scanner) replaceNoBreakSpaces() {
+	t := runes.If(runes.Predicate(func(r rune) bool { return r == '\u00a0' }), runes.Map(func(rune) rune { return ' ' }), nil)
 	unread := s.source
 	if s.err != nil {
 		unread = failedReader{s.err}
@@ -167,13 +159,13 @@ func (b *Batch) add(text []byte, number int) {
 
 // lineLength returns the length of the first line in text, or -1 if its end is not there.
 func (s *Scanner) lineLength(text []byte) int {
-	if s.layout == flattened {
+	if s.flattened {
 		return nextBreak(text)
 	}
 	n := bytes.IndexByte(text, '\n')
 	// A flattened log may also follow something else.
 	if (n >= sampleSize || (n < 0 && len(text) >= sampleSize)) && takeCensus(text[:sampleSize]).collapsed() {
-		s.layout = flattened
+		s.flattened = true
 		return nextBreak(text)
 	}
 	return n
@@ -207,7 +199,7 @@ func (s *Scanner) skipLine() {
 		s.fill()
 		pending := s.buffer[s.start:s.end]
 		n := bytes.IndexByte(pending, '\n')
-		if s.layout == flattened {
+		if s.flattened {
 			n = nextBreak(pending)
 		}
 		if n >= 0 {
