@@ -14,15 +14,10 @@ import (
 
 // crashes gives one finding for each apiserver and kind of crash, so that a crash loop is told once.
 func (h history) crashes() []Finding {
+	crashed := slices.DeleteFunc(slices.Clone(h.APIServers), func(s v1alpha1.APIServer) bool { return s.CrashedAt == nil })
 	var findings []Finding
-	for i, server := range h.APIServers {
-		alike := func(other v1alpha1.APIServer) bool {
-			return other.CrashedAt != nil && other.Name == server.Name && other.CrashReason == server.CrashReason
-		}
-		if !alike(server) || slices.ContainsFunc(h.APIServers[:i], alike) {
-			continue
-		}
-		all := slices.DeleteFunc(slices.Clone(h.APIServers), func(other v1alpha1.APIServer) bool { return !alike(other) })
+	for _, all := range groupBy(crashed, func(s v1alpha1.APIServer) [2]string { return [2]string{s.Name, string(s.CrashReason)} }) {
+		server := all[0]
 		crash, last := phrase.CrashOf(server.CrashReason), all[len(all)-1].CrashedAt
 		f := Finding{
 			Topic: APIServer, Severity: Warning, From: server.CrashedAt.Time, To: last.Time, weight: float64(len(all)),

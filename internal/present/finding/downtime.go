@@ -37,7 +37,7 @@ func (d Downtime) Of(webhook string) Downtime {
 func (d Downtime) Webhooks() []string {
 	var names []string
 	for _, s := range d {
-		names = union(names, []string{s.Webhook})
+		names = union(names, s.Webhook)
 	}
 	return names
 }
@@ -112,16 +112,7 @@ func (d Downtime) splitAtLastRecovery() (past, present Downtime) {
 
 // byReason splits the stretches by reason, in the order in which the reasons first occurred.
 func (d Downtime) byReason() []Downtime {
-	var groups []Downtime
-	for _, s := range d {
-		i := slices.IndexFunc(groups, func(group Downtime) bool { return group[0].Reason == s.Reason })
-		if i < 0 {
-			i = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], s)
-	}
-	return groups
+	return groupBy(d, func(s v1alpha1.WebhookDowntime) v1alpha1.WebhookReason { return s.Reason })
 }
 
 // reasons gives "no ready endpoints (1m30s), then no caBundle (still going on)".

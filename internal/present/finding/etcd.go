@@ -137,7 +137,7 @@ func (h history) registering(e v1alpha1.EtcdEpisode) []string {
 	var names []string
 	for _, a := range slices.Backward(h.arrivals) {
 		if a.Kind == APIGroup && around(e, a.At) {
-			names = union(names, []string{a.Component})
+			names = union(names, a.Component)
 		}
 	}
 	return names
@@ -168,7 +168,7 @@ func (h history) measure(episodes []v1alpha1.EtcdEpisode) Finding {
 	var requests, errors int64
 	var delayed []string
 	for _, e := range episodes {
-		requests, errors, delayed = requests+e.SlowRequests, errors+e.Errors, union(delayed, e.DelayedLeases)
+		requests, errors, delayed = requests+e.SlowRequests, errors+e.Errors, union(delayed, e.DelayedLeases...)
 	}
 	f := Finding{Topic: Etcd, Severity: Notice, From: worst.Start.Time, To: worst.End.Time, weight: float64(worst.MaxLatencyMillis)}
 	if errors > 0 || worst.MaxLatencyMillis >= h.spec.Etcd.MaxLatency.Milliseconds() {
@@ -201,7 +201,7 @@ func (h history) stall(during activity, episodes []v1alpha1.EtcdEpisode) Finding
 	slices.SortStableFunc(episodes, func(a, b v1alpha1.EtcdEpisode) int { return cmp.Compare(b.MaxLatencyMillis, a.MaxLatencyMillis) })
 	var installing, registering []string
 	for _, e := range episodes {
-		installing, registering = union(installing, e.Installing), union(registering, h.registering(e))
+		installing, registering = union(installing, e.Installing...), union(registering, h.registering(e)...)
 	}
 	f := h.measure(episodes)
 	switch during {
@@ -236,13 +236,4 @@ func leases(names []string) string {
 		return ""
 	}
 	return fmt.Sprintf(" Leases delayed: %s.", phrase.List(names, 3))
-}
-
-func union(have, more []string) []string {
-	for _, name := range more {
-		if !slices.Contains(have, name) {
-			have = append(have, name)
-		}
-	}
-	return have
 }

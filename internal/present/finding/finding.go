@@ -136,3 +136,26 @@ func historyOf(report *v1alpha1.ClusterBootstrapReport) history {
 
 // saved reports whether the evidence is a saved log, whose present is its last line.
 func (h history) saved() bool { return h.Coverage.To != nil }
+
+// union adds the names that are not there yet.
+func union(have []string, more ...string) []string {
+	for _, name := range more {
+		if !slices.Contains(have, name) {
+			have = append(have, name)
+		}
+	}
+	return have
+}
+
+// groupBy gathers the items that have the same key. The groups come in the order of their first items.
+func groupBy[S ~[]T, T any, K comparable](items S, key func(T) K) []S {
+	var groups []S
+	for _, item := range items {
+		if i := slices.IndexFunc(groups, func(group S) bool { return key(group[0]) == key(item) }); i >= 0 {
+			groups[i] = append(groups[i], item)
+		} else {
+			groups = append(groups, S{item})
+		}
+	}
+	return groups
+}

@@ -29,12 +29,12 @@ func Gate(report *v1alpha1.ClusterBootstrapReport, component string) (gate *v1al
 	var webhooks, owners, others, unprobed []string
 	for _, gap := range report.Status.WebhookGaps {
 		if component != AllComponents && gap.Component != component {
-			others = union(others, strings.Fields(gap.Component))
+			others = union(others, strings.Fields(gap.Component)...)
 			continue
 		}
-		webhooks, owners = union(webhooks, []string{gap.Webhook}), union(owners, strings.Fields(gap.Component))
+		webhooks, owners = union(webhooks, gap.Webhook), union(owners, strings.Fields(gap.Component)...)
 		if gap.Service == "" && gap.Type == v1alpha1.GapAdmission {
-			unprobed = union(unprobed, []string{gap.Webhook})
+			unprobed = union(unprobed, gap.Webhook)
 		}
 	}
 	if len(webhooks) == 0 {

@@ -3,6 +3,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -69,27 +70,22 @@ func (h history) unseen() []Finding {
 
 // unverified are the webhooks with no proof either way, in one finding for each reason.
 func (h history) unverified() []Finding {
-	var reasons []v1alpha1.WebhookReason
-	names, services := map[v1alpha1.WebhookReason][]string{}, map[v1alpha1.WebhookReason][]string{}
-	for _, hook := range h.Webhooks {
+	unproven := slices.DeleteFunc(slices.Clone(h.Webhooks), func(hook v1alpha1.Webhook) bool {
 		toldAsDowntime := hook.Reason == v1alpha1.WebhookNoAnswer && h.downtime.Of(hook.Name).Ongoing()
-		if hook.State != v1alpha1.WebhookUnverified || hook.Reason == v1alpha1.WebhookUnused || toldAsDowntime {
-			continue
-		}
-		if names[hook.Reason] == nil {
-			reasons = append(reasons, hook.Reason)
-		}
-		names[hook.Reason] = union(names[hook.Reason], []string{hook.Name})
-		services[hook.Reason] = union(services[hook.Reason], []string{hook.Service})
-	}
+		return hook.State != v1alpha1.WebhookUnverified || hook.Reason == v1alpha1.WebhookUnused || toldAsDowntime
+	})
 	var findings []Finding
-	for _, reason := range reasons {
-		sharedService := ""
-		if len(services[reason]) == 1 {
-			sharedService = services[reason][0]
+	for _, hooks := range groupBy(unproven, func(hook v1alpha1.Webhook) v1alpha1.WebhookReason { return hook.Reason }) {
+		var names []string
+		reason, sharedService := hooks[0].Reason, hooks[0].Service
+		for _, hook := range hooks {
+			names = union(names, hook.Name)
+			if hook.Service != sharedService {
+				sharedService = ""
+			}
 		}
 		findings = append(findings, Finding{
-			Title:    "Whether " + phrase.List(names[reason], 3) + " would answer",
+			Title:    "Whether " + phrase.List(names, 3) + " would answer",
 			Evidence: fmt.Sprintf("Unverified: %s.", phrase.Reason(reason)),
 			Steps:    Advise(phrase.Remedy(reason, sharedService)),
 		})

@@ -18,29 +18,19 @@ func (h history) stuck() []Finding {
 	if n := len(h.CriticalPath); n > 0 {
 		last = h.CriticalPath[n-1]
 	}
-	var groups [][]v1alpha1.Workload
-	for _, w := range h.Workloads {
+	stuck := slices.DeleteFunc(slices.Clone(h.Workloads), func(w v1alpha1.Workload) bool {
 		slow := len(w.Phases) > 0 && w.Phases[len(w.Phases)-1].To == nil && last.To.Sub(w.Phases[len(w.Phases)-1].From.Time) > criticalpath.Patience
 		awaited := w.State == v1alpha1.WorkloadProgressing && (slow || last.Workload == w.Name && last.Ongoing)
-		if w.State != v1alpha1.WorkloadBlocked && !awaited && (w.State != v1alpha1.WorkloadRemoved || w.Cause == "") {
-			continue
-		}
-		i := slices.IndexFunc(groups, func(g []v1alpha1.Workload) bool { return g[0].State == w.State && g[0].Detail == w.Detail })
-		switch {
-		case i < 0:
-			groups = append(groups, []v1alpha1.Workload{w})
-		case w.Name == last.Workload:
-			groups[i] = slices.Insert(groups[i], 0, w)
-		default:
-			groups[i] = append(groups[i], w)
-		}
-	}
+		return w.State != v1alpha1.WorkloadBlocked && !awaited && (w.State != v1alpha1.WorkloadRemoved || w.Cause == "")
+	})
 	var findings []Finding
-	for _, group := range groups {
-		f := h.stuckOn(group)
-		if group[0].Name == last.Workload {
-			f.weight = float64(len(h.Workloads) + 1)
+	for _, group := range groupBy(stuck, func(w v1alpha1.Workload) [2]string { return [2]string{string(w.State), w.Detail} }) {
+		weight := len(group)
+		if i := slices.IndexFunc(group, func(w v1alpha1.Workload) bool { return w.Name == last.Workload }); i >= 0 {
+			group, weight = slices.Concat(group[i:i+1], group[:i], group[i+1:]), len(h.Workloads)+1
 		}
+		f := h.stuckOn(group)
+		f.weight = float64(weight)
 		findings = append(findings, f)
 	}
 	return findings
@@ -48,7 +38,7 @@ func (h history) stuck() []Finding {
 
 func (h history) stuckOn(group []v1alpha1.Workload) Finding {
 	w := group[0]
-	f := Finding{Topic: Workloads, Severity: Critical, Steps: Advise(phrase.Fix(w.Cause)), weight: float64(len(group))}
+	f := Finding{Topic: Workloads, Severity: Critical, Steps: Advise(phrase.Fix(w.Cause))}
 	switch waiting := phrase.Waiting(w.Cause, w.Detail); w.State {
 	case v1alpha1.WorkloadRemoved:
 		f.Severity, f.Title = Warning, w.Name+" was removed before it was ready: "+waiting
@@ -94,22 +84,21 @@ func PathLength(path []v1alpha1.PathSegment) time.Duration {
 	return path[len(path)-1].To.Sub(path[0].From.Time)
 }
 
-func lengthOf(s v1alpha1.PathSegment) time.Duration { return max(s.To.Sub(s.From.Time), 0) }
+func lengthOf(segments ...v1alpha1.PathSegment) (sum time.Duration) {
+	for _, s := range segments {
+		sum += max(s.To.Sub(s.From.Time), 0)
+	}
+	return sum
+}
 
 // Costs says where the time went, the largest first.
 func Costs(path []v1alpha1.PathSegment) []Cost {
 	var costs []Cost
-	var total time.Duration
-	for _, s := range path {
-		i := slices.IndexFunc(costs, func(c Cost) bool { return c.Cause == s.Cause })
-		if i < 0 {
-			i, costs = len(costs), append(costs, Cost{Cause: s.Cause})
-		}
-		costs[i].Length, costs[i].Segments, total = costs[i].Length+lengthOf(s), append(costs[i].Segments, s), total+lengthOf(s)
-	}
-	for i := range costs {
-		costs[i].Percent = min(max(int(100*costs[i].Length.Seconds()/max(total.Seconds(), 0.001)+0.5), 0), 100)
-		slices.SortStableFunc(costs[i].Segments, func(a, b v1alpha1.PathSegment) int { return cmp.Compare(lengthOf(b), lengthOf(a)) })
+	for _, segments := range groupBy(path, func(s v1alpha1.PathSegment) v1alpha1.WaitCause { return s.Cause }) {
+		slices.SortStableFunc(segments, func(a, b v1alpha1.PathSegment) int { return cmp.Compare(lengthOf(b), lengthOf(a)) })
+		length := lengthOf(segments...)
+		percent := min(max(int(100*length.Seconds()/max(lengthOf(path...).Seconds(), 0.001)+0.5), 0), 100)
+		costs = append(costs, Cost{Cause: segments[0].Cause, Length: length, Percent: percent, Segments: segments})
 	}
 	slices.SortStableFunc(costs, func(a, b Cost) int { return cmp.Compare(b.Length, a.Length) })
 	return costs
@@ -123,14 +112,9 @@ func (c Cost) Remedy() string { return phrase.Saving(c.Cause) }
 
 // Examples describes the longest segments, and counts the rest.
 func (c Cost) Examples() []string {
-	const shown = 2
+	shown := min(len(c.Segments), 2)
 	var lines []string
-	var rest time.Duration
-	for i, s := range c.Segments {
-		if i >= shown {
-			rest += lengthOf(s)
-			continue
-		}
+	for _, s := range c.Segments[:shown] {
 		line := phrase.Duration(lengthOf(s)) + " " + s.Workload
 		if s.Workload != "" && s.Detail != "" && s.Detail != c.Title() {
 			line += ": "
@@ -140,7 +124,7 @@ func (c Cost) Examples() []string {
 		}
 		lines = append(lines, line)
 	}
-	if rest > 0 {
+	if rest := lengthOf(c.Segments[shown:]...); rest > 0 {
 		lines = append(lines, fmt.Sprintf("%s in %d more", phrase.Duration(rest), len(c.Segments)-shown))
 	}
 	return lines
