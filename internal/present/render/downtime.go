@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,9 +37,6 @@ func (v view) stillDown() int {
 
 // addDowntime draws a webhook's downtime under the marks that its row already has.
 func (v view) addDowntime(r *row, downtime finding.Downtime) {
-	if len(downtime) == 0 {
-		return
-	}
 	var marks []mark
 	for _, s := range downtime {
 		title, service := s.Webhook+": "+phrase.Reason(s.Reason), labelled("Service", strings.Fields(s.Service))
@@ -68,9 +66,7 @@ func (v view) addDowntime(r *row, downtime finding.Downtime) {
 	if downtime.Ongoing() {
 		r.Tone, note = bad, "still down"
 	}
-	if r.Note == "" {
-		r.Note = note
-	}
+	r.Note = cmp.Or(r.Note, note)
 }
 
 func (v view) downtimeTable() table {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/phrase"
-	"github.com/bootreport/bootreport/internal/present/diff"
 )
 
 var (
@@ -25,14 +24,6 @@ var (
 
 // hues tell runs apart. They leave out red and green, which would read as verdicts.
 var hues = []int{215, 30, 285, 185, 320, 55}
-
-func reportHTML(w io.Writer, v view) error {
-	return writePage(w, "report", v, v.clock.Zero)
-}
-
-func comparisonHTML(w io.Writer, c *diff.Comparison) error {
-	return writePage(w, "comparison", comparisonView{c, true}, time.Time{})
-}
 
 // writePage puts data only where html/template escapes it. The script is a constant, and the page's policy lets
 // nothing else run or load.

@@ -3,12 +3,12 @@
 package render
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -51,7 +51,8 @@ func Report(w io.Writer, report *v1alpha1.ClusterBootstrapReport, opts Options) 
 	case Text:
 		return reportText(w, viewOf(report, opts.Source), opts)
 	case HTML:
-		return reportHTML(w, viewOf(report, opts.Source))
+		v := viewOf(report, opts.Source)
+		return writePage(w, "report", v, v.clock.Zero)
 	case Markdown:
 		return reportMarkdown(w, viewOf(report, opts.Source))
 	case Trace:
@@ -70,7 +71,7 @@ func Comparison(w io.Writer, c *diff.Comparison, opts Options) error {
 	case Text:
 		return comparisonText(w, c, opts)
 	case HTML:
-		return comparisonHTML(w, c)
+		return writePage(w, "comparison", comparisonView{c, true}, time.Time{})
 	default:
 		return encode(w, c, opts.Format)
 	}
@@ -113,25 +114,20 @@ func Manifest(w io.Writer, report *v1alpha1.ClusterBootstrapReport, notes []stri
 }
 
 func encode(w io.Writer, value any, format Format) error {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	out := buf.Bytes()
-	var err error
 	switch format {
 	case JSON:
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
 	case YAML:
-		out, err = yaml.JSONToYAML(out)
+		text, err := yaml.Marshal(value)
+		if err == nil {
+			_, err = w.Write(text)
+		}
+		return err
 	default:
-		err = fmt.Errorf("there is no %q format for this", format)
+		return fmt.Errorf("there is no %q format for this", format)
 	}
-	if err == nil {
-		_, err = w.Write(out)
-	}
-	return err
 }
 
 func printable(report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {

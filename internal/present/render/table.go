@@ -44,22 +44,11 @@ func (v value) in(tone tone) value {
 
 // Numeric reports whether a column holds numbers.
 func (t table) Numeric(column int) bool {
-	for _, row := range t.Rows {
-		if row[column].Number != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Rows, func(row []value) bool { return row[column].Number != "" })
 }
 
 func withRows(tables ...table) []table {
-	var kept []table
-	for _, t := range tables {
-		if len(t.Rows) > 0 {
-			kept = append(kept, t)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 })
 }
 
 // Tables are the report's lists that have entries.
@@ -143,10 +132,8 @@ func installer(c v1alpha1.Component) string {
 
 func names(lists ...[]v1alpha1.Evidence) value {
 	var names []string
-	for _, list := range lists {
-		for _, e := range list {
-			names = append(names, e.Name)
-		}
+	for _, e := range slices.Concat(lists...) {
+		names = append(names, e.Name)
 	}
 	return words(strings.Join(names, ", "))
 }
