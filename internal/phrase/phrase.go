@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 )
 
 const day = 24 * time.Hour
@@ -71,20 +70,6 @@ func List(names []string, limit int) string {
 	default:
 		return strings.Join(names, "")
 	}
-}
-
-// Printable spells out whatever a terminal would act on or hide, such as escapes, line breaks and changes of
-// direction, the way Go quotes it.
-func Printable(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 // Input names a path from a command line, where "-" stands for standard input.

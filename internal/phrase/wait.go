@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -105,10 +106,6 @@ func Nearest(glob string, names []string) []string {
 			distances[name] = allowed + len(name)
 		}
 	}
-	var near []string
-	for name := range distances {
-		near = append(near, name)
-	}
-	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
+	near := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
 	return near[:min(len(near), 3)]
 }
