@@ -169,7 +169,7 @@ func retrying(ctx context.Context, try func(yield func(sighting) bool) (more boo
 			} else if time.Since(lastAllowed) > refusalGrace {
 				return
 			}
-			if !pause(ctx) {
+			if !pause(ctx, retryPause) {
 				return
 			}
 		}
@@ -177,11 +177,11 @@ func retrying(ctx context.Context, try func(yield func(sighting) bool) (more boo
 }
 
 // pause is false if ctx ends first.
-func pause(ctx context.Context) bool {
+func pause(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(retryPause):
+	case <-time.After(length):
 		return true
 	}
 }

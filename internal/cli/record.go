@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -109,7 +110,7 @@ func startRecorder(cmd *cobra.Command, commandWords int) (finish func() error, e
 		own = own[:len(own)-1]
 	}
 	child := exec.Command(self)
-	child.Args = append(append(append([]string{os.Args[0]}, own...), "--"+recorderFlag, "--"), command...)
+	child.Args = slices.Concat(os.Args[:1], own, []string{"--" + recorderFlag, "--"}, command)
 	child.Stderr = cmd.ErrOrStderr()
 	running, inErr := child.StdinPipe()
 	watching, outErr := child.StdoutPipe()
@@ -163,23 +164,17 @@ func runCommand(cmd *cobra.Command, args []string, signals <-chan os.Signal) exi
 		}
 		return exitCannotRun
 	}
-	ended := make(chan struct{})
 	go func() {
-		defer close(ended)
-		_ = child.Wait() // ProcessState has the result.
-	}()
-	for {
-		select {
-		case received := <-signals:
+		for received := range signals {
 			// Some programs take a second Ctrl-C as an order to stop without cleaning up.
 			if !sentByTerminal(received) {
-				_ = child.Process.Signal(received) // It may just have ended.
+				_ = child.Process.Signal(received) // It may have ended.
 			}
-		case <-ended:
-			if status, _ := child.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				return exitBySignal + exitStatus(status.Signal())
-			}
-			return exitStatus(child.ProcessState.ExitCode())
 		}
+	}()
+	_ = child.Wait() // ProcessState has the result.
+	if status, _ := child.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return exitBySignal + exitStatus(status.Signal())
 	}
+	return exitStatus(child.ProcessState.ExitCode())
 }

@@ -58,10 +58,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) {
 	}
 	fmt.Fprintln(cmd.OutOrStdout())
 	for savedAt := time.Now(); running.Err() == nil; {
-		select {
-		case <-running.Done():
-		case <-time.After(searchPause):
-		}
+		pause(running, searchPause)
 		if r.follow(ctx) && time.Since(savedAt) >= savePause {
 			r.current.update(running, r.path != "")
 			r.save()

@@ -69,7 +69,7 @@ func (w *reportWait) run(ctx context.Context, reports reports) bool {
 		}
 		// Somebody replaced the request. Theirs has its verdict now, so to ask again takes nothing from them.
 		w.story.tell(w.awaited()...)
-		if !pause(ctx) {
+		if !pause(ctx, retryPause) {
 			break
 		}
 	}
