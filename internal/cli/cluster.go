@@ -71,10 +71,7 @@ func (c cluster) kubectl() []string {
 }
 
 // reports reads reports without discovery, so it needs no other permission and no cache folder.
-type reports struct {
-	client *rest.RESTClient
-	params runtime.ParameterCodec
-}
+type reports struct{ client *rest.RESTClient }
 
 func (c cluster) reports() (reports, error) {
 	cfg, err := c.config()
@@ -88,11 +85,11 @@ func (c cluster) reports() (reports, error) {
 	cfg.GroupVersion, cfg.APIPath = &v1alpha1.GroupVersion, "/apis"
 	cfg.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(cfg)
-	return reports{client, runtime.NewParameterCodec(scheme)}, err
+	return reports{client}, err
 }
 
 func (r reports) request(opts metav1.ListOptions) *rest.Request {
-	return r.client.Get().Resource(v1alpha1.Resource).VersionedParams(&opts, r.params).MaxRetries(0)
+	return r.client.Get().Resource(v1alpha1.Resource).SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion).MaxRetries(0)
 }
 
 // list reads from etcd's present, never from a cache that may lag behind a spec that was just applied.
