@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
@@ -47,7 +46,10 @@ func (r *clusterReader) addPodFlags(cmd *cobra.Command) {
 	flags.StringVar(&r.opts.Pods.Container, "apiserver-container", "", "Name of the kube-apiserver container, if it is not found")
 }
 
-// judge also returns the address that it read.
+// readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
+const readOnceTimeout = 3 * time.Minute
+
+// judge also returns the address that it read. What it may not read shows in the conditions; it fails only if it can read nothing.
 func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrapReportSpec) (judged v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
 	if _, err := labels.Parse(r.opts.Pods.Labels); err != nil {
 		return judged, "", fmt.Errorf("--apiserver-selector: %w", err)
@@ -57,21 +59,11 @@ func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrap
 		return judged, "", err
 	}
 	defer time.AfterFunc(3*time.Second, func() { say(cmd.ErrOrStderr(), "Still reading the cluster at %s", cfg.Host) }).Stop()
-	judged, err = readOnce(cmd.Context(), cfg, r.opts, spec)
-	return judged, cfg.Host, err
-}
-
-// readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
-const readOnceTimeout = 3 * time.Minute
-
-// readOnce judges a cluster once. What it may not read shows in the conditions; it fails only if it can read nothing.
-func readOnce(ctx context.Context, config *rest.Config, opts observer.Options, spec v1alpha1.ClusterBootstrapReportSpec,
-) (v1alpha1.ClusterBootstrapReportStatus, error) {
-	o, err := observer.New(config, opts)
+	o, err := observer.New(cfg, r.opts)
 	if err != nil {
-		return v1alpha1.ClusterBootstrapReportStatus{}, err
+		return judged, "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, readOnceTimeout)
+	ctx, cancel := context.WithTimeout(cmd.Context(), readOnceTimeout)
 	var running sync.WaitGroup
 	running.Go(func() { _ = o.Run(ctx) })
 	defer running.Wait()
@@ -79,7 +71,7 @@ func readOnce(ctx context.Context, config *rest.Config, opts observer.Options, s
 
 	resync := o.Resync(ctx, webhookhealth.All)
 	if resync.Errors[evidence.Logs] != nil && resync.Errors[evidence.Objects] != nil {
-		return v1alpha1.ClusterBootstrapReportStatus{}, fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
+		return judged, "", fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
 	}
 	o.AwaitWorkloads(ctx)
 	// One look cannot say since when a webhook has been down, or when the requests that the metrics count were slow.
@@ -91,5 +83,5 @@ func readOnce(ctx context.Context, config *rest.Config, opts observer.Options, s
 
 	in := status.Live(&snapshot, time.Now())
 	in.Spec, in.Resync = spec, resync
-	return status.Evaluate(in).Status, nil
+	return status.Evaluate(in).Status, cfg.Host, nil
 }
