@@ -107,17 +107,13 @@ func (s *search) confirm(ctx context.Context) {
 // name finds the objects whose names the apiserver generated. Each request takes the oldest that was created while it
 // ran. If that leaves some over, there is no telling which is which, and all are suspects.
 func (s *search) name(ctx context.Context, skips []*audit.Skip) {
-	type claim struct {
-		object  identity
-		webhook string
-	}
-	claimed := map[claim]bool{}
+	claimed := map[listing]bool{}
 	unclaimed := func(skip *audit.Skip) func(storedObject) bool {
 		registered := named(s.webhooks, skip.Webhook)
 		return func(o storedObject) bool {
 			return o.resource.GroupResource() == skip.Resource.GroupResource() && o.Namespace == skip.Object.Namespace &&
 				o.GenerateName != "" && (skip.Object.GenerateName == "" || skip.Object.GenerateName == o.GenerateName) &&
-				!claimed[claim{o.identity(), skip.Webhook}] && !s.listed[listing{o.identity(), skip.Webhook}] &&
+				!claimed[listing{o.identity(), skip.Webhook}] && !s.listed[listing{o.identity(), skip.Webhook}] &&
 				(len(registered) == 0 || s.match(ctx, registered, o).Answer != admissionmatch.No)
 		}
 	}
@@ -125,7 +121,7 @@ func (s *search) name(ctx context.Context, skips []*audit.Skip) {
 	for i, skip := range skips {
 		candidates := s.createdIn(during(skip))
 		if at := slices.IndexFunc(candidates, unclaimed(skip)); at >= 0 {
-			taken[i], claimed[claim{candidates[at].identity(), skip.Webhook}] = &candidates[at], true
+			taken[i], claimed[listing{candidates[at].identity(), skip.Webhook}] = &candidates[at], true
 		}
 	}
 	leftOver := make([][]storedObject, len(skips))
@@ -143,7 +139,7 @@ func (s *search) name(ctx context.Context, skips []*audit.Skip) {
 			entry := entryOf(skip)
 			// A saved object that the request may have made is passed over if its labels have changed.
 			entry.Gone = s.isMissing(skip) && !slices.ContainsFunc(s.createdIn(during(skip)), func(o storedObject) bool {
-				return o.resource == skip.Resource && o.Namespace == skip.Object.Namespace && o.GenerateName != "" && !claimed[claim{o.identity(), skip.Webhook}]
+				return o.resource == skip.Resource && o.Namespace == skip.Object.Namespace && o.GenerateName != "" && !claimed[listing{o.identity(), skip.Webhook}]
 			})
 			s.list(skip.Webhook, skip.Resource, &skip.Object, entry)
 		case leftOver[i] == nil:
