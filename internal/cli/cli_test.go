@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("LOGS", logs)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack, "halve": halve},
 	})
 }
 
@@ -67,6 +67,11 @@ func pack(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(err)
 	}
 	ts.Check(errors.Join(compressed.Close(), os.WriteFile(ts.MkAbs(args[0]), packed.Bytes(), 0o644)))
+}
+
+// halve is "halve FILE": it cuts off the second half.
+func halve(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))/2)))
 }
 
 func TestProgressIsRareInALog(t *testing.T) {

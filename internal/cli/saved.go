@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,9 @@ func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) 
 	opts.Year, opts.Stdin, opts.Progress = l.year, cmd.InOrStdin(), progress.update
 	opts.Warn = func(damage input.Damage) {
 		progress.warn(damage)
-		saved.damage = append(saved.damage, damage)
+		if !damage.Harmless {
+			saved.damage = append(saved.damage, damage)
+		}
 	}
 	err := logs.Read(cmd.Context(), paths, opts, func(origin evidence.Origin, fact evidence.Fact) {
 		saved.found = true
@@ -119,20 +122,28 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.Cl
 type savedObjects struct {
 	*workload.Saved
 	savedReports
+	// lastFile is that of the last object.
+	lastFile string
 }
 
 func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
+	followsAnother := item.Listed || item.File == s.lastFile
+	s.lastFile = item.File
 	switch {
-	case item.Kind == "" && item.Listed:
-		return false, errors.New("the object has no kind")
 	case s.isInRecording(item):
 		return true, nil
 	case item.TypeMeta == reportType():
 		// A gate explains a wait too.
 		_, gateErr := s.Add(item)
 		return true, cmp.Or(s.addReport(item), gateErr)
+	case item.Kind == "" && !followsAnother, strings.HasPrefix(item.APIVersion, "kustomize.config.k8s.io/"):
+		return false, nil // A chart's or kustomize's own file.
 	}
-	return s.Add(item)
+	if useful, err = s.Add(item); !useful && err == nil {
+		// It may be of no use only because it has lost its type or its name.
+		_, err = item.Object("metadata")
+	}
+	return useful, err
 }
 
 func (s *savedObjects) Damaged(input.Damage) error {

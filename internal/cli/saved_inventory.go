@@ -10,6 +10,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/skipped"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/logs"
 	"github.com/bootreport/bootreport/internal/input/manifest"
@@ -57,7 +58,7 @@ func (s *savedInventory) AddObject(item *manifest.Item) (bool, error) {
 	var object struct {
 		Metadata *struct{} `json:"metadata"`
 	}
-	if !item.Listed && item.Decode(&object) == nil && object.Metadata == nil {
+	if !item.Listed && !evidence.BuiltIn(item.GroupVersionKind().Group) && item.Decode(&object) == nil && object.Metadata == nil {
 		return false, nil
 	}
 	return true, s.add(item)

@@ -53,7 +53,7 @@ An argument that has a slash, or ends in .json, .yaml or .yml, is a file.`,
 
 // isFile goes by spelling alone: a repository often has a folder named like a report, such as "cluster".
 func isFile(arg string) bool {
-	return arg == input.Stdin || strings.ContainsAny(arg, `/\`) || slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(arg))
+	return arg == input.Stdin || strings.ContainsAny(arg, `/\`) || input.IsManifestName(arg)
 }
 
 func (s *show) run(cmd *cobra.Command, args []string) error {

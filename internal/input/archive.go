@@ -50,15 +50,16 @@ func (w *walk) readAny(at place, source io.Reader) {
 	head, _ := io.ReadAll(io.LimitReader(peeked, tarMagicAt+8)) // Any error comes again from content.
 	content := peeked.replay()
 	var err error
+	hasMembers := false
 	switch magic := string(head); {
 	case startsWith(magic, "\x1f\x8b"):
 		err = w.readGzip(at, content)
 	case startsWith(magic, "BZh") && startsWith(magic[min(4, len(magic)):], "1AY&SY"):
 		err = w.unpack(at.inside(), bzip2.NewReader(content))
 	case startsWith(magic, "PK\x03\x04", "PK\x05\x06"):
-		err = w.readZip(at, source, content)
+		hasMembers, err = true, w.readZip(at, source, content)
 	case startsWith(magic[min(tarMagicAt, len(magic)):], "ustar\x00", "ustar  \x00"):
-		err = w.readTar(at, content)
+		hasMembers, err = true, w.readTar(at, content)
 	case startsWith(magic, "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "7z\xbc\xaf"):
 		err = errors.New("xz, zstd and 7z are not read; unpack it first")
 	default:
@@ -66,7 +67,7 @@ func (w *walk) readAny(at place, source io.Reader) {
 		w.readFile(at, head, content, size)
 		return
 	}
-	w.brokeOff(at.path, 0, err)
+	w.brokeOff(at.path, 0, err, hasMembers)
 }
 
 func startsWith(text string, prefixes ...string) bool {
@@ -135,7 +136,7 @@ func (w *walk) readZip(at place, source, content io.Reader) error {
 		}
 		content, err := member.Open()
 		if err != nil {
-			w.brokeOff(at.member(member.Name).path, 0, err)
+			w.brokeOff(at.member(member.Name).path, 0, err, false)
 			continue
 		}
 		if err := errors.Join(w.unpack(at.member(member.Name), content), content.Close()); w.stopped() != nil {

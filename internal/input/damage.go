@@ -17,8 +17,10 @@ type Damage struct {
 	Cause error
 	// BrokeOff is true if the rest of the file is lost too.
 	BrokeOff bool
-	// InObjects is true if the file holds objects.
+	// InObjects is true if objects are lost, or may be.
 	InObjects bool
+	// Harmless is true if it could be read, and is only of no use.
+	Harmless bool
 }
 
 // Error is safe to print on a terminal.
@@ -56,8 +58,8 @@ func (w *walk) damaged(damage Damage) {
 	}
 }
 
-func (w *walk) brokeOff(path string, line int, err error) {
+func (w *walk) brokeOff(path string, line int, err error, inObjects bool) {
 	if err != nil {
-		w.damaged(Damage{Path: path, Line: line, Cause: err, BrokeOff: true})
+		w.damaged(Damage{Path: path, Line: line, Cause: err, BrokeOff: true, InObjects: inObjects || IsManifestName(path)})
 	}
 }

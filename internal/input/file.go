@@ -3,9 +3,8 @@ package input
 import (
 	"bytes"
 	"io"
-	"path"
-	"slices"
-	"strings"
+	"path/filepath"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,11 +24,13 @@ type Text struct {
 }
 
 // BrokeOff reports the error, if any, that kept it from being read beyond a line.
-func (t *Text) BrokeOff(line int, err error) { t.walk.brokeOff(t.Path, line, err) }
+func (t *Text) BrokeOff(line int, err error) { t.walk.brokeOff(t.Path, line, err, false) }
 
-func isManifestName(name string) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name))
-}
+// manifestName leaves out the files that macOS adds to an archive.
+var manifestName = regexp.MustCompile(`^(?:[^.]|\.[^_]).*\.(json|ya?ml)(\.gz|\.bz2|\.xz|\.zst)?$`)
+
+// IsManifestName reports whether a file is named as JSON or YAML, compressed or not.
+func IsManifestName(path string) bool { return manifestName.MatchString(filepath.Base(path)) }
 
 // readFile reads one file that is no archive, and that begins with head. Its size is 0 if that is not known.
 func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
@@ -38,18 +39,23 @@ func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
 		content, size = transform.NewReader(content, unicode.BOMOverride(transform.Nop)), 0
 	}
 	if w.Text == nil {
-		if at.named || isManifestName(strings.TrimSuffix(strings.TrimSuffix(at.path, ".gz"), ".bz2")) {
+		if at.named || IsManifestName(at.path) {
 			w.readObjects(at, content, size)
 		}
 		return
 	}
 	sniffed := &recorder{source: content}
-	holdsObjects := manifest.HoldsObjects(sniffed)
-	if holdsObjects {
+	if manifest.HoldsObjects(sniffed) || isOddYAML(at.path, sniffed.read.Bytes()) {
 		w.readObjects(at, sniffed.replay(), size)
 	} else {
 		w.Text(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})
 	}
+}
+
+// isOddYAML is true of a file that must be objects, although it does not begin like them. No log is saved as YAML.
+func isOddYAML(path string, head []byte) bool {
+	name := manifestName.FindStringSubmatch(filepath.Base(path))
+	return name != nil && name[1] != "json" && bytes.Contains(head, []byte("apiVersion")) && !bytes.Contains(head, []byte("audit"))
 }
 
 func (w *walk) readObjects(at place, content io.Reader, size int64) {

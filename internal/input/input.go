@@ -149,13 +149,13 @@ func (w *walk) list(path string) (argument, error) {
 	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			w.damaged(Damage{Path: file, Cause: err})
+			w.damaged(Damage{Path: file, Cause: err, InObjects: true})
 		case entry.IsDir() && file != root && w.Folders == AsKubectl:
 			return filepath.SkipDir
-		case w.Folders != AllFiles && !isManifestName(file):
+		case w.Folders != AllFiles && !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(file)):
 		default:
 			if info, err := os.Stat(file); err != nil {
-				w.damaged(Damage{Path: file, Cause: err})
+				w.damaged(Damage{Path: file, Cause: err, InObjects: IsManifestName(file)})
 			} else if info.Mode().IsRegular() {
 				named.files, w.total = append(named.files, file), w.total+info.Size()
 			}
@@ -172,7 +172,7 @@ func (w *walk) readPath(at place) error {
 		if err != nil && at.named {
 			return err
 		} else if err != nil {
-			w.damaged(Damage{Path: at.path, Cause: err})
+			w.damaged(Damage{Path: at.path, Cause: err, InObjects: IsManifestName(at.path)})
 			return w.stopped()
 		}
 		defer file.Close()

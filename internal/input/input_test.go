@@ -181,11 +181,12 @@ func TestATruncatedListGivesOnlyWholeItems(t *testing.T) {
 func TestObjectsAreToldFromLogs(t *testing.T) {
 	long := strings.Repeat("x", 1<<20)
 	for text, want := range map[string]bool{
-		`{"spec": {"a": "` + long + `"}, "metadata": {"name": "a"}, "kind": "Pod", "apiVersion": "v1"}`: true,
-		"data:\n  a: " + long + "\nmetadata: {name: a}\nkind: ConfigMap\napiVersion: v1\n":              true,
-		strings.Repeat("# A licence\n", 5000) + secret("a"):                                             true,
-		"%YAML 1.1\n---\n" + secret("a"):                                                                true,
-		secret("a") + "\tdamaged: true\n":                                                               true,
+		`{"spec": {"a": "` + long + `"}, "metadata": {"name": "a"}, "kind": "Pod", "apiVersion": "v1"}`:                true,
+		"data:\n  a: " + long + "\nmetadata: {name: a}\nkind: ConfigMap\napiVersion: v1\n":                             true,
+		strings.Repeat("# A licence\n", 5000) + secret("a"):                                                            true,
+		"%YAML 1.1\n---\n" + secret("a"):                                                                               true,
+		`{"items": [{"data": {}, "metadata": {"resourceVersion": "1"}}], "kind": "ConfigMapList", "apiVersion": "v1"}`: true,
+		secret("a") + "\tdamaged: true\n":                                                                              true,
 
 		`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"a"}`:                        false,
 		`{"items":[{"annotations":{},"apiVersion":"audit.k8s.io/v1"}],"kind":"EventList"}`:     false,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -19,7 +20,12 @@ func Objects(ctx context.Context, paths []string, opts Options, objects *manifes
 	}
 	return Walk(ctx, paths, opts, Visitor{
 		Objects: objects,
-		Damaged: func(damage Damage) error { return damage },
+		Damaged: func(damage Damage) error {
+			if !damage.InObjects && !slices.Contains(paths, damage.Path) {
+				return nil // It would have been passed over.
+			}
+			return damage
+		},
 		Done: func(path string, _ bool) error {
 			if !found {
 				return fmt.Errorf("%s has no Kubernetes object", printable(phrase.Input(path)))

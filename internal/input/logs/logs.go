@@ -66,7 +66,8 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(evidence.
 	defer r.stop(nil)
 	defer r.spool.close()
 	r.beginPath()
-	visitor := input.Visitor{Objects: r.objectScanner(), Text: r.readText, Damaged: r.damaged, Done: r.endPath}
+	r.objects = r.objectScanner()
+	visitor := input.Visitor{Objects: r.objects, Text: r.readText, Damaged: r.damaged, Done: r.endPath}
 	if err := input.Walk(r.ctx, paths, input.Options{Stdin: opts.Stdin, Progress: opts.Progress}, visitor); err != nil {
 		return err
 	}
@@ -91,6 +92,7 @@ type reader struct {
 	// stop ends the Read with an error, from any goroutine.
 	stop context.CancelCauseFunc
 
+	objects  *manifest.Scanner
 	splitter splitter
 	// envelopes reads the lines that are JSON around a log, and rowUnwrapper the prefixes within those.
 	envelopes               *export.Reader
@@ -150,18 +152,19 @@ func (r *reader) beginPath() {
 
 func (r *reader) endPath(path string, isFolder bool) error {
 	o := &r.outcome
+	o.objects, r.objects.Files = r.objects.Files, 0
 	if o.damage != nil && (o.logs > 0 || !o.endsInDamage(isFolder)) {
 		r.warn(*o.damage)
 	}
 	switch {
 	case o.logs > 0:
 		r.fruitful = true
-	case o.endsInDamage(isFolder) && o.damage.InObjects:
+	case o.endsInDamage(isFolder) && !o.damage.BrokeOff:
 		r.barren = append(r.barren, *o.damage)
 	case o.endsInDamage(isFolder):
 		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.damage.Cause})
 	default:
-		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.cause(isFolder)})
+		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.cause(isFolder), Harmless: o.objects > 0 && o.text+o.binary == 0})
 	}
 	r.beginPath()
 	return nil

@@ -15,10 +15,7 @@ import (
 func (r *reader) objectScanner() *manifest.Scanner {
 	objects := r.opts.Objects
 	return &manifest.Scanner{
-		Wants: func(kind string) bool {
-			r.outcome.objects++
-			return objects != nil && objects.Wants(kind)
-		},
+		Wants: func(kind string) bool { return objects != nil && objects.Wants(kind) },
 		Visit: func(item *manifest.Item) error {
 			if objects == nil {
 				return nil

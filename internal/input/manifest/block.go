@@ -5,15 +5,12 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 )
-
-// maxUncut is how much of a list is kept in one piece once it has an anchor, to which a later item may refer. Only
-// programs write larger lists.
-const maxUncut = 1 << 20
 
 var (
 	itemsKey = regexp.MustCompile(`^["']?items["']?[ \t]*:[ \t]*(\[|[\r\n#])`)
-	kindKey  = regexp.MustCompile(`^kind:[ \t]*["']?([A-Za-z0-9]*)["']?[ \t]*[\r\n]`)
+	kindKey  = regexp.MustCompile(`^["']?kind["']?[ \t]*:[ \t]*(?:["']?([A-Za-z0-9]+)["']?[ \t]*[\r\n])?`)
 )
 
 // block is a document in YAML's usual style, which indentation holds together.
@@ -22,9 +19,8 @@ type block struct {
 	// document is what has been read of it, but for the items that were cut out.
 	document piece
 	// indent is that of its own keys.
-	indent    int
-	kinds     int
-	hasAnchor bool
+	indent int
+	kinds  int
 }
 
 // cutBlock cuts a document whose first lines, which are empty, have been read.
@@ -33,11 +29,11 @@ func (c *cutter) cutBlock(start int, text []byte) error {
 	b.indent, _ = c.peekLine()
 	for !c.atDocumentEnd() {
 		indent, rest := c.peekLine()
-		if indent == b.indent && bytes.HasPrefix(rest, []byte("kind:")) {
-			b.document.Kind, b.kinds = kindIn(rest), b.kinds+1
+		if kind, found := kindIn(rest); found && indent == b.indent {
+			b.document.Kind, b.kinds = kind, b.kinds+1
 		}
 		var err error
-		if indent == b.indent && b.document.role == wholeDocument && itemsKey.Match(rest) {
+		if indent == b.indent && b.document.mayBeList() && itemsKey.Match(rest) {
 			err = b.cutItems(indent, itemsKey.Find(rest))
 		} else {
 			err = b.takeLine(&b.document)
@@ -56,12 +52,16 @@ func (c *cutter) cutBlock(start int, text []byte) error {
 	return c.emit(b.document)
 }
 
-// kindIn returns "" unless the line plainly names one.
-func kindIn(line []byte) string {
-	if found := kindKey.FindSubmatch(line); found != nil {
-		return string(found[1])
+// kindIn reports whether a line has the key kind, and returns its value if that is plain to see.
+func kindIn(line []byte) (kind string, found bool) {
+	if !bytes.Contains(line[:min(len(line), len(`"kind`))], []byte("kind")) {
+		return "", false
 	}
-	return ""
+	match := kindKey.FindSubmatch(line)
+	if match == nil {
+		return "", false
+	}
+	return string(match[1]), true
 }
 
 func (b *block) takeLine(into *piece) error {
@@ -74,17 +74,16 @@ func (b *block) takeLine(into *piece) error {
 // cutItems reads from the key of a list's items to their end.
 func (b *block) cutItems(indent int, key []byte) error {
 	list := &b.document
-	list.role, b.hasAnchor = listClosing, mayHaveAnchor(list.text)
+	list.role, list.hasAnchor = listClosing, mayHaveAnchor(list.text)
 	if err := b.emit(piece{role: listOpening, line: list.line, text: slices.Clone(list.text)}); err != nil {
 		return err
 	}
 	if bytes.HasSuffix(key, []byte("[")) {
 		b.discard(indent + len(key))
+		list.text = append(list.text, strings.Repeat(" ", indent)+"items: "...)
 		first := b.line
-		err := b.cutFlowItems()
+		err := b.cutFlowItems(list)
 		list.line += b.line - first
-		list.text = append(list.text, bytes.Repeat([]byte(" "), indent)...)
-		list.text = append(list.text, "items: []"...)
 		return errors.Join(err, b.takeLine(list))
 	}
 	err := b.takeLine(list)
@@ -110,21 +109,22 @@ func (b *block) cutItem(dashIndent int) error {
 	first := bytes.TrimLeft(withDash[1:], " ")
 	keyIndent := dashIndent + len(withDash) - len(first)
 	for indent, rest := keyIndent, first; len(item.text) == 0 || (!b.atDocumentEnd() && (indent > dashIndent || isEmpty(rest))); indent, rest = b.peekLine() {
-		if indent == keyIndent && bytes.HasPrefix(rest, []byte("kind:")) {
-			item.Kind = kindIn(rest)
+		if kind, found := kindIn(rest); found && indent == keyIndent {
+			item.Kind = kind
 		}
 		if err := b.takeLine(&item); err != nil {
 			return err
 		}
 	}
 	list := &b.document
-	b.hasAnchor = b.hasAnchor || mayHaveAnchor(item.text)
-	switch {
-	case len(b.peek(1)) == 0 && (b.kinds == 0 || b.failure() != nil):
-		// The list has broken off, perhaps within this item.
-		return nil
-	case b.hasAnchor && len(list.text) < maxUncut:
-		list.text = append(list.text, item.text...)
+	if len(b.peek(1)) == 0 {
+		// The text may have broken off within this item. Parsing it can show that, whatever its kind.
+		if item.Kind = ""; b.kinds == 0 || b.failure() != nil {
+			list.brokeOff = true
+			return nil
+		}
+	}
+	if list.keeps(item.text) {
 		return nil
 	}
 	list.line += b.line - item.line

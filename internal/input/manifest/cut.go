@@ -42,7 +42,7 @@ func (c *cutter) cutAll() error {
 		var err error
 		switch {
 		case c.at(dumpLogStart):
-			c.lendLog()
+			err = c.lendLog()
 		case c.at(dumpEnd):
 			c.readLine(nil)
 		case c.atSeparator():
@@ -76,9 +76,9 @@ func (c *cutter) failure() error {
 }
 
 func (c *cutter) cutDocument() error {
-	// The comments before a document count as its first lines.
+	// The comments before a document count as its first lines. A directive such as %YAML stands before a separator.
 	start, comments := c.line, []byte(nil)
-	for !c.atDocumentEnd() && c.atEmptyLine() && len(comments) <= MaxDocument {
+	for !c.atDocumentEnd() && (c.atEmptyLine() || c.at("%")) && len(comments) <= MaxDocument {
 		comments = c.readLine(comments)
 	}
 	if c.atDocumentEnd() {
@@ -165,7 +165,7 @@ func (c *cutter) readLine(text []byte) []byte {
 }
 
 // lendLog hands on one log of a dump.
-func (c *cutter) lendLog() {
+func (c *cutter) lendLog() error {
 	room, log := c.room, &dumpedLog{cutter: c}
 	c.room = math.MaxInt64
 	defer func() { c.room = room }()
@@ -173,6 +173,10 @@ func (c *cutter) lendLog() {
 		c.log(c.line, log)
 	}
 	_, _ = io.Copy(io.Discard, log) // The cutter has any error too.
+	if !log.ended {
+		return lineError{c.line, errTruncated}
+	}
+	return nil
 }
 
 // dumpedLog reads up to and with the line that ends a log.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"slices"
 )
@@ -16,13 +17,18 @@ func (c *cutter) cutFlow() error {
 	c.discard(1)
 	for end := byte(','); end == ','; {
 		document.text = c.skipSpace(document.text)
-		if _, rest := c.peekLine(); document.role == wholeDocument && flowItemsKey.Match(rest) {
+		_, rest := c.peekLine()
+		atItems := flowItemsKey.Match(rest)
+		if atItems {
+			document.Kind = typeOf(document.text).Kind
+		}
+		if atItems && document.mayBeList() {
 			c.discard(len(flowItemsKey.Find(rest)))
-			document.role, document.text = listClosing, append(document.text, `"items":[]`...)
-			if err := c.emit(piece{role: listOpening, line: document.line, text: append(slices.Clone(document.text), '}')}); err != nil {
+			document.role, document.text = listClosing, append(document.text, `"items": `...)
+			if err := c.emit(piece{role: listOpening, line: document.line, text: slices.Concat(document.text, []byte("[]}"))}); err != nil {
 				return err
 			}
-			if err := c.cutFlowItems(); err != nil {
+			if err := c.cutFlowItems(&document); err != nil {
 				return err
 			}
 		}
@@ -38,7 +44,8 @@ func (c *cutter) cutFlow() error {
 }
 
 // cutFlowItems cuts a list's items, from behind its opening bracket to behind its closing one.
-func (c *cutter) cutFlowItems() error {
+func (c *cutter) cutFlowItems(list *piece) error {
+	list.text = append(list.text, '[')
 	var scratch []byte
 	for end := byte(','); end == ','; {
 		c.skipSpace(nil)
@@ -47,12 +54,18 @@ func (c *cutter) cutFlowItems() error {
 		if end, err = c.readFlowValue(&item); err != nil {
 			return err
 		}
-		if scratch, item.text = item.text, slices.Clone(item.text); len(item.text) > 0 {
+		switch scratch = item.text; {
+		case len(scratch) == 0:
+		case !opensJSON.Match(scratch) && list.keeps(scratch):
+			list.text = append(list.text, ',')
+		default:
+			item.text = slices.Clone(scratch)
 			if err := c.emit(item); err != nil {
 				return err
 			}
 		}
 	}
+	list.text = append(list.text, ']')
 	return nil
 }
 
@@ -88,6 +101,9 @@ func (c *cutter) readFlowValue(into *piece) (end byte, err error) {
 			return 0, lineError{into.line, errTooLarge}
 		}
 	}
+	if value.lacksComma {
+		into.err = errors.New("a comma is missing between two values")
+	}
 	return end, nil
 }
 
@@ -99,6 +115,8 @@ type flowValue struct {
 	escaped bool
 	// last is the latest byte outside of strings and comments that was no space.
 	last byte
+	// lacksComma is true if a second value follows the first.
+	lacksComma bool
 	// atLineStart is true if take has stopped before a line that may end the document.
 	atLineStart bool
 }
@@ -159,6 +177,7 @@ var endsText = [256]bool{'"': true, '\'': true, '\\': true, '\n': true}
 func (v *flowValue) endsAt(b byte) (ends bool) {
 	switch b {
 	case '{', '[':
+		v.lacksComma = v.lacksComma || v.last == '}'
 		v.depth++
 	case '}', ']':
 		ends = v.depth == 0

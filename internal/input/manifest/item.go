@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +31,8 @@ type Item struct {
 	// Listed is true if it stands in a list.
 	Listed bool
 
-	json, text []byte
+	piece   *piece
+	aliased *atomic.Int64
 }
 
 var decoding = json.JoinOptions(lenient, json.WithUnmarshalers(json.JoinUnmarshalers(
@@ -61,23 +63,27 @@ func decodeWhole[N int32 | int64](decoder *jsontext.Decoder, into *N) error {
 
 // Decode sets the fields that into has, and passes over the rest.
 func (i *Item) Decode(into any) error {
-	err := json.Unmarshal(i.json, into, decoding)
+	err := json.Unmarshal(i.piece.json, into, decoding)
+	// It only began like JSON.
+	if errors.As(err, new(*jsontext.SyntacticError)) {
+		if i.piece.parseYAML(i.aliased); i.piece.err != nil {
+			return i.piece.err
+		}
+		err = json.Unmarshal(i.piece.json, into, decoding)
+	}
 	// The error itself may quote the value.
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("a field of the %s has the wrong type: %s", i.Kind, strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", "."))
 	}
-	if err != nil {
-		return fmt.Errorf("not valid JSON: %w", err)
-	}
-	return nil
+	return err
 }
 
 // StrictJSON returns it as JSON, unless its YAML repeats a key.
 func (i *Item) StrictJSON() ([]byte, error) {
-	if i.text == nil || jsontext.Value(i.text).IsValid(lenient) {
-		return i.json, nil
+	if text := i.piece.text; text != nil && !jsontext.Value(text).IsValid(lenient) {
+		return yaml.YAMLToJSONStrict(text)
 	}
-	return yaml.YAMLToJSONStrict(i.text)
+	return i.piece.json, nil
 }
 
 // Object is one object of a manifest.

@@ -1,5 +1,6 @@
 // Package manifest streams Kubernetes objects out of YAML and JSON, and remembers where each one stands. A list is cut
-// into its items before anything is parsed, so memory does not grow with the size of a file.
+// into its items before anything is parsed, so memory does not grow with the size of a file, unless the items of a
+// typed list have to wait for its kind.
 package manifest
 
 import (
@@ -47,6 +48,9 @@ type Scanner struct {
 	// MaxBytes, if set, replaces the constant.
 	MaxBytes int64
 
+	// Files counts those that have been scanned.
+	Files int
+
 	bytes     int64
 	documents int
 	aliased   atomic.Int64
@@ -67,6 +71,7 @@ type Source struct {
 
 // Scan visits the objects of one file.
 func (s *Scanner) Scan(source Source) error {
+	s.Files++
 	f := &file{Scanner: s, Source: source}
 	limit := cmp.Or(s.MaxBytes, MaxBytes)
 	c := &cutter{text: bufio.NewReaderSize(source.Text, 32<<10), line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
@@ -107,7 +112,12 @@ type file struct {
 	// listType is that of the list whose items are being read, as far as it is known.
 	listType metav1.TypeMeta
 	// untyped are the items that wait for it, because a typed list such as a PodList may name its kind last.
-	untyped []piece
+	untyped []untypedItem
+}
+
+type untypedItem struct {
+	line int
+	json []byte
 }
 
 func (f *file) add(p piece) error {
@@ -157,7 +167,7 @@ func (f *file) take(p *piece) error {
 	case p.role == listOpening:
 		f.listType, f.untyped = p.TypeMeta, nil
 	case p.role == listItem && p.TypeMeta == metav1.TypeMeta{} && (f.listType.Kind == "" || f.listType.APIVersion == ""):
-		f.untyped = append(f.untyped, piece{line: p.line, json: p.json})
+		f.untyped = append(f.untyped, untypedItem{p.line, p.json})
 	case p.role == listItem:
 		return f.visit(p, f.listType, 1)
 	case p.role == listClosing:
@@ -169,16 +179,21 @@ func (f *file) take(p *piece) error {
 }
 
 func (f *file) closeList(list *piece) error {
-	if list.Kind == "" {
-		return f.damaged(list.line, errors.New("the list has no kind; it may be truncated"))
+	untyped := f.untyped
+	f.listType, f.untyped = metav1.TypeMeta{}, nil
+	if list.Kind != "" && !strings.HasSuffix(list.Kind, "List") {
+		return f.damaged(list.line, fmt.Errorf("the %s has items, which kubectl takes only from a list", list.Kind))
 	}
-	for i := range f.untyped {
-		if err := f.visit(&f.untyped[i], list.TypeMeta, 1); err != nil {
+	for i := 0; i < len(untyped) && list.Kind != ""; i++ {
+		if err := f.visit(&piece{line: untyped[i].line, json: untyped[i].json}, list.TypeMeta, 1); err != nil {
 			return err
 		}
 	}
-	f.listType, f.untyped = metav1.TypeMeta{}, nil
-	return f.visitItems(list, 0)
+	err := f.visitItems(list, 0)
+	if err == nil && (list.Kind == "" || list.brokeOff) {
+		return f.damaged(list.line, errors.New("the list has no kind; it may be truncated"))
+	}
+	return err
 }
 
 // visit takes an object or a list, which stands in depth lists. An item may leave its type to the list.
@@ -194,7 +209,7 @@ func (f *file) visit(p *piece, list metav1.TypeMeta, depth int) error {
 	case f.ignores(p.Kind):
 		return nil
 	}
-	if err := f.Visit(&Item{TypeMeta: p.TypeMeta, File: f.Name, Line: p.line, Listed: depth > 0, json: p.json, text: p.text}); err != nil {
+	if err := f.Visit(&Item{TypeMeta: p.TypeMeta, File: f.Name, Line: p.line, Listed: depth > 0, piece: p, aliased: &f.aliased}); err != nil {
 		return f.damaged(p.line, err)
 	}
 	return nil

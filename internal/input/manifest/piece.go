@@ -26,6 +26,8 @@ type piece struct {
 	// TypeMeta may have its Kind from the cutter. The rest is set by parse.
 	metav1.TypeMeta
 	json []byte
+	// hasAnchor and brokeOff are about the items of a list.
+	hasAnchor, brokeOff bool
 	// err says why it cannot be used.
 	err error
 }
@@ -43,6 +45,24 @@ const (
 )
 
 func (p *piece) isObject() bool { return p.role == wholeDocument || p.role == listItem }
+
+// mayBeList is for a document whose key items has been reached.
+func (p *piece) mayBeList() bool {
+	return p.role == wholeDocument && (p.Kind == "" || strings.HasSuffix(p.Kind, "List"))
+}
+
+// maxUncut is how much of a list is kept in one piece once it has an anchor, to which a later item may refer. Only
+// programs write larger lists.
+const maxUncut = 1 << 20
+
+// keeps leaves an item in its list if it may need, or be needed by, another.
+func (p *piece) keeps(item []byte) bool {
+	if p.hasAnchor = p.hasAnchor || mayHaveAnchor(item); !p.hasAnchor || len(p.text) >= maxUncut {
+		return false
+	}
+	p.text = append(p.text, item...)
+	return true
+}
 
 // lenient accepts what kubectl does. Charts repeat keys.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
@@ -62,6 +82,10 @@ func (p *piece) parse(aliased *atomic.Int64) {
 	if p.text[0] == '{' && (isItem || jsontext.Value(p.text).IsValid(lenient)) {
 		return
 	}
+	p.parseYAML(aliased)
+}
+
+func (p *piece) parseYAML(aliased *atomic.Int64) {
 	if p.err = p.checkAliases(aliased); p.err != nil {
 		return
 	}

@@ -34,7 +34,7 @@ func HoldsObjects(text io.Reader) bool {
 			// A record of a JSON log can name an object's apiVersion, after its message.
 			return false
 		case "metadata":
-			hasMetadata = true
+			hasMetadata, hasBody = true, hasBody || strings.Contains(value, `"resourceVersion"`)
 		case "spec", "involvedObject", "regarding":
 			hasBody = true
 		}
@@ -48,7 +48,7 @@ func HoldsObjects(text io.Reader) bool {
 
 var opensJSON = regexp.MustCompile(`^\s*\{\s*"`)
 
-// jsonKeys gives each key with its value, if that is a string.
+// jsonKeys gives each key with its value, if that is a string or metadata.
 func jsonKeys(text *bufio.Reader) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		decoder := jsontext.NewDecoder(text, lenient)
@@ -64,6 +64,10 @@ func jsonKeys(text *bufio.Reader) iter.Seq2[string, string] {
 				var token jsontext.Token
 				token, err = decoder.ReadToken()
 				value = token.String()
+			case key == "metadata":
+				var text jsontext.Value
+				text, err = decoder.ReadValue()
+				value = string(text)
 			default:
 				err = decoder.SkipValue()
 			}
