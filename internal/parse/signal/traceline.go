@@ -18,8 +18,6 @@ import (
 // maxWait is far beyond any request's deadline. A longer time is damage.
 const maxWait = 24 * time.Hour
 
-const urlKey = "url:/"
-
 // traceItem is a trace's header, one of its steps, or the first line of a span within it.
 type traceItem struct {
 	name, fields []byte
@@ -64,7 +62,7 @@ func (item *traceItem) parseHeader(e *logfmt.Entry) (id int64, rest []byte, ok b
 	if !ok || !item.parseName(text[:date-1]) {
 		return 0, nil, false
 	}
-	_, item.url, _ = cut(item.fields, urlKey)
+	item.url = afterURLKey(item.fields)
 	return id, rest, true
 }
 
@@ -124,10 +122,21 @@ func cutMillis(text []byte) (rest []byte, d time.Duration, ok bool) {
 	return text[:start], time.Duration(n) * time.Millisecond, true
 }
 
+// afterURLKey returns what follows "url:/", or nil. It goes from slash to slash, of which fields have few.
+func afterURLKey(fields []byte) []byte {
+	for {
+		before, after, found := cutByte(fields, '/')
+		if !found || hasSuffix(before, "url:") {
+			return after
+		}
+		fields = after
+	}
+}
+
 // onlyURL takes the url field's value. It fails if another follows, since one of the two is then a client's own text.
 func onlyURL(fields []byte) (path []byte, ok bool) {
 	path, rest, _ := cutByte(fields, ',')
-	return path, len(path) > 0 && !contains(rest, urlKey)
+	return path, len(path) > 0 && afterURLKey(rest) == nil
 }
 
 // stored reports whether a request is served from etcd alone. Logs and proxies wait for a kubelet or a pod, reviews for
