@@ -109,6 +109,8 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.Cl
 			err = fmt.Errorf("%s: %w", displayNames(paths), err)
 		}
 		return report, true, err
+	case !hasEvidence && len(saved.damage) > 0:
+		return nil, false, saved.damage[0]
 	case !hasEvidence:
 		return nil, false, errors.New("these objects show no Deployment, StatefulSet, DaemonSet or Job, and Events alone do not say what became " +
 			"ready: add the output of kubectl get pods,deploy,sts,ds,jobs -A -o json")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -72,7 +71,7 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (e skippe
 		return e, "", err
 	}
 	objects := &savedInventory{Inventory: inventory.New()}
-	e = skipped.Evidence{Inventory: objects.Inventory, Now: time.Now()}
+	e = skipped.Evidence{Inventory: objects.Inventory}
 	saved, err := s.logs.read(cmd, paths, logs.Options{Objects: objects, Skipped: func(skip audit.Skip) { e.AddSkip(skip) }})
 	if err != nil {
 		return e, "", err

@@ -145,7 +145,7 @@ func (o *Observer) step() (next time.Time) {
 	o.endGaps()
 	webhooks := o.tracker.Observations()
 	if o.installs != nil {
-		o.state.Ledger.SyncDowntime(downNow(webhooks), now.UTC().Add(-o.serverClock.ahead()))
+		o.state.Ledger.SyncDowntime(downNow(webhooks), o.ClusterTime())
 		cluster.Unestablished = o.installs.Unestablished
 	}
 	cluster.LastInstall, cluster.BlindSpots = o.lastInstall, o.state.BlindSpots
@@ -193,7 +193,7 @@ func (o *Observer) takeObjects(news objectNews, now time.Time) {
 	if installs == nil {
 		return
 	}
-	o.state.Ledger.SyncObjects(installs.Items, now.UTC())
+	o.state.Ledger.SyncObjects(installs.Items, o.ClusterTime())
 	switch {
 	case before == nil:
 		// A creationTimestamp is cut to whole seconds.

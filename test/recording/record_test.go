@@ -220,5 +220,5 @@ func TestOnAClusterThatExists(t *testing.T) {
 	s.prints("analyze pods.json", "Without Events")
 	s.prints("analyze events.json", "Events alone do not say what became ready")
 	must(t, os.WriteFile(s.path("cut.json"), []byte(s.read("all.json")[:3000]), 0o644))
-	s.prints("analyze cut.json", "error: cut.json: line ")
+	s.prints("analyze cut.json", "error: cut.json:", "it is truncated")
 }

@@ -31,8 +31,6 @@ type Evidence struct {
 	// FromOperator is true if it is a report that an operator is meant to keep current.
 	FromOperator bool
 	Inventory    *inventory.Inventory
-	// Now is not read.
-	Now time.Time
 	// Namespace, if set, leaves out the objects of all others. Kubectl begins each printed command.
 	Namespace string
 	Kubectl   []string

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -184,4 +185,12 @@ func TestChunksNeverChangeTheFacts(t *testing.T) {
 			rt.Fatalf("got %d facts, want %d: %v", len(got.facts), len(want.facts), got.err)
 		}
 	})
+}
+
+func TestNoBreakSpacesLateInALog(t *testing.T) {
+	late := strings.ReplaceAll(failure("0304 05:06:07"), " ", "\u00a0")
+	for _, form := range []string{late, "[\n{\"log\": \"" + strings.ReplaceAll(strings.TrimSpace(late), `"`, `\"`) + "\"}\n]\n"} {
+		content := io.MultiReader(strings.NewReader(strings.Repeat("\n", 1<<20)), iotest.OneByteReader(strings.NewReader(form)))
+		expect(t, "failures", []string{"2025-03-04 05:06:07"}, read(Options{Stdin: content}, input.Stdin).mustBeClean(t).failures())
+	}
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -85,9 +86,11 @@ func (r *reconciler) planRetry(ctx context.Context, out outcome, writeErr error)
 }
 
 func withoutLists(s reportStatus) reportStatus {
+	// Without this one, the summary of a latched gate would pass for the cluster's.
+	spots := slices.DeleteFunc(slices.Clone(s.Coverage.BlindSpots), func(spot v1alpha1.BlindSpot) bool { return spot.Reason != v1alpha1.BlindOnlyJudgedListed })
 	return reportStatus{
 		ObservedGeneration: s.ObservedGeneration, LastHandledRequest: s.LastHandledRequest, Conditions: s.Conditions,
-		ArmedAt: s.ArmedAt, FirstReadyAt: s.FirstReadyAt, Summary: s.Summary,
+		ArmedAt: s.ArmedAt, FirstReadyAt: s.FirstReadyAt, Summary: s.Summary, Coverage: v1alpha1.Coverage{BlindSpots: spots},
 		Omitted: v1alpha1.Omitted{
 			Components: s.Summary.Components, WebhookGaps: s.Summary.WebhookGaps, EtcdEpisodes: s.Summary.EtcdEpisodes,
 			Workloads: s.Omitted.Workloads + int64(len(s.Workloads)), CriticalPath: s.Omitted.CriticalPath + int64(len(s.CriticalPath)),

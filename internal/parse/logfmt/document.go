@@ -42,15 +42,18 @@ func (s *Scanner) AtDocument() bool { return s.atDocument }
 
 // Read gives the text that no line has been taken from.
 func (s *Scanner) Read(p []byte) (n int, err error) {
-	if s.start < s.end {
-		n = copy(p, s.buffer[s.start:s.end])
+	for s.end-s.start < len(noBreakSpace) && s.err == nil {
+		s.fill()
+	}
+	pending := s.buffer[s.start:s.end]
+	if s.err == nil {
+		pending = bytes.TrimSuffix(pending, []byte(noBreakSpace[:1]))
+	}
+	if n = copy(p, pending); n > 0 {
 		s.start += n
 		return n, nil
 	}
-	if s.err == nil {
-		n, s.err = s.source.Read(p)
-	}
-	return n, s.err
+	return 0, s.err
 }
 
 // Resume puts back what was read beyond a document, which begins in the given line.

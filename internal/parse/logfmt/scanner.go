@@ -5,9 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -42,9 +39,6 @@ type Scanner struct {
 // Reset starts on a new input, whose first line has the given number, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader, firstLine int) {
 	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.buffer}
-	if bytes.Contains(s.Sample(), []byte(noBreakSpace)) {
-		s.replaceNoBreakSpaces()
-	}
 	sample := s.Sample()
 	census := takeCensus(sample)
 	s.flattened = census.flattened() && !opensDocument(bytes.TrimSpace(sample), true)
@@ -59,21 +53,6 @@ func (s *Scanner) Sample() []byte {
 	}
 	return s.buffer[s.start:min(s.end, sampleSize)]
 }
-
-// replaceNoBreakSpaces starts again, with plain spaces in their place.
-func (s *Scanner) replaceNoBreakSpaces() {
-	t := runes.If(runes.Predicate(func(r rune) bool { return r == '\u00a0' }), runes.Map(func(rune) rune { return ' ' }), nil)
-	unread := s.source
-	if s.err != nil {
-		unread = failedReader{s.err}
-	}
-	s.source = transform.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buffer[s.start:s.end])), unread), t)
-	s.start, s.end, s.err = 0, 0, nil
-}
-
-type failedReader struct{ err error }
-
-func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 // Binary reports whether the input's beginning is not text.
 func (s *Scanner) Binary() bool { return s.binary }
@@ -189,7 +168,11 @@ func (s *Scanner) fill() {
 	s.buffer = s.buffer[:cap(s.buffer)]
 	var n int
 	n, s.err = s.source.Read(s.buffer[s.end:min(s.end+readSize, len(s.buffer))])
-	s.end += n
+	// A web page has no-break spaces. One may have begun in the last byte of the read before.
+	from := max(s.end-1, 0)
+	if s.end += n; bytes.Contains(s.buffer[from:s.end], []byte(noBreakSpace)) {
+		s.end = from + copy(s.buffer[from:], bytes.ReplaceAll(s.buffer[from:s.end], []byte(noBreakSpace), []byte(" ")))
+	}
 }
 
 // skipLine discards the pending line as it comes.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -98,7 +99,7 @@ func TestLongLineIsCut(t *testing.T) {
 
 func TestAnErrorDropsTheUnfinishedLine(t *testing.T) {
 	var s Scanner
-	got := scanAll(&s, io.MultiReader(strings.NewReader("whole\nhal"), failedReader{io.ErrUnexpectedEOF}))
+	got := scanAll(&s, io.MultiReader(strings.NewReader("whole\nhal"), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	if !slices.Equal(got, []string{"whole"}) || !errors.Is(s.Err(), io.ErrUnexpectedEOF) || s.Reached() != 2 {
 		t.Errorf("got %q, and %v at line %d", got, s.Err(), s.Reached())
 	}
