@@ -26,30 +26,39 @@ type Episode struct {
 }
 
 func episodesOf(spans []Span) []Episode {
-	all := group(slices.Clone(spans))
-	for i := range all {
-		all[i].total()
+	var all []Episode
+	for _, x := range group(slices.Clone(spans)) {
+		e := Episode{Start: x.Start, End: x.End, Spans: x.Spans, Approximate: x.sampled() && !x.timed()}
+		e.total()
+		all = append(all, e)
 	}
 	return all
 }
 
-func (e *Episode) sampled() bool {
-	return slices.ContainsFunc(e.Spans, func(s Span) bool { return s.approximate() })
+// extent is an episode without its totals, which making room does not need.
+type extent struct {
+	Start, End time.Time
+	Spans      []Span
+}
+
+func (x *extent) sampled() bool {
+	return slices.ContainsFunc(x.Spans, func(s Span) bool { return s.approximate() })
 }
 
 // timed reports whether a log shows when it began and ended. A client's error alone marks only one moment in a stall.
-func (e *Episode) timed() bool {
-	return slices.ContainsFunc(e.Spans, func(s Span) bool {
+func (x *extent) timed() bool {
+	return slices.ContainsFunc(x.Spans, func(s Span) bool {
 		return s.Kind == v1alpha1.EpisodeOutage || (s.Slow > 0 && !s.approximate())
 	})
 }
 
-// group sorts spans into episodes, which share their memory and have no totals yet.
-func group(spans []Span) []Episode {
-	var outages, samples, stalls []Episode
+// group sorts spans into episodes, which share their memory.
+func group(spans []Span) []extent {
+	var outages, samples []extent
+	stalls := make([]extent, 0, len(spans))
 	for i := range spans {
 		span := &spans[i]
-		e := Episode{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1]}
+		e := extent{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1]}
 		switch {
 		case span.Kind == v1alpha1.EpisodeOutage:
 			outages = append(outages, e)
@@ -65,7 +74,7 @@ func group(spans []Span) []Episode {
 	if len(samples) == 0 {
 		return exact
 	}
-	var timed, loose []Episode
+	var timed, loose []extent
 	for _, e := range exact {
 		if e.timed() {
 			timed = append(timed, e)
@@ -79,14 +88,14 @@ func group(spans []Span) []Episode {
 		}
 	}
 	all := slices.Concat(timed, merge(loose, stallSilence))
-	slices.SortStableFunc(all, compareEpisodes)
+	slices.SortStableFunc(all, compareExtents)
 	return all
 }
 
 // joinTimeouts merges a run of timeouts as it does an outage's errors. A timeout's line marks only the end of a wait that
 // took seconds, so the time between two of them was no recovery.
-func joinTimeouts(episodes []Episode) []Episode {
-	var timeouts []Episode
+func joinTimeouts(episodes []extent) []extent {
+	var timeouts []extent
 	others := episodes[:0]
 	for _, e := range episodes {
 		if slices.ContainsFunc(e.Spans, func(s Span) bool { return slices.Contains(s.Causes, v1alpha1.EtcdTimedOut) }) {
@@ -101,11 +110,11 @@ func joinTimeouts(episodes []Episode) []Episode {
 	return merge(append(others, merge(timeouts, outageSilence)...), stallSilence)
 }
 
-func compareEpisodes(a, b Episode) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
+func compareExtents(a, b extent) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
 
 // merge joins episodes that are less than silence apart.
-func merge(episodes []Episode, silence time.Duration) []Episode {
-	slices.SortFunc(episodes, compareEpisodes)
+func merge(episodes []extent, silence time.Duration) []extent {
+	slices.SortFunc(episodes, compareExtents)
 	merged := episodes[:0]
 	for _, e := range episodes {
 		if n := len(merged); n > 0 && e.Start.Sub(merged[n-1].End) < silence {
@@ -120,8 +129,8 @@ func merge(episodes []Episode, silence time.Duration) []Episode {
 
 // explain gives a sample to the longest episode that a log shows in its interval, if there is one. The sample's wide
 // interval must not stretch that episode, or join it to another.
-func explain(exact []Episode, sample *Episode) bool {
-	var best *Episode
+func explain(exact []extent, sample *extent) bool {
+	var best *extent
 	for i := range exact {
 		e := &exact[i]
 		skew := e.Spans[0].Skew - sample.Spans[0].Skew
@@ -137,7 +146,7 @@ func explain(exact []Episode, sample *Episode) bool {
 }
 
 func (e *Episode) total() {
-	e.Kind, e.Approximate = v1alpha1.EpisodeStall, e.sampled() && !e.timed()
+	e.Kind = v1alpha1.EpisodeStall
 	// An audit log has the errors of the apiserver's log again.
 	var audited int64
 	for i := range e.Spans {
@@ -180,7 +189,7 @@ func (l *Ledger) compactSpans() {
 		spans += len(episodes[i].Spans)
 	}
 	keep := len(episodes) * (maxSpans / 2) / spans
-	from, to := middle(episodes, keep, func(e Episode) time.Time { return e.Start })
+	from, to := middle(episodes, keep, func(e extent) time.Time { return e.Start })
 	for _, e := range episodes[from:to] {
 		l.Evicted.cover(e.Start, e.End)
 		l.Evicted.Episodes++
@@ -188,10 +197,11 @@ func (l *Ledger) compactSpans() {
 			l.Evicted.WorstLatency = max(l.Evicted.WorstLatency, e.Spans[i].Worst)
 		}
 	}
-	l.Spans = nil
+	kept := l.spareSpans[:0]
 	for _, e := range slices.Delete(episodes, from, to) {
-		l.Spans = append(l.Spans, e.Spans...)
+		kept = append(kept, e.Spans...)
 	}
+	l.Spans, l.spareSpans = kept, l.Spans
 }
 
 func byWitness(spans []Span) []Span {

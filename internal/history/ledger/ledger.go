@@ -32,6 +32,8 @@ type Ledger struct {
 
 	// revision counts the changes that are worth a write, and quietChanges the others that History shows.
 	revision, quietChanges uint64
+	// spareSpans is the memory that Spans moves to when it is next compacted.
+	spareSpans []Span
 	// callEntries counts the runs and proofs in Calls. It is zero after loading, until the next one is added.
 	callEntries int
 	// installs caches Installs in order, and is nil after they change.
