@@ -220,3 +220,10 @@ func TestADumpGivesItsObjectsAndItsLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOfNothingButDamageIsRefused(t *testing.T) {
+	got := walkOver(t, strings.NewReader(`{"apiVersion": "v1", "kind": "PodList", "items": [`+strings.Repeat("{},", 20_000)+"{}]}"))
+	if !errors.Is(got.err, ErrLimit) || !strings.Contains(got.err.Error(), "has no metadata.name") || len(got.damage) != 10_000 {
+		t.Errorf("got %v after %d warnings", got.err, len(got.damage))
+	}
+}

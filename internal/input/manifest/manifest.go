@@ -29,6 +29,8 @@ const (
 	MaxDocuments = 1_000_000
 	// MaxAliased bounds what YAML's aliases add to all files together.
 	MaxAliased = 16 << 20
+	// maxDamages is how many objects of one file may be damaged.
+	maxDamages = 10_000
 	// maxNestedLists is how many lists may stand inside one another.
 	maxNestedLists = 3
 
@@ -105,7 +107,8 @@ type file struct {
 	*Scanner
 	Source
 	// err ended the scan.
-	err error
+	err     error
+	damages int
 
 	batch     []piece
 	batchSize int
@@ -239,6 +242,9 @@ func (f *file) damaged(line int, cause error) error {
 	}
 	if errors.Is(cause, ErrLimit) {
 		return cause
+	}
+	if f.damages++; f.damages > maxDamages {
+		return fmt.Errorf("%w of %d damaged objects in one file; in line %d: %w", ErrLimit, maxDamages, line, cause)
 	}
 	return f.Damaged(line, cause)
 }
