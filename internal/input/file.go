@@ -55,7 +55,7 @@ func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
 // isOddYAML is true of a file that must be objects, although it does not begin like them. No log is saved as YAML.
 func isOddYAML(path string, head []byte) bool {
 	name := manifestName.FindStringSubmatch(filepath.Base(path))
-	return name != nil && name[1] != "json" && bytes.Contains(head, []byte("apiVersion")) && !bytes.Contains(head, []byte("audit"))
+	return name != nil && name[1] != "json" && bytes.Contains(head, []byte("\napiVersion:")) && !bytes.Contains(head, []byte("audit"))
 }
 
 func (w *walk) readObjects(at place, content io.Reader, size int64) {

@@ -129,6 +129,7 @@ func TestLimits(t *testing.T) {
 		"aliases in many documents": {many(secret("a")+"a: &a "+many("x", 10_000)+"\nb: ["+many("*a,", 100)+"]\n---\n", 20), "16 MiB that YAML aliases may add"},
 		"empty documents":           {secret("a") + many("---\n", manifest.MaxDocuments+1), "1000000 documents"},
 		"many values":               {secret("a") + "x: [" + many("1,", manifest.MaxValues) + "]", "more than 300000 values"},
+		"one key many times":        {"{" + many(`"items":[],`, manifest.MaxValues) + "}", "more than 300000 values"},
 		"many brackets":             {secret("a") + "x: [" + many("[[[[]]]],", manifest.MaxValues/4) + "]", "more than 300000 values"},
 		"many dashes":               {secret("a") + "x:\n" + many("- - - - a\n", manifest.MaxValues/4), "more than 300000 values"},
 		"one large item":            {`{"items": [{"a": "` + many("x", manifest.MaxDocument), "larger than 16 MiB"},

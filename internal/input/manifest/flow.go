@@ -15,12 +15,13 @@ var flowItemsKey = regexp.MustCompile(`^["']?items["']?\s*:\s*\[`)
 func (c *cutter) cutFlow() error {
 	document := piece{line: c.line, text: []byte("{")}
 	c.discard(1)
+	hasItems := false
 	for end := byte(','); end == ','; {
 		document.text = c.skipSpace(document.text)
 		_, rest := c.peekLine()
-		atItems := flowItemsKey.Match(rest)
+		atItems := !hasItems && flowItemsKey.Match(rest)
 		if atItems {
-			document.Kind = typeOf(document.text).Kind
+			hasItems, document.Kind = true, typeOf(document.text).Kind
 		}
 		if atItems && document.mayBeList() {
 			c.discard(len(flowItemsKey.Find(rest)))
