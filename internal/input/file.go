@@ -26,6 +26,11 @@ type Text struct {
 // BrokeOff reports the error, if any, that kept it from being read beyond a line.
 func (t *Text) BrokeOff(line int, err error) { t.walk.brokeOff(t.Path, line, err, false) }
 
+// LostObjects reports that it was meant to hold objects.
+func (t *Text) LostObjects(cause error) {
+	t.walk.damaged(Damage{Path: t.Path, Cause: cause, InObjects: true})
+}
+
 // manifestName leaves out the files that macOS adds to an archive.
 var manifestName = regexp.MustCompile(`^(?:[^.]|\.[^_]).*\.(json|ya?ml)(\.gz|\.bz2|\.xz|\.zst)?$`)
 

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/bootreport/bootreport/internal/input"
@@ -46,6 +47,7 @@ func (r *reader) readText(text *input.Text) {
 		return
 	}
 	r.outcome.sawText(lines.Sample())
+	meantAsObjects := input.IsManifestName(text.Path) && mayBeMeantAsObjects(lines.Sample())
 
 	f := &file{reader: r, path: text.Path}
 	f.section, r.envelopes.Sink = f.newSection(id), f
@@ -55,6 +57,9 @@ func (r *reader) readText(text *input.Text) {
 	}
 	f.section.end()
 	r.outcome.sawWorkloads(r.usedKubeletLine)
+	if f.logs == 0 && meantAsObjects {
+		text.LostObjects(errors.New("it is neither a log nor objects as kubectl prints them; save them with -o json or -o yaml, and without stderr"))
+	}
 	if f.logs > 0 {
 		r.warnOf(f.long, f.path, fmt.Sprintf("a line is longer than %d MiB, and only its beginning was read", logfmt.MaxLine>>20))
 		r.warnOf(f.broken, f.path, "a line is damaged or cut short")

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 
@@ -24,6 +25,12 @@ var (
 	kubectlError = regexp.MustCompile(`(?m)^\s*(Error from server\b|error: |Error: |The connection to the server |Unable to connect to the server)`)
 	webhookError = regexp.MustCompile(`failed calling webhook|conversion webhook for `)
 )
+
+// mayBeMeantAsObjects is true of an array of objects, and of what kubectl get prints when it warns or fails.
+func mayBeMeantAsObjects(sample []byte) bool {
+	return bytes.HasPrefix(sample, []byte("Error from server")) ||
+		(bytes.Contains(sample, []byte(`"apiVersion":`)) && bytes.Contains(sample, []byte(`"metadata":`)) && !bytes.Contains(sample, []byte("audit")))
+}
 
 // sawText notes a text file by its beginning.
 func (o *outcome) sawText(sample []byte) {

@@ -34,7 +34,7 @@ func HoldsObjects(text io.Reader) bool {
 			// A record of a JSON log can name an object's apiVersion, after its message.
 			return false
 		case "metadata":
-			hasMetadata, hasBody = true, hasBody || strings.Contains(value, `"resourceVersion"`)
+			hasMetadata, hasBody = true, hasBody || strings.Contains(value, `"resourceVersion"`) || strings.Contains(value, `"creationTimestamp"`)
 		case "spec", "involvedObject", "regarding":
 			hasBody = true
 		}
