@@ -118,7 +118,7 @@ func TestEndlessInputIsCutOff(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	many := func(text string, n int) string { return strings.Repeat(text, n) }
+	many := strings.Repeat
 	doubling := secret("a") + "x0: &x0 [a, a]\n"
 	for i := range 70 {
 		doubling += fmt.Sprintf("x%d: &x%[1]d [*x%d, *x%[2]d]\n", i+1, i)
