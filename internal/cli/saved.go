@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,8 @@ func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) 
 	if l.year != 0 && (l.year < 2014 || l.year > 2200) {
 		return nil, fmt.Errorf("--year %d is not from 2014 to 2200", l.year)
 	}
+	// A log leaves so little on the heap that the collector would run every few megabytes, and take a twentieth of the time.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	progress := newProgress(cmd.ErrOrStderr(), time.Now)
 	defer progress.clear()
 	saved := &savedLogs{history: ledger.New()}
