@@ -10,8 +10,8 @@ import (
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-// Objects is Walk for a command that takes nothing but objects, and all of them: any damage is an error. So is a path
-// without any object, which usually means that the command which should have written it failed.
+// Objects is Walk for a command that takes nothing but objects, and all of them: damage that may have cost one is an error.
+// So is a path without any object, which usually means that the command which should have written it failed.
 func Objects(ctx context.Context, paths []string, opts Options, objects *manifest.Scanner) error {
 	visit, found := objects.Visit, false
 	objects.Visit = func(item *manifest.Item) error {

@@ -140,7 +140,7 @@ func (f *file) add(p piece) error {
 }
 
 func (f *file) ignores(kind string) bool {
-	return f.Wants != nil && kind != "" && !strings.HasSuffix(kind, "List") && !f.Wants(kind)
+	return f.Wants != nil && cannotBeList(kind) && !f.Wants(kind)
 }
 
 func (f *file) flush() error {
@@ -184,7 +184,7 @@ func (f *file) take(p *piece) error {
 func (f *file) closeList(list *piece) error {
 	untyped := f.untyped
 	f.listType, f.untyped = metav1.TypeMeta{}, nil
-	if list.Kind != "" && !strings.HasSuffix(list.Kind, "List") {
+	if cannotBeList(list.Kind) {
 		return f.damaged(list.line, fmt.Errorf("the %s has items, which kubectl takes only from a list", list.Kind))
 	}
 	for i := 0; i < len(untyped) && list.Kind != ""; i++ {

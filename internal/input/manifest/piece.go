@@ -46,9 +46,12 @@ const (
 
 func (p *piece) isObject() bool { return p.role == wholeDocument || p.role == listItem }
 
+// cannotBeList is false for a kind that is not known yet.
+func cannotBeList(kind string) bool { return kind != "" && !strings.HasSuffix(kind, "List") }
+
 // mayBeList is for a document whose key items has been reached.
 func (p *piece) mayBeList() bool {
-	return p.role == wholeDocument && (p.Kind == "" || strings.HasSuffix(p.Kind, "List"))
+	return p.role == wholeDocument && !cannotBeList(p.Kind)
 }
 
 // maxUncut is how much of a list is kept in one piece once it has an anchor, to which a later item may refer. Only
@@ -78,7 +81,7 @@ func (p *piece) parse(aliased *atomic.Int64) {
 	// JSON is nearly YAML, but the YAML parser is slow, and refuses some of its escapes. An item that reads as JSON up to
 	// its kind is checked when it is decoded, which saves a pass over nearly all of a large file.
 	p.json, p.TypeMeta = p.text, typeOf(p.text)
-	isItem := p.role == listItem && p.Kind != "" && !strings.HasSuffix(p.Kind, "List")
+	isItem := p.role == listItem && cannotBeList(p.Kind)
 	if p.text[0] == '{' && (isItem || jsontext.Value(p.text).IsValid(lenient)) {
 		return
 	}
