@@ -16,6 +16,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Open gaps",type=integer,JSONPath=`.status.summary.openWebhookGaps`,description="A latched gate counts only what it judges.",priority=1
 // +kubebuilder:printcolumn:name="Etcd episodes",type=integer,JSONPath=`.status.summary.etcdEpisodes`,description="A latched gate counts only what it judges."
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Stuck on",type=string,JSONPath=`.status.stuck[0].root`,description="The root that blocks most.",priority=1
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type ClusterBootstrapReport struct {

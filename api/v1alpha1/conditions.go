@@ -7,6 +7,7 @@ const (
 	ConditionComponentsInstalled = "ComponentsInstalled"
 	ConditionWebhooksReady       = "WebhooksReady"
 	ConditionWorkloadsReady      = "WorkloadsReady"
+	ConditionInstallsHealthy     = "InstallsHealthy"
 	ConditionEtcdHealthy         = "EtcdHealthy"
 	ConditionStalled             = "Stalled"
 )
@@ -59,6 +60,13 @@ const (
 	ReasonWorkloadMissing     = "WorkloadMissing"
 	ReasonWorkloadProgressing = "WorkloadProgressing"
 	ReasonWorkloadBlocked     = "WorkloadBlocked"
+)
+
+// The reasons of InstallsHealthy, besides Forbidden, ObjectsUnreadable and NotInEvidence.
+const (
+	ReasonNothingStuck = "NothingStuck"
+	ReasonStuck        = "Stuck"
+	ReasonInstalling   = "Installing"
 )
 
 // The reasons of EtcdHealthy.

@@ -15,16 +15,22 @@ func Gates() []string {
 
 // RequirableConditions returns the conditions that readyWhen can name, in the order in which they block Ready.
 func RequirableConditions() []string {
-	return []string{ConditionLogsAvailable, ConditionComponentsInstalled, ConditionWebhooksReady, ConditionWorkloadsReady, ConditionEtcdHealthy}
+	return []string{
+		ConditionLogsAvailable, ConditionComponentsInstalled, ConditionWebhooksReady, ConditionWorkloadsReady, ConditionInstallsHealthy, ConditionEtcdHealthy,
+	}
 }
 
 // Required returns the conditions that must be True for Ready, in the order in which they block it.
 func (s *ClusterBootstrapReportSpec) Required() []string {
+	named := s.ReadyWhen
+	if named == nil {
+		named = Gates()
+	}
 	return slices.DeleteFunc(RequirableConditions(), func(gate string) bool {
 		if gate == ConditionWorkloadsReady {
 			return len(s.Workloads.Expected) == 0
 		}
-		return s.ReadyWhen != nil && !slices.Contains(s.ReadyWhen, gate)
+		return !slices.Contains(named, gate)
 	})
 }
 

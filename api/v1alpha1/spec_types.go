@@ -12,12 +12,13 @@ type ClusterBootstrapReportSpec struct {
 	// readyWhen lists the conditions that must all be True for Ready. Leave
 	// LogsAvailable out on clusters that have no kube-apiserver pod, such as
 	// EKS, GKE, AKS and k3s. WorkloadsReady counts whenever workloads.expected is
-	// set, listed here or not.
+	// set, listed here or not. InstallsHealthy is about every install in the
+	// cluster, so only the default report has it without being asked.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=5
-	// +kubebuilder:validation:items:Enum=LogsAvailable;ComponentsInstalled;WebhooksReady;WorkloadsReady;EtcdHealthy
+	// +kubebuilder:validation:MaxItems=6
+	// +kubebuilder:validation:items:Enum=LogsAvailable;ComponentsInstalled;WebhooksReady;WorkloadsReady;InstallsHealthy;EtcdHealthy
 	// +kubebuilder:default={LogsAvailable,ComponentsInstalled,WebhooksReady,EtcdHealthy}
 	ReadyWhen []string `json:"readyWhen,omitempty"`
 

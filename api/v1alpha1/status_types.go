@@ -31,7 +31,8 @@ type ClusterBootstrapReportStatus struct {
 
 	// conditions are the present: Ready, LogsAvailable, ComponentsInstalled,
 	// WebhooksReady, EtcdHealthy, WorkloadsReady if the spec expects workloads,
-	// and Stalled while it is True. A condition whose evidence is missing is Unknown.
+	// InstallsHealthy (in a latched gate, only if readyWhen names it), and Stalled
+	// while it is True. A condition whose evidence is missing is Unknown.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -68,6 +69,13 @@ type ClusterBootstrapReportStatus struct {
 	// etcdLatencySources and blindSpots.
 	// +optional
 	Coverage Coverage `json:"coverage,omitzero"`
+
+	// stuck has one entry for each root that installs are stuck on, the one that
+	// blocks most first. A latched gate has those that keep it shut.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	Stuck []Stuck `json:"stuck,omitempty"`
 
 	// apiServers has one entry for each start of a kube-apiserver process,
 	// oldest first. A latched gate has none.
@@ -310,6 +318,7 @@ const (
 	BlindCheckpointUnusable   BlindSpotReason = "CheckpointUnusable"
 	BlindWorkloadsInvisible   BlindSpotReason = "WorkloadsInvisible"
 	BlindWorkloadsIncomplete  BlindSpotReason = "WorkloadsIncomplete"
+	BlindKindsUnreadable      BlindSpotReason = "KindsUnreadable"
 	BlindInputDamaged         BlindSpotReason = "InputDamaged"
 	BlindOnlyJudgedListed     BlindSpotReason = "OnlyJudgedListed"
 )
@@ -394,6 +403,10 @@ type Omitted struct {
 	// components.
 	// +optional
 	Evidence int64 `json:"evidence,omitempty"`
+
+	// stuck is the number of entries left out of stuck.
+	// +optional
+	Stuck int64 `json:"stuck,omitempty"`
 
 	// workloads is the number of entries left out of workloads.
 	// +optional

@@ -40,6 +40,11 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - description: The root that blocks most.
+      jsonPath: .status.stuck[0].root
+      name: Stuck on
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       priority: 1
@@ -202,16 +207,18 @@ spec:
                   readyWhen lists the conditions that must all be True for Ready. Leave
                   LogsAvailable out on clusters that have no kube-apiserver pod, such as
                   EKS, GKE, AKS and k3s. WorkloadsReady counts whenever workloads.expected is
-                  set, listed here or not.
+                  set, listed here or not. InstallsHealthy is about every install in the
+                  cluster, so only the default report has it without being asked.
                 items:
                   enum:
                   - LogsAvailable
                   - ComponentsInstalled
                   - WebhooksReady
                   - WorkloadsReady
+                  - InstallsHealthy
                   - EtcdHealthy
                   type: string
-                maxItems: 5
+                maxItems: 6
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
@@ -651,7 +658,8 @@ spec:
                 description: |-
                   conditions are the present: Ready, LogsAvailable, ComponentsInstalled,
                   WebhooksReady, EtcdHealthy, WorkloadsReady if the spec expects workloads,
-                  and Stalled while it is True. A condition whose evidence is missing is Unknown.
+                  InstallsHealthy (in a latched gate, only if readyWhen names it), and Stalled
+                  while it is True. A condition whose evidence is missing is Unknown.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1047,6 +1055,10 @@ spec:
                     description: holes is the number of entries left out of coverage.holes.
                     format: int64
                     type: integer
+                  stuck:
+                    description: stuck is the number of entries left out of stuck.
+                    format: int64
+                    type: integer
                   webhookDowntime:
                     description: webhookDowntime is the number of entries left out
                       of webhookDowntime.
@@ -1066,6 +1078,71 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              stuck:
+                description: |-
+                  stuck has one entry for each root that installs are stuck on, the one that
+                  blocks most first. A latched gate has those that keep it shut.
+                items:
+                  description: |-
+                    Stuck is one root, with all that waits for it. An object is written as
+                    Kind/namespace/name or Kind/name, and a kind that is not served as
+                    CustomResourceDefinition/Kind.group.
+                  properties:
+                    blocks:
+                      description: blocks is all that waits for the root, directly
+                        or not, the nearest first.
+                      items:
+                        maxLength: 640
+                        type: string
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    cause:
+                      description: cause is the kind of trouble that the root has.
+                      maxLength: 64
+                      type: string
+                    chain:
+                      description: |-
+                        chain leads to the root: each object waits for the next, and the last one
+                        for the root. In a deadlock the root waits for the first one, or for itself
+                        if there is none. A longer chain keeps the part next to the root.
+                      items:
+                        maxLength: 640
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    deadlock:
+                      description: deadlock is true if the chain is a loop.
+                      type: boolean
+                    detail:
+                      description: |-
+                        detail says what is wrong with the root. It holds reasons, names and
+                        recognised facts, and never a controller's whole message.
+                      maxLength: 512
+                      type: string
+                    moreBlocks:
+                      description: moreBlocks is at least how many objects blocks
+                        leaves out.
+                      format: int64
+                      type: integer
+                    root:
+                      description: root is the deepest object that fails or is absent.
+                      maxLength: 640
+                      type: string
+                    since:
+                      description: since is the earliest time at which the evidence
+                        shows this trouble.
+                      format: date-time
+                      pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
+                      type: string
+                  required:
+                  - cause
+                  - root
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
               summary:
                 description: |-
                   summary counts the history, with whatever the lists omit. In a latched
