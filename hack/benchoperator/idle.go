@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -74,25 +73,22 @@ func measureIdle(ctx context.Context, c *rig.Cluster, period time.Duration, resu
 	if _, err := c.WaitReport(ctx, overview, following); err != nil {
 		return err
 	}
-	const settle = time.Minute
-	progress("Letting the operator settle for %s, and then watching it for %s", settle, period)
-	if err := pause(ctx, settle); err != nil {
-		return err
-	}
-
-	before, usageErr := usageOf(manager)
-	earlier, writesErr := c.APIServer.OperatorWrites()
-	if err := errors.Join(usageErr, writesErr, pause(ctx, period)); err != nil {
-		return err
-	}
-	after, usageErr := usageOf(manager)
-	writes, writesErr := c.APIServer.OperatorWrites()
-	if err := errors.Join(usageErr, writesErr); err != nil {
+	used, err := usageWhenIdle(ctx, c, manager, period)
+	if err != nil {
 		return err
 	}
 	results.note("**Idle**", "%s, for %s", ordinary, period)
-	results.add("Resident memory", max(before.residentMiB, after.residentMiB), 55, "%.1f MiB")
-	results.add("CPU, of one core", 100*(after.cpuSeconds-before.cpuSeconds)/period.Seconds(), 1, "%.2f%%")
-	results.add("Writes", float64(len(writes)-len(earlier)), 0, "%.0f")
+	results.add("Resident memory", used.residentMiB, 55, "%.1f MiB")
+	results.add("CPU, of one core", used.cpuPercent, 1, "%.2f%%")
+	results.add("Writes", float64(used.writes), 0, "%.0f")
 	return nil
+}
+
+func usageWhenIdle(ctx context.Context, c *rig.Cluster, manager *rig.Manager, period time.Duration) (periodUsage, error) {
+	const settle = time.Minute
+	progress("Letting the operator settle for %s, and then watching it for %s", settle, period)
+	if err := pause(ctx, settle); err != nil {
+		return periodUsage{}, err
+	}
+	return usageDuring(c, manager, func() error { return pause(ctx, period) })
 }

@@ -24,6 +24,8 @@ func main() {
 	idle := flag.Duration("idle", 2*time.Minute, "how long to measure an idle operator; 0 leaves it out")
 	gaps := flag.Int("gaps", 60, "how many new gaps to time; 0 leaves it out")
 	load := flag.Duration("load", 2*time.Minute, "how long to load a huge cluster; 0 leaves it out")
+	applications := flag.Duration("applications", 2*time.Minute, "how long to add Deployments beside 1,000 Applications; 0 leaves it out")
+	only := flag.String("only", "", "the one scenario to run: gaps, idle, load or applications")
 	latch := flag.Bool("latch", true, "whether the gates under load are latched; if not, each lists the whole history")
 	etcd := flag.String("etcd", "", "the etcd binary to run in place of the one beside kube-apiserver")
 	flag.Parse()
@@ -32,15 +34,21 @@ func main() {
 
 	var results table
 	var err error
-	measure := func(wanted bool, scenario func(*rig.Cluster) error) {
-		if wanted && err == nil {
+	measure := func(name string, wanted bool, scenario func(*rig.Cluster) error) {
+		if wanted && err == nil && (*only == "" || *only == name) {
 			err = onCluster(ctx, rig.Options{EtcdBinary: *etcd}, scenario)
 		}
 	}
-	measure(*gaps > 0, func(c *rig.Cluster) error { return measureLatency(ctx, c, *gaps, &results) })
-	measure(*idle > 0, func(c *rig.Cluster) error { return measureIdle(ctx, c, *idle, &results) })
-	measure(*load > 0, func(c *rig.Cluster) error { return measureLoad(ctx, c, *load, *latch, &results) })
+	measure("gaps", *gaps > 0, func(c *rig.Cluster) error { return measureLatency(ctx, c, *gaps, &results) })
+	measure("idle", *idle > 0, func(c *rig.Cluster) error { return measureIdle(ctx, c, *idle, &results) })
+	measure("load", *load > 0, func(c *rig.Cluster) error { return measureLoad(ctx, c, *load, *latch, &results) })
+	measure("applications", *applications > 0, func(c *rig.Cluster) error { return measureApplications(ctx, c, *applications, &results) })
 	stop()
+	if err == nil && len(results) == 0 {
+		fmt.Fprintln(os.Stderr, "benchoperator: the flags leave no scenario to run")
+		flag.Usage()
+		os.Exit(2)
+	}
 
 	results.print()
 	if err != nil {

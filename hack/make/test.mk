@@ -65,6 +65,6 @@ demo: build ## Play a short bootstrap on a real control plane. KEEP=1 leaves it 
 
 # With the etcd of the tests, which is older than any cluster's, the apiserver cannot serve a fresh list from its cache.
 .PHONY: bench-operator
-bench-operator: build $(BIN)/etcd ## Measure the operator's latency, memory, CPU and writes, in about ten minutes.
+bench-operator: build $(BIN)/etcd ## Measure the operator's latency, memory, CPU and writes, in about 15 minutes. BENCHFLAGS=-only=idle runs one scenario.
 	@go build -o $(BIN)/ ./hack/benchoperator
 	@$(WITH_CLUSTER) exec $(BIN)/benchoperator -etcd=$(BIN)/etcd $(BENCHFLAGS)

@@ -20,7 +20,7 @@ import (
 // The default spans two scrapes of the metrics and two turns of the checkpoint.
 var idle = flag.Duration("idle", 22*time.Second, "how long the operator must write nothing")
 
-func (c *cluster) writes() []rig.Write {
+func (c *cluster) writes() []rig.Request {
 	c.t.Helper()
 	writes, err := c.APIServer.OperatorWrites()
 	c.must(err)

@@ -5,41 +5,56 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
-const auditPolicy = `apiVersion: audit.k8s.io/v1
+func (o *Options) auditPolicy() string {
+	verbs := "create, update, patch, delete, deletecollection"
+	if o.AuditReads {
+		verbs += ", get, list, watch"
+	}
+	return `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
 - level: Metadata
   users: ["` + operatorUser + `"]
-  verbs: [create, update, patch, delete, deletecollection]
+  verbs: [` + verbs + `]
 `
+}
 
-// Write is an attempt by the operator to change something.
-type Write struct {
+// Request is one that the operator sent.
+type Request struct {
 	At   time.Time `json:"requestReceivedTimestamp"`
 	Verb string    `json:"verb"`
 	URI  string    `json:"requestURI"`
 }
 
+func (r Request) isRead() bool { return r.Verb == "get" || r.Verb == "list" || r.Verb == "watch" }
+
 // OperatorWrites returns every write that a manager has sent to this apiserver, refused ones too. They come from the
 // audit log, so they do not rest on the operator's own counting.
-func (s *APIServer) OperatorWrites() ([]Write, error) {
+func (s *APIServer) OperatorWrites() ([]Request, error) {
+	requests, err := s.OperatorRequests()
+	return slices.DeleteFunc(requests, Request.isRead), err
+}
+
+// OperatorRequests is OperatorWrites, and the reads too if Options.AuditReads is set.
+func (s *APIServer) OperatorRequests() ([]Request, error) {
 	events, err := os.ReadFile(s.auditPath())
 	if err != nil {
 		return nil, err
 	}
-	var writes []Write
+	var requests []Request
 	for line := range bytes.Lines(events[:bytes.LastIndexByte(events, '\n')+1]) {
-		var write Write
-		if err := json.Unmarshal(line, &write); err != nil {
+		var request Request
+		if err := json.Unmarshal(line, &request); err != nil {
 			return nil, fmt.Errorf("reading the audit log: %w", err)
 		}
-		writes = append(writes, write)
+		requests = append(requests, request)
 	}
-	return writes, nil
+	return requests, nil
 }
 
 func (s *APIServer) auditPath() string {

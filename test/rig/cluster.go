@@ -46,6 +46,8 @@ type Options struct {
 	// EtcdMembers is the size of the etcd cluster. The default is 1. Every apiserver is given all members, and each
 	// member after the first has a node of its own.
 	EtcdMembers int
+	// AuditReads adds the operator's reads to the audit log, which has only its writes otherwise.
+	AuditReads bool
 	// Untuned keeps ForTest from making the control plane cheaper to run. It is for measurements, and for tests that need
 	// all of the apiserver's metrics.
 	Untuned bool

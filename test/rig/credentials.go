@@ -85,7 +85,7 @@ func (c *Cluster) writeCredentials() (err error) {
 		os.WriteFile(c.path("tls.crt"), c.certificate.cert, 0o600),
 		os.WriteFile(c.path("tls.key"), c.certificate.key, 0o600),
 		os.WriteFile(c.path("tokens.csv"), tokens, 0o600),
-		os.WriteFile(c.path("audit.yaml"), []byte(auditPolicy), 0o600),
+		os.WriteFile(c.path("audit.yaml"), []byte(c.options.auditPolicy()), 0o600),
 	)
 }
 
