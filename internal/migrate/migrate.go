@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/internal/parse/signal"
@@ -27,6 +29,28 @@ func Report(report *v1alpha1.ClusterBootstrapReport) {
 	for i := range report.Status.Etcd.Episodes {
 		if episode := &report.Status.Etcd.Episodes[i]; episode.Approximate {
 			episode.Installing = nil
+		}
+	}
+	findRoots(&report.Status)
+}
+
+// findRoots completes a status of 958ce86, which had neither stuck nor InstallsHealthy, and was stuck on each blocked workload.
+func findRoots(status *v1alpha1.ClusterBootstrapReportStatus) {
+	if len(status.Stuck) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInstallsHealthy) != nil {
+		return
+	}
+	for _, w := range status.Workloads {
+		if w.State != v1alpha1.WorkloadBlocked {
+			continue
+		}
+		root := v1alpha1.Stuck{Root: w.Name, Cause: v1alpha1.StuckCause(w.Cause), Detail: w.Detail}
+		if n := len(w.Phases); n > 0 && w.Phases[n-1].Cause == w.Cause && w.Phases[n-1].To == nil {
+			root.Since = new(w.Phases[n-1].From)
+		}
+		if len(status.Stuck) < v1alpha1.MaxStuck {
+			status.Stuck = append(status.Stuck, root)
+		} else {
+			status.Omitted.Stuck++
 		}
 	}
 }

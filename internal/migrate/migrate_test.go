@@ -39,13 +39,20 @@ func readReport(t *testing.T, name string) *v1alpha1.ClusterBootstrapReport {
 }
 
 func TestReport(t *testing.T) {
+	stuckOnTheBlockedWorkload := func(r *v1alpha1.ClusterBootstrapReport) {
+		r.Status.Stuck = []v1alpha1.Stuck{{
+			Root: "Deployment/blog/web", Cause: "MissingObject", Detail: "Secret blog/web-tls not found",
+			Since: new(metav1.NewMicroTime(time.Date(2027, 1, 2, 14, 31, 16, 0, time.UTC))),
+		}}
+	}
 	for name, change := range map[string]func(*v1alpha1.ClusterBootstrapReport){
 		"1c314ee/report.yaml":    func(r *v1alpha1.ClusterBootstrapReport) { r.Status.Etcd.Episodes[0].Installing = nil },
-		"958ce86/report.yaml":    func(*v1alpha1.ClusterBootstrapReport) {},
-		"958ce86/recording.json": func(*v1alpha1.ClusterBootstrapReport) {},
+		"958ce86/report.yaml":    stuckOnTheBlockedWorkload,
+		"958ce86/recording.json": stuckOnTheBlockedWorkload,
 	} {
 		got, want := readReport(t, name), readReport(t, name)
 		Report(got)
+		Report(got) // A migrated report may be saved, and read again.
 		change(want)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -59,6 +66,15 @@ func TestAnEpisodeWithAKnownTimeKeepsItsInstalls(t *testing.T) {
 	Report(report)
 	if diff := cmp.Diff([]string{"bootreport", "shop"}, report.Status.Etcd.Episodes[0].Installing); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestABlockedWorkloadIsNoRootOnceInstallsAreJudged(t *testing.T) {
+	report := readReport(t, "958ce86/report.yaml")
+	report.Status.Conditions = append(report.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionInstallsHealthy, Status: metav1.ConditionTrue})
+	Report(report)
+	if len(report.Status.Stuck) > 0 {
+		t.Errorf("it is stuck on %+v", report.Status.Stuck)
 	}
 }
 

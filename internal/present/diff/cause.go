@@ -29,7 +29,7 @@ func compareCauses(runs []run) []Cause {
 		return causes
 	}
 	for i, r := range runs {
-		for _, cost := range finding.Costs(r.Status.CriticalPath) {
+		for _, cost := range finding.Costs(&r.Status) {
 			j := slices.IndexFunc(causes, func(c Cause) bool { return c.Cause == cost.Cause })
 			if j < 0 {
 				j, causes = len(causes), append(causes, Cause{Cause: cost.Cause, Took: zeroWherePath(runs)})
@@ -64,21 +64,17 @@ func zeroWherePath(runs []run) []*Seconds {
 func workloadRegressions(causes []Cause, runs []run, tolerance Seconds) (out []string) {
 	before, last := runs[:len(runs)-1], runs[len(runs)-1]
 	var longest time.Duration
-	wasBlocked := map[string]bool{}
 	for _, r := range before {
 		longest = max(longest, finding.PathLength(r.Status.CriticalPath))
-		for _, w := range r.Status.Workloads {
-			wasBlocked[w.Name] = wasBlocked[w.Name] || w.State == v1alpha1.WorkloadBlocked
+	}
+	var newRoots []string
+	for _, s := range last.Status.Stuck {
+		if !slices.ContainsFunc(before, func(r run) bool { return slices.Contains(r.roots(), s.Root) }) {
+			newRoots = append(newRoots, fmt.Sprintf("%s (%s)", s.Root, cmp.Or(s.Detail, string(s.Cause))))
 		}
 	}
-	var blocked []string
-	for _, w := range last.Status.Workloads {
-		if w.State == v1alpha1.WorkloadBlocked && !wasBlocked[w.Name] {
-			blocked = append(blocked, fmt.Sprintf("%s (%s)", w.Name, phrase.Waiting(w.Cause, w.Detail)))
-		}
-	}
-	if len(blocked) > 0 {
-		out = append(out, "It is stuck on "+phrase.List(blocked, 3)+".")
+	if len(newRoots) > 0 {
+		out = append(out, "It is stuck on "+phrase.List(newRoots, 3)+".")
 	}
 	if longer := finding.PathLength(last.Status.CriticalPath) - longest; len(causes) > 0 && Seconds(longer) > tolerance {
 		out = append(out, fmt.Sprintf("Its critical path is %s longer. What grew most: %s, by %s.",

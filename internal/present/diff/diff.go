@@ -40,6 +40,8 @@ type Run struct {
 	Start   time.Time        `json:"start,omitzero"`
 	Verdict v1alpha1.Verdict `json:"verdict"`
 	Summary v1alpha1.Summary `json:"summary"`
+	// Stuck names the roots that it ends stuck on.
+	Stuck []string `json:"stuck,omitempty"`
 	// LastInstall is when the last component of its bootstrap appeared.
 	LastInstall Seconds `json:"lastInstallSeconds"`
 	// EtcdLatencyVisible is false if the run could not have shown a stall.
@@ -77,6 +79,13 @@ type run struct {
 
 func (r run) offset(t time.Time) Seconds { return Seconds(t.Sub(r.clock.Zero)) }
 
+func (r run) roots() (names []string) {
+	for _, s := range r.Status.Stuck {
+		names = append(names, s.Root)
+	}
+	return names
+}
+
 // timed reports whether the run's offsets count from the beginning of its bootstrap.
 func (r run) timed() bool { return r.clock.AtStart && r.Status.Coverage.FirstBoot }
 
@@ -109,7 +118,7 @@ func Compare(inputs []Input, tolerance time.Duration) *Comparison {
 		runs = append(runs, r)
 		summary := Run{
 			Name: r.name, Start: r.clock.Zero.UTC(), Verdict: in.Report.Verdict(), Summary: r.Status.Summary,
-			EtcdLatencyVisible: r.hasLatencySource(),
+			Stuck: r.roots(), EtcdLatencyVisible: r.hasLatencySource(),
 		}
 		end := finding.BootstrapEnd(in.Report)
 		for _, component := range r.Status.Components {
@@ -141,6 +150,7 @@ func caveats(r run) []string {
 	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindAPIGroupsNotLogged), "does not show when API groups were added")
 	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindNoAPIServerLog), "has no apiserver log, so it cannot show webhook gaps")
 	add(r.Status.Coverage.HasBlindSpot(v1alpha1.BlindInputDamaged), "could not be read in full, so events may be missing")
+	add(r.Annotations[finding.NamespaceAnnotation] != "", "has only the workloads and roots of one namespace")
 	add(len(r.Status.Coverage.Holes) > 0, "has holes in its log, so events may be missing")
 	add(r.Status.Omitted != v1alpha1.Omitted{}, "has lists that were cut short")
 	return out

@@ -16,7 +16,7 @@ import (
 
 // bootstrap builds a run from words: "dns@10" is a component at 10 s, "gap:dns@12" a gap of its webhook, "stall@20"
 // and "outage@20" are episodes, "partial@20" is a partial outage, "hole@20" is lost log, "blind" hides stalls, "logless"
-// hides gaps, "cut" omits a gap, "stuck" blocks a workload, and "failed" makes it not ready. Each run is on another day.
+// hides gaps, "cut" omits a gap, "stuck" and "asleep" are roots, and "failed" makes it not ready. Each run is on another day.
 func bootstrap(day int, story string) Input {
 	start := time.Date(2026, 3, 1+day, 8, 0, 0, 0, time.UTC)
 	s := v1alpha1.ClusterBootstrapReportStatus{
@@ -47,7 +47,9 @@ func bootstrap(day int, story string) Input {
 		case name == "blind":
 			s.Coverage.EtcdLatencySources = nil
 		case name == "stuck":
-			s.Workloads = []v1alpha1.Workload{{Name: "Job/shop/migrate", State: v1alpha1.WorkloadBlocked, Cause: v1alpha1.WaitCrashLoop, Detail: "it exits with 3"}}
+			s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Job/shop/migrate", Detail: "it exits with 3"})
+		case name == "asleep":
+			s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Kustomization/flux/apps", Cause: v1alpha1.StuckAsleep})
 		case name == "failed":
 			s.Conditions[0].Status = metav1.ConditionFalse
 		default:
@@ -128,9 +130,10 @@ func TestCompare(t *testing.T) {
 			[]string{"a@10 hole@10", "a@10", "a@10 gap:a@11"}, []string{"a-hook 1/2 Occasional New", "The gap of a-hook is new."},
 		},
 		"stuck, against a baseline that shows no workloads": {[]string{"a@1", "a@1 stuck"}, []string{"It is stuck on Job/shop/migrate (it exits with 3)."}},
-		"a new stall":                      {[]string{"a@1", "a@1 stall@90"}, []string{"Stall New", "etcd stalled for 1.5s."}},
-		"a blind baseline shows none new":  {[]string{"blind", "stall@90"}, nil},
-		"a blind last run shows none gone": {[]string{"stall@90", "blind"}, nil},
+		"only the new one of two roots":                     {[]string{"a@1 stuck", "a@1 stuck asleep"}, []string{"It is stuck on Kustomization/flux/apps (Asleep)."}},
+		"a new stall":                                       {[]string{"a@1", "a@1 stall@90"}, []string{"Stall New", "etcd stalled for 1.5s."}},
+		"a blind baseline shows none new":                   {[]string{"blind", "stall@90"}, nil},
+		"a blind last run shows none gone":                  {[]string{"stall@90", "blind"}, nil},
 	} {
 		if diff := cmp.Diff(test.want, differences(test.runs...), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)

@@ -56,6 +56,11 @@ func ClockOf(status *v1alpha1.ClusterBootstrapReportStatus) Clock {
 		times = append(times, status.Coverage.From.Time)
 	}
 	if len(times) == 0 {
+		for _, w := range status.Workloads {
+			times = append(times, w.CreatedAt.Time)
+		}
+	}
+	if len(times) == 0 {
 		return Clock{}
 	}
 	return Clock{Zero: slices.MinFunc(times, time.Time.Compare)}

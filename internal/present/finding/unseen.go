@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -20,6 +23,7 @@ var blindSpotTitles = map[v1alpha1.BlindSpotReason]string{
 	v1alpha1.BlindWebhooksNotProbed:    "Whether uncalled webhooks work",
 	v1alpha1.BlindWorkloadsInvisible:   "Where the time went",
 	v1alpha1.BlindWorkloadsIncomplete:  "Part of what workloads waited for",
+	v1alpha1.BlindKindsUnreadable:      "Part of what installs wait for",
 	v1alpha1.BlindHistoryFull:          "Part of the history",
 	v1alpha1.BlindCheckpointUnusable:   "The history before the operator's last start",
 	v1alpha1.BlindInputDamaged:         "What could not be read of the input",
@@ -62,10 +66,43 @@ func Sees(report *v1alpha1.ClusterBootstrapReport, topic Topic) bool {
 	}
 }
 
+// ObjectsAlone reports whether the evidence has no log of the control plane: it is saved objects, or a cluster that hides
+// its control plane.
+func ObjectsAlone(status *v1alpha1.ClusterBootstrapReportStatus) bool {
+	logs := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionLogsAvailable)
+	hidden := logs != nil && logs.Reason == v1alpha1.ReasonNoAPIServerPods
+	return status.Coverage.From == nil && status.Coverage.HasBlindSpot(v1alpha1.BlindNoAPIServerLog) && (status.Coverage.To != nil || hidden)
+}
+
+// withoutLogs are the blind spots that follow from having objects alone. Their messages ask for flags of the apiserver.
+var withoutLogs = []v1alpha1.BlindSpotReason{v1alpha1.BlindNoAPIServerLog, v1alpha1.BlindEtcdLatencyInvisible, v1alpha1.BlindWebhooksNotProbed}
+
+// controlPlaneUnseen stands for all of those.
+func (h history) controlPlaneUnseen() Finding {
+	f := Finding{Title: "Failed webhook calls, and etcd", Evidence: "Objects do not show them"}
+	switch {
+	case len(h.Coverage.EtcdLatencySources) > 0:
+		f.Title, f.Evidence = "Each failed webhook call and slow etcd request", "The control plane's logs are hidden, and its metrics only count them"
+	case !h.saved():
+		f.Evidence = "The control plane's logs are hidden, as on any managed cluster"
+	}
+	if ready := meta.FindStatusCondition(h.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionUnknown {
+		f.Evidence += ", so readiness is unknown"
+	}
+	f.Evidence += "."
+	f.Steps = Advise("If you can get kube-apiserver's log or the audit log, analyze that too.")
+	return f
+}
+
 // unseen is what the evidence cannot show. A blind spot's message holds its remedy.
 func (h history) unseen() []Finding {
 	var findings []Finding
-	for _, spot := range h.Coverage.BlindSpots {
+	spots := h.Coverage.BlindSpots
+	if ObjectsAlone(h.ClusterBootstrapReportStatus) {
+		findings = append(findings, h.controlPlaneUnseen())
+		spots = slices.DeleteFunc(slices.Clone(spots), func(spot v1alpha1.BlindSpot) bool { return slices.Contains(withoutLogs, spot.Reason) })
+	}
+	for _, spot := range spots {
 		findings = append(findings, Finding{Title: cmp.Or(blindSpotTitles[spot.Reason], string(spot.Reason)), Steps: Advise(spot.Message)})
 	}
 	findings = append(findings, h.unverified()...)
@@ -132,6 +169,7 @@ func omissions(o v1alpha1.Omitted) []string {
 	}
 	add(o.Components, "component")
 	add(o.Evidence, "component part")
+	add(o.Stuck, "root")
 	add(o.Workloads, "workload")
 	add(o.CriticalPath, "short path segment")
 	add(o.Webhooks, "webhook")

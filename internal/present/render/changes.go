@@ -17,16 +17,18 @@ type news struct {
 	at   time.Time
 	tone tone
 	text string
+	// step is the fix of a root.
+	step finding.Step
 }
 
 // Changes writes a line of text for each thing that a report says and its previous version did not.
 func Changes(w io.Writer, before, after *v1alpha1.ClusterBootstrapReport, opts Options) error {
-	known := map[string]bool{}
-	for _, n := range viewOf(printable(before), "").news() {
+	known, earlier := map[string]bool{}, viewOf(printable(before), "")
+	for _, n := range earlier.news(nil) {
 		known[n.key] = true
 	}
 	t, v := newTerminal(opts), viewOf(printable(after), "")
-	for _, n := range v.news() {
+	for _, n := range v.news(earlier.Roots) {
 		if known[n.key] {
 			continue
 		}
@@ -36,14 +38,15 @@ func Changes(w io.Writer, before, after *v1alpha1.ClusterBootstrapReport, opts O
 			at = v.clock.Offset(n.at)
 		}
 		t.item(n.tone, padLeft(at, atColumns)+" "+n.tone.Symbol()+" ", plain, n.text)
+		t.step(strings.Repeat(" ", atColumns+3), n.step)
 	}
 	return t.flush(w)
 }
 
-func (v view) news() []news {
+func (v view) news(earlierRoots []root) []news {
 	var all []news
 	add := func(at time.Time, tone tone, text string, key ...any) {
-		all = append(all, news{fmt.Sprintln(key...), at, tone, text})
+		all = append(all, news{key: fmt.Sprintln(key...), at: at, tone: tone, text: text})
 	}
 	status := &v.report.Status
 	for _, s := range status.APIServers {
@@ -77,9 +80,15 @@ func (v view) news() []news {
 		add(e.Start.Time, warn, name+": "+episodeCounts(e), name, e.Start.Unix())
 	}
 	slices.SortStableFunc(all, func(a, b news) int { return a.at.Compare(b.at) })
-	for _, c := range v.Conditions {
+	all = append(all, v.rootNews(earlierRoots)...)
+	for _, c := range v.Conditions() {
 		add(time.Time{}, c.Tone, c.Type+": "+c.Message, "condition", c.Type, c.Status, c.Message)
 	}
-	add(time.Time{}, v.Tone, v.Headline, "verdict", v.Verdict)
+	if len(v.Roots) == 0 || v.Verdict == v1alpha1.VerdictPending {
+		add(time.Time{}, v.Tone, v.Headline, "verdict", v.Verdict)
+	}
+	if warning := v.NotHeldBack(); warning != "" {
+		add(time.Time{}, warn, warning, warning)
+	}
 	return all
 }

@@ -48,12 +48,20 @@ func (c comparisonView) Tone() tone {
 	if len(c.Regressions) > 0 {
 		return bad
 	}
+	if len(c.lastRoots()) > 0 {
+		return warn
+	}
 	return good
 }
+
+func (c comparisonView) lastRoots() []string { return c.Runs[len(c.Runs)-1].Stuck }
 
 func (c comparisonView) Headline() string {
 	letters := c.letters()
 	last, baseline := letters[len(letters)-1], phrase.List(letters[:len(letters)-1], 6)
+	if roots := c.lastRoots(); len(c.Regressions) == 0 && len(roots) > 0 {
+		return fmt.Sprintf("No regression seen in %s against %s, but it is still stuck on %s", last, baseline, phrase.List(roots, 1))
+	}
 	if len(c.Regressions) == 0 {
 		return fmt.Sprintf("No regression seen in %s against %s", last, baseline)
 	}
@@ -75,9 +83,13 @@ func (c comparisonView) runTable() table {
 	t := table{ID: "runs", Title: "Runs", Columns: []string{"Run", "Components", "Last install", "Gaps", "etcd", "Verdict"}}
 	tones := map[v1alpha1.Verdict]tone{v1alpha1.VerdictReady: good, v1alpha1.VerdictNotReady: bad, v1alpha1.VerdictStalled: bad}
 	for i, run := range c.Runs {
+		verdict := words(run.Verdict).in(tones[run.Verdict])
+		if len(run.Stuck) > 0 {
+			verdict = words("Stuck").in(bad)
+		}
 		t.Rows = append(t.Rows, []value{
 			words(letter(i) + " " + c.Name(i)), count(run.Summary.Components), offset(time.Duration(run.LastInstall)),
-			count(run.Summary.WebhookGaps), count(run.Summary.EtcdEpisodes), words(run.Verdict).in(tones[run.Verdict]),
+			count(run.Summary.WebhookGaps), count(run.Summary.EtcdEpisodes), verdict,
 		})
 	}
 	return t

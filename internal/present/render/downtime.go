@@ -91,7 +91,7 @@ func (v view) downtimeNews() []news {
 	var all []news
 	for _, s := range v.downtime {
 		key, reason := fmt.Sprintln("downtime", s.Webhook, s.Reason, s.From.UnixMicro()), phrase.Reason(s.Reason)
-		all = append(all, news{key, s.From.Time, warn, fmt.Sprintf("Downtime of %s: %s", s.Webhook, reason)})
+		all = append(all, news{key: key, at: s.From.Time, tone: warn, text: fmt.Sprintf("Downtime of %s: %s", s.Webhook, reason)})
 		if s.To == nil {
 			continue
 		}
@@ -100,7 +100,7 @@ func (v view) downtimeNews() []news {
 		})
 		if !staysDown {
 			// It may have ended by the webhook's removal, so the line does not say that it works.
-			all = append(all, news{key + "ended", s.To.Time, good, fmt.Sprintf("Downtime of %s ended", s.Webhook)})
+			all = append(all, news{key: key + "ended", at: s.To.Time, tone: good, text: fmt.Sprintf("Downtime of %s ended", s.Webhook)})
 		}
 	}
 	return all

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
@@ -37,8 +38,8 @@ type junitOutcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// reportJUnit gives a case to the verdict, to each condition and to each topic of findings. Their names are the same in
-// every run, so that a CI system can keep their history. What is unknown is skipped, never passed.
+// reportJUnit gives a case to each root, to the verdict, to each condition and to each topic of findings. But for the roots,
+// their names are the same in every run, so that a CI system can keep their history. What is unknown is skipped, never passed.
 func reportJUnit(w io.Writer, v view) error {
 	suite := junitSuite{Name: "bootreport"}
 	add := func(class, name string, tone tone, message, text string) {
@@ -58,8 +59,13 @@ func reportJUnit(w io.Writer, v view) error {
 	}
 
 	tones := map[v1alpha1.Verdict]tone{v1alpha1.VerdictReady: good, v1alpha1.VerdictUnknown: muted, v1alpha1.VerdictPending: muted, v1alpha1.VerdictNotReady: bad, v1alpha1.VerdictStalled: bad}
-	add("conditions", "Ready", tones[v.Verdict], v.Headline, "")
-	for _, c := range v.Conditions {
+	verdict := tones[v.Verdict]
+	for _, r := range v.Roots {
+		add("stuck", r.Name, bad, r.Title, r.plainText())
+		verdict = bad // Whatever the spec says.
+	}
+	add("conditions", "Ready", verdict, v.Headline, "")
+	for _, c := range v.conditions {
 		add("conditions", c.Type, c.Tone, c.Message, "")
 	}
 	for _, topic := range []finding.Topic{finding.Workloads, finding.Webhooks, finding.APIServer, finding.Pace, finding.Etcd, finding.Coverage} {
@@ -79,7 +85,10 @@ func (v view) outcome(topic finding.Topic) (result tone, message, text string) {
 	if v.Verdict == v1alpha1.VerdictPending || !finding.Sees(v.report, topic) {
 		result, message = muted, "This evidence cannot show it."
 	}
-	findings := slices.Concat(v.Stuck, v.Findings)
+	if topic == finding.Workloads && len(v.Roots) > 0 && v.report.Status.Summary.BlockedWorkloads > 0 {
+		result, message = bad, phrase.Count(v.report.Status.Summary.BlockedWorkloads, "blocked workload")
+	}
+	findings := slices.Concat(v.Unready, v.Findings)
 	if topic == finding.Coverage {
 		findings = v.Unseen
 	}

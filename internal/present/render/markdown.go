@@ -14,12 +14,19 @@ var emoji = map[tone]string{good: "✅", bad: "❌", warn: "⚠️", info: "ℹ�
 
 func reportMarkdown(w io.Writer, v view) error {
 	var out strings.Builder
-	markdownHeadline(&out, v.Tone, v.Headline, slices.Concat(v.Facts, []string{v.Source}))
-	out.WriteString("\n")
-	for _, c := range v.Conditions {
+	markdownHeadline(&out, v.Tone, v.Headline)
+	markdownRoots(&out, v.Roots)
+	markdownFacts(&out, slices.Concat(v.Facts, []string{v.Source}))
+	if warning := v.NotHeldBack(); warning != "" {
+		fmt.Fprintf(&out, "\n%s %s\n", emoji[warn], warning)
+	}
+	for i, c := range v.Conditions() {
+		if i == 0 {
+			out.WriteString("\n")
+		}
 		fmt.Fprintf(&out, "- %s **%s**: %s\n", emoji[c.Tone], literal(c.Type), literal(c.Message))
 	}
-	markdownFindings(&out, "Stuck", v.Stuck)
+	markdownFindings(&out, "Workloads that are not ready", v.Unready)
 	markdownCosts(&out, v)
 	markdownFindings(&out, "Findings", v.Findings)
 	markdownFindings(&out, "Not in this evidence", v.Unseen)
@@ -47,8 +54,12 @@ func reportMarkdown(w io.Writer, v view) error {
 	return err
 }
 
-func markdownHeadline(out *strings.Builder, tone tone, headline string, facts []string) {
-	fmt.Fprintf(out, "## %s %s\n\n%s\n", emoji[tone], literal(headline), literal(strings.Join(facts, " · ")))
+func markdownHeadline(out *strings.Builder, tone tone, headline string) {
+	fmt.Fprintf(out, "## %s %s\n", emoji[tone], literal(headline))
+}
+
+func markdownFacts(out *strings.Builder, facts []string) {
+	fmt.Fprintf(out, "\n%s\n", literal(strings.Join(facts, " · ")))
 }
 
 func markdownFindings(out *strings.Builder, title string, findings []finding.Finding) {
@@ -96,7 +107,7 @@ func markdownCosts(out *strings.Builder, v view) {
 		for _, example := range c.Examples() {
 			fmt.Fprintf(out, "<br>%s", literal(example))
 		}
-		fmt.Fprintf(out, " | %s |\n", literal(c.Remedy()))
+		fmt.Fprintf(out, " | %s |\n", literal(c.Remedy))
 	}
 }
 

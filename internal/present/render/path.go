@@ -77,7 +77,7 @@ func (t *terminal) costs(v view, all bool) {
 		for _, example := range c.Examples() {
 			t.item(plain, indent, muted, example)
 		}
-		t.item(good, indent[2:]+"→ ", plain, c.Remedy())
+		t.item(good, indent[2:]+"→ ", plain, c.Remedy)
 	}
 	var rest []string
 	for _, c := range small {
@@ -201,14 +201,14 @@ func (v view) pathTable() table {
 	return t
 }
 
-// workloadNews has a line for each workload that becomes ready or blocked.
+// workloadNews has a line for each workload that becomes ready, or is blocked by something that is not a root.
 func (v view) workloadNews() (all []news) {
 	for _, w := range v.report.Status.Workloads {
 		switch {
-		case w.State == v1alpha1.WorkloadBlocked:
-			all = append(all, news{fmt.Sprintln("blocked", w.Name, w.Detail), time.Time{}, bad, phrase.Unready(w.Name, true, w.Cause, w.Detail)})
+		case w.State == v1alpha1.WorkloadBlocked && !finding.Explained(&v.report.Status, w.Name):
+			all = append(all, news{key: fmt.Sprintln("blocked", w.Name, w.Detail), tone: warn, text: phrase.Unready(w.Name, true, w.Cause, w.Detail)})
 		case w.State == v1alpha1.WorkloadReady && w.ReadyAt != nil:
-			all = append(all, news{"ready " + w.Name, w.ReadyAt.Time, good, w.Name + " is ready"})
+			all = append(all, news{key: "ready " + w.Name, at: w.ReadyAt.Time, tone: good, text: w.Name + " is ready"})
 		}
 	}
 	return all

@@ -41,6 +41,8 @@ type Options struct {
 	Width int
 	Color bool
 	All   bool
+	// Quotes has the message of each root's own controller. It may hold what a status must not, so only Text shows it.
+	Quotes map[string]string
 }
 
 // Report writes one view of a report.
@@ -90,14 +92,16 @@ func Result[T any](w io.Writer, result *T, s finding.Summary, opts Options) erro
 	}
 	if opts.Format == Markdown {
 		var out strings.Builder
-		markdownHeadline(&out, toneOf(s.Severity), s.Headline, s.Facts)
+		markdownHeadline(&out, toneOf(s.Severity), s.Headline)
+		markdownFacts(&out, s.Facts)
 		markdownFindings(&out, "Findings", s.Findings)
 		markdownFindings(&out, s.LimitsTitle, limits)
 		_, err := io.WriteString(w, out.String())
 		return err
 	}
 	t := newTerminal(opts)
-	t.verdict(view{Tone: toneOf(s.Severity), Headline: s.Headline, Facts: s.Facts})
+	t.item(toneOf(s.Severity), toneOf(s.Severity).Symbol()+" ", heading, s.Headline)
+	t.facts(s.Facts)
 	t.findings("Findings", s.Findings, roomInSummary, opts.All)
 	t.unseen(s.LimitsTitle, limits)
 	return t.flush(w)

@@ -46,6 +46,7 @@ func unstuck(t *testing.T) *v1alpha1.ClusterBootstrapReport {
 	report := stuck(t)
 	s := &report.Status
 	s.Summary.BlockedWorkloads, s.Workloads, s.CriticalPath = 0, s.Workloads[1:], s.CriticalPath[1:3]
+	s.Stuck, s.Conditions = nil, s.Conditions[:2]
 	s.CriticalPath[0].From.Time = s.CriticalPath[0].To.Add(-10 * time.Second)
 	return report
 }
@@ -165,6 +166,9 @@ func TestGolden(t *testing.T) {
 		"opening.txt": changed(t, waiting(t), gated(t)),
 		"stuck.txt":   shown(t, stuck(t), Options{Format: Text}) + changed(t, unstuck(t), stuck(t)),
 		"stuck.md":    shown(t, stuck(t), Options{Format: Markdown, Source: "run.json"}),
+		"roots.txt":   shown(t, twoRoots(t), Options{Format: Text, Width: 60, Quotes: map[string]string{"HelmRelease/billing/ledger": "Failed to install after 1 attempt(s)"}}),
+		"roots.md":    shown(t, twoRoots(t), Options{Format: Markdown, Source: "objects.json"}),
+		"roots.xml":   shown(t, twoRoots(t), Options{Format: JUnit}),
 		"grew.txt":    compared(t, unstuck(t), stuck(t), Options{Format: Text}),
 		"changes.txt": changed(t, earlier(t), sample(t)),
 		"summary.txt": summarized(t, Options{Format: Text, Width: 60}, withSteps()...),
@@ -250,6 +254,7 @@ func hostile(t *testing.T) *v1alpha1.ClusterBootstrapReport {
 	kept := regexp.MustCompile(`^"(2026-.*|True|False|Ready|Open|Outage|Admission|Blocked)"$`)
 	whole := sample(t)
 	whole.Status.Workloads, whole.Status.CriticalPath = stuck(t).Status.Workloads, stuck(t).Status.CriticalPath
+	whole.Status.Stuck = slices.Concat(stuck(t).Status.Stuck, twoRoots(t).Status.Stuck)
 	text := regexp.MustCompile(`"[^"]*":?`).ReplaceAllFunc(must(json.Marshal(whole)), func(s []byte) []byte {
 		if bytes.HasSuffix(s, []byte(":")) || kept.Match(s) {
 			return s
@@ -317,7 +322,7 @@ func TestAnyReportFitsItsWidth(t *testing.T) {
 		wide := Options{Format: Text, Width: max(80, opts.Width)}
 		for text, width := range map[string]int{shown(t, &a, opts) + shown(t, sample(t), opts) + shown(t, stuck(t), opts): opts.Width, compared(t, earlier(t), hostile(t), wide): wide.Width} {
 			for line := range strings.SplitSeq(text, "\n") {
-				if columns(line) > width {
+				if isCommand := strings.HasPrefix(line, "    kubectl "); columns(line) > width && !isCommand {
 					t.Fatalf("seed %d: this line is wider than %d:\n%s", seed, width, line)
 				}
 			}

@@ -21,8 +21,12 @@ var (
 
 func reportText(w io.Writer, v view, opts Options) error {
 	t := newTerminal(opts)
-	t.verdict(v)
-	t.findings("Stuck", v.Stuck, roomInReport, opts.All)
+	t.item(v.Tone, v.Symbol()+" ", heading, v.Headline)
+	t.roots(v, opts)
+	t.facts(v.Facts)
+	t.item(warn, "  "+warn.Symbol()+" ", plain, v.NotHeldBack())
+	t.conditions(v.Conditions())
+	t.findings("Workloads that are not ready", v.Unready, roomInReport, opts.All)
 	t.costs(v, opts.All)
 	t.findings("Findings", v.Findings, roomInReport, opts.All)
 	t.unseen("Not in this evidence", v.Unseen)
@@ -34,18 +38,17 @@ func reportText(w io.Writer, v view, opts Options) error {
 	return t.flush(w)
 }
 
-func (t *terminal) verdict(v view) {
-	t.item(v.Tone, v.Symbol()+" ", heading, v.Headline)
-	t.item(plain, "  ", muted, strings.Join(v.Facts, " · "))
+func (t *terminal) facts(facts []string) { t.item(plain, "  ", muted, strings.Join(facts, " · ")) }
 
+func (t *terminal) conditions(conditions []condition) {
 	var holding []entry
-	for _, c := range v.Conditions {
+	for _, c := range conditions {
 		if c.Tone == good {
 			holding = append(holding, entry{good, good.Symbol(), c.Type})
 		}
 	}
 	t.entries("  ", holding, plain)
-	for _, c := range v.Conditions {
+	for _, c := range conditions {
 		if c.Tone != good {
 			t.item(c.Tone, "  "+c.Tone.Symbol()+" ", plain, c.Type+": "+c.Message)
 		}
@@ -86,10 +89,14 @@ func (t *terminal) finding(f finding.Finding) {
 		t.item(muted, "  · ", plain, detail)
 	}
 	for _, step := range f.Steps {
-		t.item(good, "  → ", plain, step.Advice)
-		if step.Command != "" {
-			t.line("    ", step.Command) // It is not wrapped, so that it can be copied.
-		}
+		t.step("  ", step)
+	}
+}
+
+func (t *terminal) step(indent string, step finding.Step) {
+	t.item(good, indent+"→ ", plain, step.Advice)
+	if step.Command != "" {
+		t.line(indent, "  ", step.Command) // It is not wrapped, so that it can be copied.
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
 // timeline is rows of marks on one axis. Times are offsets from the report's clock.
@@ -122,7 +123,9 @@ func (v view) Timeline() timeline {
 	var rows []row
 	switch {
 	case status.Coverage.ListsOnlyJudged() && len(status.Etcd.Episodes) == 0: // An empty row would say that etcd was well.
-	case status.Coverage.From != nil || len(status.Workloads) == 0 || status.Coverage.To == nil:
+	case finding.ObjectsAlone(status) && len(status.Coverage.EtcdLatencySources) == 0:
+		rows = v.lullRow()
+	default:
 		rows = slices.Concat(v.holeRow(), []row{v.etcdRow()}, v.lullRow())
 	}
 	rows = append(rows, v.pathRow()...)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -22,18 +23,21 @@ type view struct {
 	downtime finding.Downtime
 	// brief leaves the workloads that did not matter out of the timeline.
 	brief bool
+	// namespace is set if the report has only what that namespace waits for.
+	namespace string
 
 	Source   string
 	Verdict  v1alpha1.Verdict
 	Tone     tone
 	Headline string
 	Facts    []string
-	// Conditions leaves out Ready, which the headline gives.
-	Conditions []condition
-	// Stuck are the findings about workloads, and Findings the others.
-	Stuck, Findings []finding.Finding
-	Costs           []finding.Cost
-	Unseen          []finding.Finding
+	Roots    []root
+	// conditions leaves out Ready, which the headline gives.
+	conditions []condition
+	// Unready are the findings about workloads, and Findings the others.
+	Unready, Findings []finding.Finding
+	Costs             []finding.Cost
+	Unseen            []finding.Finding
 }
 
 // tone is the colour of a piece of news. Its values are also the page's class names.
@@ -69,59 +73,60 @@ func (t tone) Symbol() string {
 
 func toneOf(severity finding.Severity) tone { return [...]tone{bad, warn, info, muted, good}[severity] }
 
-type condition struct {
-	metav1.Condition
-	Tone tone
-}
-
 func viewOf(report *v1alpha1.ClusterBootstrapReport, source string) view {
 	v := view{report: report, clock: finding.ClockOf(&report.Status), Source: source, Verdict: report.Verdict()}
 	v.downtime = finding.DowntimeOf(&report.Status)
-	v.Costs = finding.Costs(report.Status.CriticalPath)
+	v.Costs = finding.Costs(&report.Status)
+	v.namespace = report.Annotations[finding.NamespaceAnnotation]
 	for _, f := range finding.Of(report) {
 		switch {
 		case f.Severity == finding.Unseen:
 			v.Unseen = append(v.Unseen, f)
 		case f.Topic == finding.Workloads:
-			v.Stuck = append(v.Stuck, f)
+			v.Unready = append(v.Unready, f)
 		default:
 			v.Findings = append(v.Findings, f)
 		}
 	}
-	for _, c := range report.Status.Conditions {
-		shown := condition{c, muted}
-		switch {
-		case c.Type == v1alpha1.ConditionReady || v.Verdict == v1alpha1.VerdictPending:
-			continue
-		case c.Reason == v1alpha1.ReasonNoAPIServerPods && !slices.Contains(report.Spec.Required(), v1alpha1.ConditionLogsAvailable):
-			shown.Tone = info
-		case c.Status == metav1.ConditionFalse, c.Type == v1alpha1.ConditionStalled:
-			shown.Tone = bad
-		case c.Status == metav1.ConditionTrue:
-			shown.Tone = good
-		}
-		v.Conditions = append(v.Conditions, shown)
+	for _, r := range finding.Roots(&report.Status) {
+		alone := len(report.Status.Stuck) == 1 && report.Status.Omitted.Stuck == 0
+		v.Roots = append(v.Roots, root{Root: r, InHeadline: alone && v.Verdict != v1alpha1.VerdictPending})
 	}
+	v.conditions = v.conditionsOf()
 	v.Tone, v.Headline = v.headline()
-	if blocked := report.Status.Summary.BlockedWorkloads; blocked > 0 && v.Verdict != v1alpha1.VerdictPending {
-		v.Tone, v.Headline = bad, "Stuck on "+phrase.Count(blocked, "workload")+v.besideStuck()
-	}
 	v.Facts = v.facts()
 	return v
 }
 
-// besideStuck is what is left to say of the verdict when workloads are stuck.
-func (v view) besideStuck() string {
+func (v view) headline() (tone, string) {
+	installs := meta.FindStatusCondition(v.report.Status.Conditions, v1alpha1.ConditionInstallsHealthy)
 	switch {
-	case v.Verdict != v1alpha1.VerdictReady:
-		return ". " + v.Headline
-	case v.report.Generation > 0: // Something may be gating on it.
-		return ", although the report is Ready by its spec"
+	case len(v.Roots) > 0 && v.Verdict != v1alpha1.VerdictPending:
+		return bad, v.stuckHeadline()
+	case v.Verdict == v1alpha1.VerdictUnknown && installs != nil && finding.ObjectsAlone(&v.report.Status):
+		return v.installsHeadline(installs)
 	}
-	return ""
+	return v.verdictHeadline()
 }
 
-func (v view) headline() (tone, string) {
+// installsHeadline is for a report that cannot say whether the cluster is ready, but may say how its installs are doing.
+func (v view) installsHeadline(installs *metav1.Condition) (tone, string) {
+	where := ""
+	if v.namespace != "" {
+		where = " for namespace " + v.namespace
+	}
+	switch {
+	case installs.Reason == v1alpha1.ReasonInstalling:
+		return muted, "Still installing" + where
+	case installs.Status != metav1.ConditionTrue:
+		return muted, "Cannot tell whether anything is stuck" + where
+	case v.warnings() > 0:
+		return warn, "Nothing is stuck" + where + ", but see " + phrase.Count(v.warnings(), "warning")
+	}
+	return info, "Nothing is stuck" + where // It has no tick, since that would be read as Ready.
+}
+
+func (v view) verdictHeadline() (tone, string) {
 	when := ""
 	if v.report.Status.Coverage.To != nil && v.report.Status.Coverage.From != nil {
 		when = " at the end of the log"
@@ -173,7 +178,7 @@ func (v view) headline() (tone, string) {
 // warnings counts the findings that a green tick would contradict.
 func (v view) warnings() int {
 	n := 0
-	for _, f := range slices.Concat(v.Stuck, v.Findings) {
+	for _, f := range slices.Concat(v.Unready, v.Findings) {
 		if f.Severity <= finding.Warning {
 			n++
 		}
@@ -182,7 +187,7 @@ func (v view) warnings() int {
 }
 
 func (v view) hasCondition(tone tone) bool {
-	return slices.ContainsFunc(v.Conditions, func(c condition) bool { return c.Tone == tone })
+	return slices.ContainsFunc(v.conditions, func(c condition) bool { return c.Tone == tone })
 }
 
 func (v view) troubles() []string {
@@ -262,15 +267,18 @@ func (v view) components() string {
 
 func (v view) facts() []string {
 	status, spec := &v.report.Status, &v.report.Spec
-	facts := []string{v.components()}
+	var facts []string
+	if status.Summary.Components > 0 || (status.Summary.Workloads == 0 && !finding.ObjectsAlone(status)) {
+		facts = append(facts, v.components())
+	}
 	if workloads := status.Summary.Workloads; workloads > 0 {
-		if status.Summary.Components == 0 {
-			facts = nil
-		}
 		facts = append(facts, phrase.Count(workloads, "workload"))
 	}
 	if status.Coverage.ListsOnlyJudged() {
 		facts = []string{"only what this gate judges"}
+	}
+	if v.namespace != "" {
+		facts = slices.Insert(facts, 0, "only what namespace "+v.namespace+" waits for")
 	}
 	if len(v.downtime) > 0 && !v.downtime.Ongoing() {
 		facts = append(facts, "last webhook downtime ended at "+v.clock.Offset(v.downtime.End()))
@@ -299,7 +307,7 @@ func (v view) facts() []string {
 
 // Symbol goes before the headline.
 func (v view) Symbol() string {
-	if v.Verdict == v1alpha1.VerdictUnknown && v.Tone != bad {
+	if v.Verdict == v1alpha1.VerdictUnknown && v.Tone == warn {
 		return muted.Symbol()
 	}
 	return v.Tone.Symbol()

@@ -6,6 +6,15 @@ status:
   observedGeneration: 1
   conditions:
   - {type: Ready, status: "True", reason: NothingExpected, message: "No fault now."}
+  - {type: WebhooksReady, status: "True", reason: WebhooksReady, message: No webhook is registered.}
+  - {type: InstallsHealthy, status: "False", reason: Stuck, message: "Issuer/shop/ca: Secret shop/ca-key not found."}
+  stuck:
+  - root: Issuer/shop/ca
+    cause: Failed
+    detail: Secret shop/ca-key not found
+    since: "2026-03-01T08:03:50.000000Z"
+    chain: [HelmRelease/shop/web, Deployment/shop/web, Secret/shop/web-tls, Certificate/shop/web]
+    blocks: [Certificate/shop/web, Secret/shop/web-tls, Deployment/shop/web, HelmRelease/shop/web, HelmRelease/shop/admin]
   summary: {components: 2, workloads: 4, blockedWorkloads: 1}
   coverage: {firstBoot: true, from: "2026-03-01T08:00:00.000000Z", etcdLatencySources: [Metrics]}
   apiServers: [{name: kube-apiserver-cp1, version: v1.34.0, startedAt: "2026-03-01T08:00:00.000000Z"}]
