@@ -20,13 +20,17 @@ import (
 
 // The exit statuses.
 const (
-	exitDone     = 0
-	exitNegative = 1
-	exitBadInput = 2
+	exitDone       = 0
+	exitNegative   = 1
+	exitBadInput   = 2
+	exitCannotTell = 3
 )
 
 // negative is a command that worked and whose answer is no.
 type negative struct{ error }
+
+// undecided is a check that the evidence can neither pass nor fail.
+type undecided struct{ error }
 
 // Main runs the command that os.Args names and returns the exit status.
 func Main() int {
@@ -48,6 +52,9 @@ func Main() int {
 	case errors.As(err, new(negative)):
 		say(os.Stderr, "%v", err)
 		return exitNegative
+	case errors.As(err, new(undecided)):
+		say(os.Stderr, "%v", err)
+		return exitCannotTell
 	default:
 		say(os.Stderr, "error: %v", err)
 		return exitBadInput
@@ -61,7 +68,8 @@ func newRoot() *cobra.Command {
 		Long: `Explain how a Kubernetes cluster came up: what it is stuck on, where the time went,
 which webhooks were called before they could answer, and when etcd was slow.
 
-Exit status: 0 done, 1 the verdict is negative, 2 bad usage or input.`,
+Exit status: 0 done, 1 the verdict is negative, 2 bad usage or input,
+3 the evidence cannot decide --fail-on stuck.`,
 		Example: `  # Explain a saved log, or the current cluster
   kubectl bootreport analyze kube-apiserver.log
   kubectl bootreport analyze

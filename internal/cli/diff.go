@@ -29,7 +29,7 @@ func newDiff() *cobra.Command {
 archive of logs and objects, a recording, or a saved report. The last one is judged against those before it.
 
 A regression is something that no earlier run had: a webhook gap, an etcd outage, a
-stall over the latency limit, a missing component, a stuck workload, a worse verdict, a
+stall over the latency limit, a missing component, a root that it is stuck on, a worse verdict, a
 longer critical path, or a longer time to install the same components.`,
 		Example: `  # What changed since the last good run
   kubectl bootreport diff good.log bad.log

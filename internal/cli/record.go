@@ -31,7 +31,8 @@ func newRecord(cluster cluster) *cobra.Command {
 		Use:   "record [flags] -- COMMAND [ARG]...",
 		Short: "Watch a cluster while a command runs, and say where the time went",
 		Long: `Watch the cluster while a command runs, then print the report on standard error: what is stuck,
-and where the time went. The command may be the one that creates the cluster.
+and where the time went. The command may be the one that creates the cluster. While it runs,
+a line on standard error names each root that has been stuck for 30 s, with its fix.
 
 The command's input, output, signals and exit status pass through. Nothing is installed or
 written in the cluster, and trouble with the recording is only a warning.`,

@@ -33,6 +33,7 @@ type recorder struct {
 	// lastErr is why no cluster answered.
 	lastErr error
 	warned  bool
+	notices rootNotices
 }
 
 const (
@@ -61,6 +62,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) {
 		pause(running, searchPause)
 		if r.follow(ctx) && time.Since(savedAt) >= savePause {
 			r.current.update(running, r.path != "")
+			r.notices.see(&r.current.report.Status, time.Now(), r.current.observer.ClusterTime())
 			r.save()
 			savedAt = time.Now()
 		}
@@ -90,7 +92,7 @@ func (r *recorder) follow(ctx context.Context) bool {
 		r.left[r.current.cluster] = r.current.cluster != identity.UID
 		r.current.stop()
 	}
-	r.current = next
+	r.current, r.notices = next, rootNotices{out: r.stderr}
 	return true
 }
 

@@ -106,10 +106,10 @@ func (r *recording) update(ctx context.Context, withObjects bool) {
 // lookForTheLastTime reports whether the cluster was still there.
 func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bool {
 	if identity, err := identify(ctx, r.config); err != nil || identity.UID != r.cluster {
-		// The conditions must not tell of the cluster's end, but the history is whole until then.
-		conditions := r.report.Status.Conditions
+		// The conditions and the roots must not tell of the cluster's end, but the history is whole until then.
+		last := r.report.Status
 		r.judge(status.Live(r.observer.Snapshot(), time.Now()))
-		r.report.Status.Conditions = conditions
+		r.report.Status.Conditions, r.report.Status.Stuck, r.report.Status.Omitted.Stuck = last.Conditions, last.Stuck, last.Omitted.Stuck
 		return false
 	}
 	resync := r.observer.Resync(ctx, webhookhealth.All)
