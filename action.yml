@@ -11,6 +11,9 @@ inputs:
   working-directory:
     description: The folder to run them in.
     default: .
+  fail-on:
+    description: Fail the step on any of these, given as for --fail-on, such as "stuck,fail-open". By default only the commands can fail it.
+    default: ""
   artifact-name:
     description: The name of the artifact that holds the HTML page and the recording. It must be unique in a workflow run.
     default: bootreport-${{ github.job }}-${{ strategy.job-index }}
@@ -39,7 +42,7 @@ runs:
         BOOTREPORT_RUN: ${{ inputs.run }}
       run: exec bash "$GITHUB_ACTION_PATH/hack/action.sh" record
 
-    # Only the user's command decides whether the job fails.
+    # Trouble with the summary or the artifact does not fail the job.
     - id: report
       if: always() && steps.record.outputs.folder != ''
       continue-on-error: true
@@ -56,3 +59,13 @@ runs:
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.record.outputs.folder }}
+
+    # It comes last, so that a run that it fails has its summary and its artifact.
+    - id: check
+      if: always() && inputs.fail-on != ''
+      shell: bash
+      env:
+        BOOTREPORT_CLI: ${{ steps.install.outputs.cli }}
+        BOOTREPORT_RECORDING: ${{ steps.report.outputs.recording }}
+        BOOTREPORT_FAIL_ON: ${{ inputs.fail-on }}
+      run: bash "$GITHUB_ACTION_PATH/hack/action.sh" check

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The steps of the GitHub Action in action.yml.
-# Usage: hack/action.sh install|record|report
+# Usage: hack/action.sh install|record|report|check
 set -euo pipefail
 
 # GitHub drops the whole summary of a step if it is over 1 MiB. This leaves room for the note about the cut.
@@ -68,9 +68,16 @@ report() {
 	"$BOOTREPORT_CLI" analyze "$recording" -o html >"$BOOTREPORT_FOLDER/report.html"
 }
 
+check() {
+	[[ -n $BOOTREPORT_RECORDING ]] || fail 'Nothing was recorded, so the input "fail-on" cannot be checked.'
+	# The log has the report already.
+	exec "$BOOTREPORT_CLI" analyze "$BOOTREPORT_RECORDING" --fail-on="$BOOTREPORT_FAIL_ON" >/dev/null
+}
+
 case ${1:-} in
 install) install_cli ;;
 record) record ;;
 report) report ;;
-*) fail 'Usage: hack/action.sh install|record|report' ;;
+check) check ;;
+*) fail 'Usage: hack/action.sh install|record|report|check' ;;
 esac

@@ -63,10 +63,16 @@ func TestWithACluster(t *testing.T) {
 		if strings.Contains(j.summary, "is cut here") {
 			t.Error("a short report was cut")
 		}
-		// The manual shows a later step that judges the recording.
-		judge := c.Command(t.Context(), cli(t), "analyze", j.expand(j.action.Outputs["recording"].Value), "--fail-on=webhook-gap")
-		if out, _ := judge.CombinedOutput(); judge.ProcessState.ExitCode() != 1 {
-			t.Errorf("analyze --fail-on: %v, want exit status 1:\n%s", judge.ProcessState, out)
+	})
+
+	t.Run("fail-on", func(t *testing.T) {
+		for words, want := range map[string]int{"stuck": 0, "stuck,webhook-gap": 1} {
+			j := onCluster(t)
+			j.run(t.Context(), map[string]string{"run": "true", "fail-on": words})
+			if j.status != want {
+				t.Errorf("%s: exit status %d, want %d", words, j.status, want)
+			}
+			j.wantReport("bootreport-e2e-0")
 		}
 	})
 
@@ -164,5 +170,13 @@ func TestBuildsTheCLIIfItIsMissing(t *testing.T) {
 	j.run(t.Context(), map[string]string{"run": "exit 5"})
 	if j.status != 5 || !strings.Contains(j.log, "Building kubectl-bootreport") {
 		t.Errorf("exit status %d, want a build and then the command's 5", j.status)
+	}
+}
+
+func TestFailOnDoesNotPassWithoutARecording(t *testing.T) {
+	j := newJob(t)
+	j.run(t.Context(), map[string]string{"run": "true", "fail-on": "stuck"})
+	if j.status != 1 || !strings.Contains(j.log, "Nothing was recorded") {
+		t.Errorf("exit status %d, want 1 and an error that says why", j.status)
 	}
 }
