@@ -95,3 +95,6 @@ const (
 	StuckOverdue           StuckCause = "Overdue"
 	StuckFailed            StuckCause = "Failed"
 )
+
+// AggregateLabel marks a ClusterRole whose rules the operator gets too, so that it can follow more kinds.
+const AggregateLabel = "bootreport.dev/aggregate-to-installs"

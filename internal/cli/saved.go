@@ -20,6 +20,7 @@ import (
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/status"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -70,7 +71,7 @@ func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) 
 
 // status names any damage in it, since a report is read long after the warnings are gone.
 func (s *savedLogs) status(workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
-	judged := status.FromFiles(s.history, workloads, spec)
+	judged := status.FromFiles(s.history, workloads, spec).Status
 	if len(s.damage) == 0 {
 		return judged
 	}
@@ -98,7 +99,7 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.Cl
 	}
 	var workloads *snapshot.Workloads
 	if recorded := objects.Snapshot(); recorded != nil {
-		workloads = &snapshot.Workloads{Snapshot: recorded, Saved: &objects.Contents}
+		workloads = &snapshot.Workloads{Graph: waitgraph.Build(recorded, nil), Saved: &objects.Contents}
 	}
 	hasEvidence := saved.found || workloads != nil
 	switch recordings := objects.recordings; {
@@ -119,6 +120,9 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.Cl
 			"ready: add the output of kubectl get pods,deploy,sts,ds,jobs -A -o json")
 	}
 	report = empty.DeepCopy()
+	if workloads != nil && !cmd.Flags().Changed("filename") {
+		report.Spec.ReadyWhen = append(v1alpha1.Gates(), v1alpha1.ConditionInstallsHealthy)
+	}
 	report.Status = saved.status(workloads, report.Spec)
 	return report, false, checkWindow(report)
 }

@@ -16,6 +16,8 @@ const (
 	Metrics Source = "metrics"
 	// Workloads are Deployments, StatefulSets, DaemonSets and Jobs.
 	Workloads Source = "workloads"
+	// Installs are the releases and their sources, and what an unready one leads to.
+	Installs Source = "installs"
 )
 
 // Health says whether something can be read. The zero value is still starting.
@@ -40,8 +42,8 @@ type Resync struct {
 type Cluster struct {
 	// Health of Logs is about finding the pods. Each pod has the health of its own log.
 	Health map[Source]Health
-	// Pods is the health of pods and Events, and Releases that of the GitOps tools' objects. Both only explain.
-	Pods, Releases Health
+	// Pods is the health of pods and Events.
+	Pods Health
 	// OperatorAhead is how far the operator's clock is ahead of the apiserver's.
 	OperatorAhead time.Duration
 	ControlPlane  ControlPlane

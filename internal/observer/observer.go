@@ -97,7 +97,7 @@ func New(config *rest.Config, opts Options) (*Observer, error) {
 		return nil, fmt.Errorf("setting up API clients: %w", err)
 	}
 	o.logs = podlogs.New(clients.Core, clients.Metadata, opts.Pods, (*logSink)(o))
-	o.objects = objects.New(clients, o.requestStep)
+	o.objects = objects.New(clients, o.requestStep, &o.workloadSink)
 	o.workloadSink.recorder, o.workloadSink.requestStep = workload.NewRecorder(), o.requestStep
 	o.workloadSink.now, o.workloadSink.hurryStep = o.ClusterTime, o.hurryStep
 	o.workloads = workloads.New(workloadClients, &o.workloadSink)

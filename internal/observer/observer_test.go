@@ -19,7 +19,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
-	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
 	"github.com/bootreport/bootreport/test/rig"
@@ -196,15 +196,15 @@ func snapshotsFollowWorkloads(s *scene) {
 func releasesAreRead(s *scene) {
 	stop := s.start(observer.Options{}, nil)
 	s.mustResync()
-	crd := rig.CRD("helm.toolkit.fluxcd.io", workload.KindHelmRelease, nil)
+	crd := rig.CRD("helm.toolkit.fluxcd.io", resource.KindHelmRelease, nil)
 	s.must(s.cluster.Client.Create(s.Context(), crd))
-	key := workload.Key{Kind: workload.KindHelmRelease, Namespace: "default", Name: "api"}
+	key := resource.Key{Kind: resource.KindHelmRelease, Namespace: "default", Name: "api"}
 	release := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": crd.Spec.Group + "/v1", "kind": key.Kind, "metadata": map[string]any{"namespace": key.Namespace, "name": key.Name},
 	}}
 	s.await(func() error { return s.cluster.Client.Create(s.Context(), release) })
 	hasRelease := func() error {
-		if _, found := s.observer.Snapshot().Workloads.Releases[key]; !found {
+		if _, found := s.observer.Snapshot().Workloads.Resources[key]; !found {
 			return fmt.Errorf("the snapshot lacks %s", key)
 		}
 		return nil

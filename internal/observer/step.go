@@ -10,6 +10,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
@@ -36,6 +37,10 @@ type stepState struct {
 	// selections are the pods behind the Service of each webhook.
 	selections   map[string]workload.Selection
 	workloadsNow *snapshot.Workloads
+	// access is what the graph in workloadsNow was built with.
+	access *resource.Access
+	// installsRead is true once every chain has been followed to its end.
+	installsRead bool
 }
 
 const (
@@ -132,7 +137,7 @@ func (o *Observer) step() (next time.Time) {
 	if cluster.Health[evidence.Objects].Working {
 		news = o.readObjects()
 	}
-	cluster.Pods, cluster.Releases = o.workloads.Details(), evidence.Health{Err: o.workloads.Releases().Err}
+	cluster.Pods = o.workloads.Details()
 	workloadsRevision, nextForWorkloads := o.stepWorkloads(&cluster, news)
 
 	o.mu.Lock()
@@ -175,7 +180,6 @@ func (o *Observer) readObjects() objectNews {
 	news := objectNews{changed: true}
 	if first || version.Registrars != last.Registrars {
 		o.registered = o.objects.Registered()
-		o.workloads.Follow(o.objects.Served(workload.CustomKinds))
 	}
 	if first || version.Registrars != last.Registrars || version.Services != last.Services {
 		news.installs = new(o.objects.Installs())

@@ -1,8 +1,10 @@
 package observer
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
 // workloadSink feeds the recorder. It has a lock of its own, so that a flood of Events never holds up the logs.
@@ -78,26 +81,39 @@ func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (re
 		o.selections = o.objects.Selections(news.webhooks)
 	}
 
-	sink := &o.workloadSink
+	access, releases := o.workloads.Access(), o.workloads.Releases()
+	last := cmp.Or(o.workloadsNow, &snapshot.Workloads{Graph: &waitgraph.Graph{}})
+	sink, graph, behind := &o.workloadSink, last.Graph, last.Behind
 	sink.mu.Lock()
-	defer sink.mu.Unlock()
 	recorded, next := sink.recorder.Step(sink.now(), sight)
-	if last := o.workloadsNow; last == nil || last.Snapshot != recorded || news.changed {
-		behind := map[string][]*workload.Workload{}
+	if last.Snapshot != recorded || news.changed {
+		behind = map[string][]*workload.Workload{}
 		for service, selection := range o.selections {
 			if found := sink.recorder.Behind(selection); len(found) > 0 {
 				behind[service] = found
 			}
 		}
-		if last == nil || last.Snapshot != recorded || !maps.EqualFunc(last.Behind, behind, slices.Equal) {
-			o.workloadsNow = &snapshot.Workloads{Snapshot: recorded, Behind: behind}
-		}
 	}
+	revision = sink.recorder.Revision()
+	sink.mu.Unlock()
+
+	if last.Snapshot != recorded || !reflect.DeepEqual(access, o.access) {
+		graph, o.access = waitgraph.Build(recorded, access), access
+	}
+	if graph != last.Graph || !maps.EqualFunc(last.Behind, behind, slices.Equal) {
+		o.workloadsNow = &snapshot.Workloads{Graph: graph, Behind: behind}
+	}
+	wanted, nextWanted := graph.Wanted(sink.now())
+	o.workloads.Follow(wanted)
+	allTried := !releases.Starting() && !o.workloads.Releases().Starting()
+	o.installsRead = o.installsRead || (allTried && sight == workload.SeesAll && o.installs != nil)
+	cluster.Health[evidence.Installs] = evidence.Health{Working: o.installsRead && releases.Err == nil, Err: releases.Err}
+
 	cluster.OperatorAhead = o.serverClock.ahead().Round(time.Second)
-	if !next.IsZero() {
+	if next = evidence.Earliest(next, nextWanted); !next.IsZero() {
 		next = next.Add(o.serverClock.ahead())
 	}
-	return sink.recorder.Revision(), next
+	return revision, next
 }
 
 // AwaitWorkloads returns once the pods, Events and releases have been read, or cannot be. A resync does not wait for those.
@@ -105,10 +121,11 @@ func (o *Observer) AwaitWorkloads(ctx context.Context) {
 	for ctx.Err() == nil {
 		cluster := &o.Snapshot().Cluster
 		objectsListed := !cluster.Health[evidence.Objects].Starting() // They say which kinds of release exist.
-		if cluster.Health[evidence.Workloads].Err != nil || (objectsListed && !cluster.Pods.Starting() && !o.workloads.Releases().Starting()) {
+		if cluster.Health[evidence.Workloads].Err != nil || (objectsListed && !cluster.Pods.Starting() && !cluster.Health[evidence.Installs].Starting()) {
 			break
 		}
 		o.sleep(ctx, o.clock.Now().Add(stepPause), nil)
+		o.requestStep()
 	}
 	o.step()
 }

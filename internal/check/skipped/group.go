@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -59,7 +60,7 @@ func (s *search) ownerOf(object *metav1.ObjectMeta) owner {
 			return above
 		}
 	} else if name, hasOne := workload.DeploymentOf(found.name, object.Labels); hasOne {
-		found.Kind, found.name = workload.KindDeployment, name
+		found.Kind, found.name = resource.KindDeployment, name
 	}
 	return found
 }

@@ -14,11 +14,12 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Clue is what an Event says of a pod or of a workload.
 type Clue struct {
-	About Key
+	About resource.Key
 	// UID is that of the pod. A StatefulSet gives a new pod the name of the old one.
 	UID         types.UID
 	Container   string
@@ -48,15 +49,15 @@ const (
 
 var containerPath = regexp.MustCompile(`\{([^}]+)\}`)
 
-// KeepEvent returns a *Clue.
+// KeepEvent returns a *Clue, or a *resource.Event for an object of another kind.
 func KeepEvent(event *corev1.Event) Object {
 	about := &event.InvolvedObject
 	c := &Clue{}
 	switch key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil); {
 	case isWorkload && event.Reason == "FailedCreate":
 		c.About, c.Sign, c.Wait = key, podRejected, rejection(event.Message, key.Namespace)
-	case about.Kind == KindPod:
-		c.About, c.UID = keyOf(KindPod, about.Namespace, about.Name), about.UID
+	case about.Kind == resource.KindPod:
+		c.About, c.UID = resource.KeyOf(resource.KindPod, about.Namespace, about.Name), about.UID
 		if found := containerPath.FindStringSubmatch(about.FieldPath); found != nil {
 			c.Container = name(found[1])
 		}
@@ -64,6 +65,10 @@ func KeepEvent(event *corev1.Event) Object {
 			return nil
 		}
 	default:
+		first, last := timesOf(event)
+		if told := resource.ReadEvent(event, first, last); told != nil {
+			return told
+		}
 		return nil
 	}
 	c.First, c.Last = timesOf(event)

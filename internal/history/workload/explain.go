@@ -8,6 +8,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 var noPod = Wait{Cause: v1alpha1.WaitUnknown, Detail: "no pod is in the evidence"}
@@ -15,8 +16,8 @@ var noPod = Wait{Cause: v1alpha1.WaitUnknown, Detail: "no pod is in the evidence
 // maxPodsExplained bounds the work for a workload with thousands of pods.
 const maxPodsExplained = 64
 
-// explain says what a workload waited for between two times.
-func (r *Recorder) explain(e *entry, from, end time.Time) Track {
+// explain says what a workload waited for between two times, and which pod it waited for last.
+func (r *Recorder) explain(e *entry, from, end time.Time) (Track, *Pod) {
 	pods := slices.SortedFunc(maps.Values(e.pods), func(a, b *Pod) int {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name))
 	})
@@ -26,7 +27,8 @@ func (r *Recorder) explain(e *entry, from, end time.Time) Track {
 	})
 
 	track := Track{{from, noPod}}
-	pod, until := r.lastAwaited(pods, end), end
+	last := r.lastAwaited(pods, end)
+	pod, until := last, end
 	for i := 0; pod != nil && i < maxPodsExplained; i++ {
 		track = track.overlay(explainPod(pod, r.clues[pod.key()], end), pod.Created, until)
 		pod, until = predecessor(pods, pod), pod.Created
@@ -36,7 +38,7 @@ func (r *Recorder) explain(e *entry, from, end time.Time) Track {
 			track = paintRejection(track, c, pods)
 		}
 	}
-	return track
+	return track, last
 }
 
 // lastAwaited returns the pod that set a workload's end, or that holds it up now. The pods are sorted newest first.
@@ -49,7 +51,7 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 	}
 	// A broken pod of an old template says nothing of the fix that is being rolled out.
 	unready := slices.DeleteFunc(slices.Clone(pods), func(p *Pod) bool {
-		return p.Over || (p.ready() && p.Workload.Kind != KindJob) || p.Revision != pods[0].Revision
+		return p.Over || (p.ready() && p.Workload.Kind != resource.KindJob) || p.Revision != pods[0].Revision
 	})
 	for _, pod := range slices.Backward(unready[max(0, len(unready)-maxPodsExplained):]) {
 		if explainPod(pod, r.clues[pod.key()], end).Last().Fails {
@@ -60,7 +62,7 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 		return unready[len(unready)-1]
 	}
 	// How a Job's last pod ended is its cause. Any other pod that has ended was told to.
-	if i := slices.IndexFunc(pods, func(p *Pod) bool { return !p.Over || p.Workload.Kind == KindJob }); i >= 0 {
+	if i := slices.IndexFunc(pods, func(p *Pod) bool { return !p.Over || p.Workload.Kind == resource.KindJob }); i >= 0 {
 		return pods[i]
 	}
 	return nil

@@ -7,13 +7,16 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 var (
 	starting    = Wait{Cause: v1alpha1.WaitStarting, Detail: "running, but not ready"}
 	jobRuns     = Wait{Cause: v1alpha1.WaitJob, Detail: "the Job runs"}
 	unscheduled = Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "waiting for the scheduler"}
-	notStarted  = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
+	// Queued is the wait of a pod that a queue such as Kueue has yet to admit.
+	Queued     = Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "held by a scheduling gate"}
+	notStarted = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
 )
 
 // podStory paints what one pod waited for, from the vaguest evidence to the most exact.
@@ -80,7 +83,7 @@ func (s *podStory) running() {
 		}
 	}
 	switch {
-	case allStarted && s.Workload.Kind == KindJob:
+	case allStarted && s.Workload.Kind == resource.KindJob:
 		s.paint(lastToStart, time.Time{}, jobRuns)
 	case allStarted:
 		s.paint(cmp.Or(lastToStart, s.ReadySince), time.Time{}, starting)
@@ -99,7 +102,7 @@ func (s *podStory) crashes(c *Container) {
 	}
 	switch recovered := s.ready() || !c.Finished.IsZero() || (c.IsInit && !s.Initialized.IsZero()); {
 	case c.Restarts == 0 && !failsNow:
-	case !s.end.IsZero() && (failsNow || c.LastStart.After(s.end)) && s.Workload.Kind != KindJob:
+	case !s.end.IsZero() && (failsNow || c.LastStart.After(s.end)) && s.Workload.Kind != resource.KindJob:
 		// It has crashed since its workload was ready. Only an Event can show that it did before.
 		s.paint(s.clues.first(c.Name, restartDelayed), s.end, c.crash())
 	case failsNow, s.end.IsZero() && c.Restarts >= loop && !recovered:

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 const (
@@ -27,7 +28,7 @@ func job(kind batchv1.JobConditionType, since int) Object {
 }
 
 func jobPod(name string, created, finished int, exitCode int32) Object {
-	return KeepPod(pod(name, created, ownedBy(KindJob, "migrate"), func(p *corev1.Pod) {
+	return KeepPod(pod(name, created, ownedBy(resource.KindJob, "migrate"), func(p *corev1.Pod) {
 		p.Status.Phase = corev1.PodFailed
 		p.Status.ContainerStatuses[0].State.Terminated = &corev1.ContainerStateTerminated{ExitCode: exitCode, StartedAt: stamp(created + 1), FinishedAt: stamp(finished)}
 	}))
@@ -104,8 +105,8 @@ func TestExplain(t *testing.T) {
 		"a StatefulSet's pods in turn": {[]Object{
 			KeepStatefulSet(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db", CreationTimestamp: stamp(0)},
 				Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2))}, Status: appsv1.StatefulSetStatus{Replicas: 2, ReadyReplicas: 2, CurrentReplicas: 2}}),
-			KeepPod(pod("db-0", 0, ownedBy(KindStatefulSet, "db"), running(19), ready(20))), event("Pod/db-0", 1, 1, "FailedAttachVolume", ""),
-			KeepPod(pod("db-1", 20, ownedBy(KindStatefulSet, "db"), running(21), ready(40))),
+			KeepPod(pod("db-0", 0, ownedBy(resource.KindStatefulSet, "db"), running(19), ready(20))), event("Pod/db-0", 1, 1, "FailedAttachVolume", ""),
+			KeepPod(pod("db-1", 20, ownedBy(resource.KindStatefulSet, "db"), running(21), ready(40))),
 		}, "0 Volume 19 Starting 40", ""},
 		"a Job that failed once":     {[]Object{job(batchv1.JobComplete, 40), jobPod("a", 0, 2, 1), jobPod("b", 12, 38, 0)}, "0 CrashLoop 13 Job 40", ""},
 		"a Job that failed for good": {[]Object{job(batchv1.JobFailed, 40), jobPod("a", 0, 38, 1)}, "0 CrashLoop 40", "Blocked container main exits with 1"},

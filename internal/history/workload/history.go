@@ -2,17 +2,18 @@ package workload
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // History is what a recorder needs to go on where another stopped.
 type History struct {
-	SavedAt  time.Time `json:"savedAt"`
-	Records  []Record  `json:"records,omitempty"`
-	Releases []Release `json:"releases,omitempty"`
-	Gates    []Gate    `json:"gates,omitempty"`
+	SavedAt  time.Time           `json:"savedAt"`
+	Records  []Record            `json:"records,omitempty"`
+	Releases []resource.Resource `json:"releases,omitempty"`
+	Gates    []resource.Gate     `json:"gates,omitempty"`
 }
 
 // maxSaved bounds the records in a checkpoint. The others are read from their objects again.
@@ -20,8 +21,7 @@ const maxSaved = 1500
 
 // History returns the records, oldest first.
 func (r *Recorder) History(now time.Time) History {
-	h := History{SavedAt: now, Gates: slices.Clone(r.gates)}
-	h.Releases = slices.SortedFunc(maps.Values(r.releases), func(a, b Release) int { return a.Compare(b.Key) })
+	h := History{SavedAt: now, Releases: r.resources.Stored(), Gates: slices.Clone(r.gates)}
 	for _, w := range r.removed {
 		h.Records = append(h.Records, w.Record)
 	}
@@ -56,7 +56,7 @@ func (h *History) Shed() bool {
 func (r *Recorder) Restore(h History) {
 	r.gates = h.Gates
 	for _, release := range h.Releases {
-		r.releases[release.Key] = release
+		r.resources.Set(&release)
 	}
 	for _, record := range h.Records {
 		if !record.RemovedAt.IsZero() {

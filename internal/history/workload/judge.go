@@ -7,11 +7,12 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // entry is one workload with its pods, or one pod that has no workload.
 type entry struct {
-	key Key
+	key resource.Key
 	// owner is nil while only pods or a saved record are known.
 	owner *Owner
 	pods  map[string]*Pod
@@ -40,7 +41,7 @@ const (
 // isRecording reports whether evidence can still change the history of the workload.
 func (e *entry) isRecording(now time.Time) bool {
 	if e.record == nil || e.record.Created().IsZero() {
-		return e.key.Kind != KindPod || e.owner != nil
+		return e.key.Kind != resource.KindPod || e.owner != nil
 	}
 	return e.record.latest().Open() || now.Sub(e.readySeenAt) < settleTime
 }
@@ -48,11 +49,11 @@ func (e *entry) isRecording(now time.Time) bool {
 // judge brings an entry's record and its place in the snapshot up to date.
 func (r *Recorder) judge(e *entry, now time.Time) {
 	if e.owner == nil {
-		r.show(e, r.strayPod(e))
-		delete(r.timed, e)
+		r.show(e, r.strayPod(e, now))
 		return
 	}
-	condition, last := r.conditionOf(e), e.shown
+	condition, since, pod := r.conditionOf(e)
+	last := e.shown
 	if e.record == nil {
 		e.record = &Record{}
 	}
@@ -62,19 +63,45 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 		r.record(e, condition, now)
 	}
 
+	steady, news := r.steady(e, condition, now)
+	if news || (!e.pace.flaps() && !recorded.sameHistory(e.record)) || (last == nil && condition.State != v1alpha1.WorkloadReady) {
+		r.revision++
+		r.changed = true
+	}
+	w := &Workload{
+		Record: *e.record, Now: condition, Steady: steady, Basis: e.owner.Basis, CreatedAt: e.owner.Created,
+		RollingOut: e.owner.RollingOut, PodLabels: e.owner.PodLabels, DisturbedAt: e.disturbedAt,
+		Parent: e.owner.Parent, NoPods: e.owner.NoPods, Idle: e.owner.Idle, Report: e.owner.Report, FailedAt: e.owner.FailedAt,
+	}
+	e.setWaiting(w, evidence.Latest(since, e.record.latest().From), pod)
+	r.show(e, w)
+}
+
+// steady returns the condition to list and whether that is news, and notes when time alone will change it.
+func (r *Recorder) steady(e *entry, condition Condition, now time.Time) (Condition, bool) {
 	steady, news := e.pace.steady(condition, now)
 	delete(r.timed, e)
 	if !e.pace.dueAt.IsZero() {
 		r.timed[e] = true
 	}
-	if news || (!e.pace.flaps() && !recorded.sameHistory(e.record)) || (last == nil && condition.State != v1alpha1.WorkloadReady) {
-		r.revision++
-		r.changed = true
+	return steady, news
+}
+
+// setWaiting says since when a workload waits, and for what its pod may. A failure keeps its time while its pods come and go.
+func (e *entry) setWaiting(w *Workload, since time.Time, pod *Pod) {
+	if w.Steady.State == v1alpha1.WorkloadReady {
+		return
 	}
-	r.show(e, &Workload{
-		Record: *e.record, Now: condition, Steady: steady, Basis: e.owner.Basis, CreatedAt: e.owner.Created,
-		RollingOut: e.owner.RollingOut, PodLabels: e.owner.PodLabels, DisturbedAt: e.disturbedAt,
-	})
+	w.Since = since
+	if pod != nil && pod.Links != nil {
+		w.Links, w.Since = pod.Links, evidence.Latest(since, pod.Links.UnreadySince)
+	}
+	switch last := e.shown; {
+	case !w.Steady.Fails:
+		w.Since = evidence.Latest(w.Since, e.disturbedAt.Truncate(time.Second))
+	case last != nil && last.Steady.Fails && last.Steady.Cause == w.Steady.Cause && last.Steady.On == w.Steady.On:
+		w.Since = evidence.Earliest(w.Since, last.Since)
+	}
 }
 
 func (r *Recorder) show(e *entry, w *Workload) {
@@ -83,14 +110,25 @@ func (r *Recorder) show(e *entry, w *Workload) {
 	}
 }
 
-// strayPod returns a pod with no workload if it is not ready, since it may be behind a webhook.
-func (r *Recorder) strayPod(e *entry) *Workload {
+// strayPod returns a pod with no workload if it is not ready, or keeps crashing.
+func (r *Recorder) strayPod(e *entry, now time.Time) *Workload {
 	pod := e.pods[e.key.Name]
-	if e.key.Kind != KindPod || pod == nil || pod.ready() || pod.Over {
+	if e.key.Kind != resource.KindPod || pod == nil || pod.Over {
+		e.pace = pace{}
+		delete(r.timed, e)
 		return nil
 	}
-	w := &Workload{PodLabels: pod.Labels, Now: conditionIn(explainPod(pod, r.clues[e.key], time.Time{}).Last())}
+	w := &Workload{PodLabels: pod.Labels, CreatedAt: pod.Created, Now: Condition{State: v1alpha1.WorkloadReady}}
+	var since time.Time
+	if !pod.ready() {
+		track := explainPod(pod, r.clues[e.key], time.Time{})
+		w.Now, w.Parent, since = conditionIn(track.Last()), pod.Links.Parent, track[len(track)-1].From
+	}
+	if w.Steady, _ = r.steady(e, w.Now, now); w.Steady.State == v1alpha1.WorkloadReady {
+		return nil
+	}
 	w.Key = e.key
+	e.setWaiting(w, since, pod)
 	return w
 }
 
@@ -101,21 +139,23 @@ func conditionIn(wait Wait) Condition {
 	return Condition{v1alpha1.WorkloadProgressing, wait}
 }
 
-func (r *Recorder) conditionOf(e *entry) Condition {
+// conditionOf also says since when it has been so, and which pod holds it up, if any does.
+func (r *Recorder) conditionOf(e *entry) (_ Condition, since time.Time, _ *Pod) {
 	owner := e.owner
 	if owner.Unfinished == "" {
-		return Condition{State: v1alpha1.WorkloadReady}
+		return Condition{State: v1alpha1.WorkloadReady}, since, nil
 	}
-	wait := r.explain(e, owner.Created, time.Time{}).Last()
+	track, pod := r.explain(e, owner.Created, time.Time{})
+	wait := track.Last()
 	// If no pod is to blame, the owner's own status says the most.
 	if wait == noPod || (wait == starting && e.allPodsReady()) || (!wait.Fails && !owner.FailedAt.IsZero()) {
 		wait = Wait{Cause: v1alpha1.WaitUnknown, Detail: owner.Unfinished}
-		if owner.Kind == KindJob {
+		if owner.Kind == resource.KindJob {
 			wait.Cause = v1alpha1.WaitJob
 		}
 	}
 	wait.Fails = wait.Fails || owner.Overdue
-	return conditionIn(wait)
+	return conditionIn(wait), track[len(track)-1].From, pod
 }
 
 func (e *entry) allPodsReady() bool {
@@ -156,7 +196,8 @@ func (r *Recorder) record(e *entry, condition Condition, now time.Time) {
 		attempt.GaveUpAt, e.witnessed = owner.FailedAt, e.witnessed || attempt.Open()
 	}
 	if !attempt.Forgotten {
-		attempt.Track = r.explain(e, attempt.From, attempt.End()).fillUnknown(attempt.Track, knownUntil).tidy(attempt.End())
+		track, _ := r.explain(e, attempt.From, attempt.End())
+		attempt.Track = track.fillUnknown(attempt.Track, knownUntil).tidy(attempt.End())
 	}
 }
 
@@ -188,10 +229,10 @@ func (e *entry) lastPodReady() (last time.Time) {
 func (e *entry) readyTime(attempt *Attempt, now time.Time) time.Time {
 	owner := e.owner
 	at := owner.FinishedAt
-	if e.witnessed && owner.Kind != KindJob {
+	if e.witnessed && owner.Kind != resource.KindJob {
 		at = evidence.Latest(at, owner.ChangedAt)
 	}
-	if at.IsZero() || (e.witnessed && owner.Kind != KindJob) {
+	if at.IsZero() || (e.witnessed && owner.Kind != resource.KindJob) {
 		if e.allPodsReady() {
 			at = evidence.Latest(at, e.lastPodReady())
 		}

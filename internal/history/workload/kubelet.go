@@ -10,6 +10,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // maxStartUps bounds the memory. The pods of a cluster are far fewer.
@@ -17,7 +18,7 @@ const maxStartUps = 500_000
 
 // startUp is the line that a kubelet logs once all containers of a pod run, from Kubernetes 1.26.
 type startUp struct {
-	pod                                    Key
+	pod                                    resource.Key
 	created, pullBegan, pullEnded, running time.Time
 }
 
@@ -50,7 +51,7 @@ func parseStartUp(line string) (startUp, bool) {
 	if pod == nil {
 		return startUp{}, false
 	}
-	up := startUp{pod: keyOf(KindPod, cmp.Or(pod[1], pod[4]), cmp.Or(pod[2], pod[3]))}
+	up := startUp{pod: resource.KeyOf(resource.KindPod, cmp.Or(pod[1], pod[4]), cmp.Or(pod[2], pod[3]))}
 	fields := map[string]*time.Time{
 		"podCreationTimestamp": &up.created, "firstStartedPulling": &up.pullBegan, "lastFinishedPulling": &up.pullEnded, "observedRunningTime": &up.running,
 	}
@@ -69,7 +70,7 @@ func (s *Saved) addStartUps() Basis {
 	if len(s.pods)+len(s.owners) == 0 {
 		basis = FromKubelet
 	}
-	hasPull := map[Key]bool{}
+	hasPull := map[resource.Key]bool{}
 	for _, object := range s.others {
 		if c, isClue := object.(*Clue); isClue && c.Sign == pullEnded {
 			hasPull[c.About] = true
@@ -96,12 +97,12 @@ func (s *Saved) addStartUps() Basis {
 }
 
 // workloadByName returns the pod itself where its name does not show its owner. Those of DaemonSets and Jobs look alike.
-func workloadByName(pod Key) Key {
+func workloadByName(pod resource.Key) resource.Key {
 	if found := deploymentPod.FindStringSubmatch(pod.Name); found != nil {
-		return Key{KindDeployment, pod.Namespace, strings.Clone(found[1])}
+		return resource.Key{Kind: resource.KindDeployment, Namespace: pod.Namespace, Name: strings.Clone(found[1])}
 	}
 	if found := statefulSetPod.FindStringSubmatch(pod.Name); found != nil {
-		return Key{KindStatefulSet, pod.Namespace, strings.Clone(found[1])}
+		return resource.Key{Kind: resource.KindStatefulSet, Namespace: pod.Namespace, Name: strings.Clone(found[1])}
 	}
 	return pod
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/phrase"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // This file has the wording of the kubelet, the scheduler and the controllers.
@@ -16,21 +16,18 @@ var (
 	missingKey    = regexp.MustCompile(`couldn't find key (\S+) in (Secret|ConfigMap) (\S+)`)
 	volumeName    = regexp.MustCompile(`for volume "([^"]+)"`)
 	firstQuoted   = regexp.MustCompile(`"([^"]+)"`)
-	failedWebhook = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
 	webhookDenial = regexp.MustCompile(`admission webhook "([^"]+)" denied`)
-	refusal       = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|violates PodSecurity "[a-z0-9.:]+"|` +
-		`ValidatingAdmissionPolicy '[a-z0-9.-]+'|no PriorityClass with name [a-z0-9.-]+|RuntimeClass "[a-z0-9.-]+" not found`)
-	pulledIn = regexp.MustCompile(`pulled image "([^"]+)"(?: in ([0-9][0-9a-zµ.]*s))?(?: \(([0-9][0-9a-zµ.]*s) including waiting\))?(?:\. Image size: (\d+) bytes)?`)
+	refusal       = regexp.MustCompile(resource.RefusalPattern)
+	pulledIn      = regexp.MustCompile(`pulled image "([^"]+)"(?: in ([0-9][0-9a-zµ.]*s))?(?: \(([0-9][0-9a-zµ.]*s) including waiting\))?(?:\. Image size: (\d+) bytes)?`)
 	// nodeCount is taken out of the scheduler's message, which would otherwise change with every node that joins.
 	nodeCount = regexp.MustCompile(`^\d+/\d+ nodes are available: |\b\d+ (node\(s\) )?`)
 )
 
-var objectKinds = map[string]string{"secret": "Secret", "configmap": "ConfigMap", "serviceaccount": "ServiceAccount"}
-
 func missingObjectIn(message, namespace string) (Wait, bool) {
 	wait := Wait{Cause: v1alpha1.WaitMissingObject, Fails: true}
 	if found := missingObject.FindStringSubmatch(message); found != nil {
-		wait.Detail = fmt.Sprintf("%s %s/%s not found", objectKinds[strings.ToLower(found[1])], namespace, name(found[2]))
+		wait.On = resource.KeyOf(resource.KindCalled(found[1]), namespace, found[2])
+		wait.Detail = fmt.Sprintf("%s %s/%s not found", wait.On.Kind, namespace, name(found[2]))
 	} else if found := missingKey.FindStringSubmatch(message); found != nil {
 		wait.Detail = fmt.Sprintf("%s %s has no key %s", found[2], name(found[3]), name(found[1]))
 	}
@@ -102,9 +99,8 @@ func creationFailure(container, message, namespace string) Wait {
 
 // rejection reads why a controller could not create a pod. A denial's own text may quote the pod.
 func rejection(message, namespace string) Wait {
-	if found := failedWebhook.FindStringSubmatch(message); found != nil {
-		webhook := phrase.Plain(found[1], v1alpha1.MaxNameLength)
-		return Wait{Cause: v1alpha1.WaitWebhook, Detail: "its pods are rejected because webhook " + webhook + " fails", Webhook: webhook, Fails: true}
+	if webhook, service := resource.FailedWebhook(message); webhook != "" {
+		return Wait{Cause: v1alpha1.WaitWebhook, Detail: "its pods are rejected because webhook " + webhook + " fails", On: service, Webhook: webhook, Fails: true}
 	}
 	if found := webhookDenial.FindStringSubmatch(message); found != nil {
 		return Wait{Cause: v1alpha1.WaitWebhook, Detail: "webhook " + name(found[1]) + " denies its pods", Fails: true}

@@ -3,73 +3,52 @@
 package workload
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-// Object is what is kept of an object or an Event: an *Owner, *Pod, *Clue, *Release or *Gate. It is never changed. The
-// functions that make one return nil for what is of no use.
-type Object interface{ isObject() }
+// Object is what is kept of an object or an Event: an *Owner, *Pod or *Clue, or a *resource.Resource or *resource.Event. It is
+// never changed. The functions that make one return nil for what is of no use.
+type Object interface{ Kept() }
 
-func (*Owner) isObject()   {}
-func (*Pod) isObject()     {}
-func (*Clue) isObject()    {}
-func (*Release) isObject() {}
-func (*Gate) isObject()    {}
+// Kept makes it an Object.
+func (*Owner) Kept() {}
 
-// The kinds of a Key.
-const (
-	KindDeployment    = "Deployment"
-	KindStatefulSet   = "StatefulSet"
-	KindDaemonSet     = "DaemonSet"
-	KindJob           = "Job"
-	KindPod           = "Pod"
-	KindKustomization = "Kustomization"
-	KindHelmRelease   = "HelmRelease"
-	KindApplication   = "Application"
-)
+// Kept makes it an Object.
+func (*Pod) Kept() {}
 
-// Key names an object.
-type Key struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-}
+// Kept makes it an Object.
+func (*Clue) Kept() {}
 
-func (k Key) String() string {
-	if k.Namespace == "" {
-		return k.Kind + "/" + k.Name
+// KeepResource returns a *resource.Resource.
+func KeepResource(object *unstructured.Unstructured) Object { return resource.Read(object) }
+
+// ownerKey returns the object that controls another, or the zero key.
+func ownerKey(object metav1.Object) resource.Key {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return resource.KeyIn(owner.APIVersion, owner.Kind, object.GetNamespace(), owner.Name)
 	}
-	return k.Kind + "/" + k.Namespace + "/" + k.Name
-}
-
-// Compare orders keys by namespace, name and kind.
-func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Kind, other.Kind))
-}
-
-func keyOf(kind, namespace, name string) Key {
-	const maxNamespace, maxName = 63, 253
-	return Key{kind, phrase.Plain(namespace, maxNamespace), phrase.Plain(name, maxName)}
+	return resource.Key{}
 }
 
 // controllerKey returns the workload that a controller of pods stands for, or false if it is none.
-func controllerKey(kind, namespace, name string, podLabels map[string]string) (Key, bool) {
+func controllerKey(kind, namespace, name string, podLabels map[string]string) (resource.Key, bool) {
 	switch kind {
 	case "ReplicaSet":
 		deployment, found := DeploymentOf(name, podLabels)
-		return keyOf(KindDeployment, namespace, deployment), found
-	case KindStatefulSet, KindDaemonSet, KindJob:
-		return keyOf(kind, namespace, name), true
+		return resource.KeyOf(resource.KindDeployment, namespace, deployment), found
+	case resource.KindStatefulSet, resource.KindDaemonSet, resource.KindJob:
+		return resource.KeyOf(kind, namespace, name), true
 	}
-	return Key{}, false
+	return resource.Key{}, false
 }
 
 // templateHash is a 32-bit number in decimal, with a letter or digit in place of each digit. The few short ones are left

@@ -15,11 +15,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Owner is a Deployment, StatefulSet, DaemonSet or Job.
 type Owner struct {
 	Identity
+	// Parent is the object that controls it, as an operator's resource does.
+	Parent     resource.Key
 	Created    time.Time
 	Generation int64
 	// PodLabels and TemplateHash are from its pod template.
@@ -34,6 +37,10 @@ type Owner struct {
 	RollingOut bool
 	// NoNodes is true for a DaemonSet that is rolled out only because it has no node to run on.
 	NoNodes bool
+	// NoPods is true if it is scaled to zero, and Idle if nothing is meant to happen to it.
+	NoPods, Idle bool
+	// Report is the ClusterBootstrapReport for which a Job's command waits.
+	Report string
 	// Overdue is true if its controller has reported a failure.
 	Overdue bool
 	// FinishedAt is the earliest time at which its status shows it rolled out, and ChangedAt the latest. Either can be zero.
@@ -44,10 +51,10 @@ type Owner struct {
 
 // Identity says which workload it is, and where it comes from.
 type Identity struct {
-	Key
+	resource.Key
 	UID   types.UID      `json:"uid,omitempty"`
 	Hints evidence.Hints `json:"hints,omitzero"`
-	Origin
+	resource.Origin
 }
 
 // Basis is the evidence from which an Owner is known.
@@ -85,13 +92,13 @@ func newOwner(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplate
 	_, _ = hash.Write(encoded)
 	o := &Owner{
 		Identity: Identity{
-			Key: keyOf(kind, meta.Namespace, meta.Name), UID: meta.UID,
-			Hints: evidence.HintsOf(meta.Labels, meta.Annotations), Origin: originOf(meta.Labels, meta.Annotations),
+			Key: resource.KeyOf(kind, meta.Namespace, meta.Name), UID: meta.UID,
+			Hints: evidence.HintsOf(meta.Labels, meta.Annotations), Origin: resource.OriginOf(meta.Labels, meta.Annotations),
 		},
-		Created: utc(meta.CreationTimestamp), Generation: meta.Generation, PodLabels: template.Labels, TemplateHash: hash.Sum64(),
+		Parent: ownerKey(meta), Created: utc(meta.CreationTimestamp), Generation: meta.Generation, PodLabels: template.Labels, TemplateHash: hash.Sum64(),
 	}
 	if meta.DeletionTimestamp != nil {
-		o.Unfinished = beingDeleted
+		o.Unfinished, o.Idle = beingDeleted, true
 	}
 	for _, rule := range rules {
 		if rule.applies {
@@ -117,7 +124,7 @@ func KeepDeployment(d *appsv1.Deployment) Object {
 	noDeadline := ptr.Deref(d.Spec.ProgressDeadlineSeconds, math.MaxInt32) == math.MaxInt32
 	complete := progressing.Reason == "NewReplicaSetAvailable"
 	stale := s.ObservedGeneration != d.Generation
-	o := newOwner(KindDeployment, &d.ObjectMeta, &d.Spec.Template,
+	o := newOwner(resource.KindDeployment, &d.ObjectMeta, &d.Spec.Template,
 		unmet{stale, notObserved},
 		unmet{s.Replicas < want, notCreated},
 		unmet{s.UpdatedReplicas < want, notUpdated},
@@ -125,6 +132,7 @@ func KeepDeployment(d *appsv1.Deployment) Object {
 		unmet{s.AvailableReplicas < s.UpdatedReplicas || s.ReadyReplicas < want, notReady},
 		unmet{!complete && !noDeadline && !d.Spec.Paused || available.Status != corev1.ConditionTrue, notReady},
 	)
+	o.NoPods, o.Idle = want == 0, o.Idle || d.Spec.Paused
 	o.Overdue = !stale && progressing.Reason == "ProgressDeadlineExceeded"
 	// A rollout that is overdue but has replaced every pod will change nothing more.
 	underWay := progressing.Status == corev1.ConditionTrue && !complete
@@ -157,13 +165,14 @@ func KeepStatefulSet(set *appsv1.StatefulSet) Object {
 		outdated = s.CurrentReplicas < want || s.CurrentRevision != s.UpdateRevision
 	}
 	stale := s.ObservedGeneration != set.Generation
-	o := newOwner(KindStatefulSet, &set.ObjectMeta, &set.Spec.Template,
+	o := newOwner(resource.KindStatefulSet, &set.ObjectMeta, &set.Spec.Template,
 		unmet{stale, notObserved},
 		unmet{s.Replicas < want, notCreated},
 		unmet{outdated, notUpdated},
 		unmet{s.ReadyReplicas < want, notReady},
 		unmet{s.Replicas > want, oldRemain},
 	)
+	o.NoPods = want == 0
 	// In a rollback the two revisions are the same, and only the count shows the pods of the one in between.
 	o.RollingOut = stale || (outdated && (s.CurrentRevision != s.UpdateRevision || s.UpdatedReplicas < s.Replicas))
 	return o
@@ -173,7 +182,7 @@ func KeepStatefulSet(set *appsv1.StatefulSet) Object {
 func KeepDaemonSet(set *appsv1.DaemonSet) Object {
 	want, s := set.Status.DesiredNumberScheduled, &set.Status
 	stale := s.ObservedGeneration != set.Generation
-	o := newOwner(KindDaemonSet, &set.ObjectMeta, &set.Spec.Template,
+	o := newOwner(resource.KindDaemonSet, &set.ObjectMeta, &set.Spec.Template,
 		unmet{stale, notObserved},
 		unmet{s.CurrentNumberScheduled < want, notCreated},
 		unmet{s.UpdatedNumberScheduled < want, notUpdated},
@@ -198,7 +207,7 @@ func KeepJob(job *batchv1.Job) Object {
 	}
 	complete, isComplete := holding[batchv1.JobComplete]
 	failed, hasFailed := holding[batchv1.JobFailed]
-	o := newOwner(KindJob, &job.ObjectMeta, &job.Spec.Template,
+	o := newOwner(resource.KindJob, &job.ObjectMeta, &job.Spec.Template,
 		unmet{hasFailed, "it has failed (" + name(failed.Reason) + ")"},
 		unmet{ptr.Deref(job.Spec.Suspend, false), "it is suspended"},
 		unmet{!isComplete, notComplete},
@@ -207,6 +216,7 @@ func KeepJob(job *batchv1.Job) Object {
 		o.Unfinished = "" // Also while it is being deleted, as hooks are.
 	}
 	o.PodLabels, o.TemplateHash = nil, 0 // It serves no webhook, and has no rollout.
+	o.Idle, o.Report = o.Idle || ptr.Deref(job.Spec.Suspend, false), awaitedReport(job.Spec.Template.Spec.Containers)
 	o.Overdue, o.FinishedAt, o.FailedAt = hasFailed, utc(complete.LastTransitionTime), utc(failed.LastTransitionTime)
 	return o
 }

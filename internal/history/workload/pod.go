@@ -13,6 +13,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Pod is how far a pod has come. A time is zero until it has got there.
@@ -20,7 +21,7 @@ type Pod struct {
 	Name string
 	UID  types.UID
 	// Workload is its owner, or the pod itself if it has none of the four kinds.
-	Workload Key
+	Workload resource.Key
 	// Revision tells the pods of one template from those of another.
 	Revision string
 	// Labels are kept only for a pod that is not ready and has no workload.
@@ -31,7 +32,8 @@ type Pod struct {
 	ReadySince time.Time
 	// Over is true if it has ended or is being deleted.
 	Over bool
-	// HasClaim is true if it mounts a PersistentVolumeClaim.
+	// Links is nil once it is ready or over, and HasClaim is true if it mounts a PersistentVolumeClaim.
+	Links    *Links
 	HasClaim bool
 	// Unschedulable is what the scheduler says now.
 	Unschedulable *Wait
@@ -51,13 +53,15 @@ type Container struct {
 	Waiting *Wait
 }
 
-func (p *Pod) key() Key { return Key{KindPod, p.Workload.Namespace, p.Name} }
+func (p *Pod) key() resource.Key {
+	return resource.Key{Kind: resource.KindPod, Namespace: p.Workload.Namespace, Name: p.Name}
+}
 
 func (p *Pod) ready() bool { return !p.ReadySince.IsZero() }
 
 // doneAt is when nothing more had to be awaited of it: it became ready or, in a Job, it ended.
 func (p *Pod) doneAt() time.Time {
-	if p.Workload.Kind != KindJob {
+	if p.Workload.Kind != resource.KindJob {
 		return p.ReadySince
 	}
 	var last time.Time
@@ -71,7 +75,7 @@ func (p *Pod) doneAt() time.Time {
 
 // KeepPod returns a *Pod.
 func KeepPod(pod *corev1.Pod) Object {
-	self := keyOf(KindPod, pod.Namespace, pod.Name)
+	self := resource.KeyOf(resource.KindPod, pod.Namespace, pod.Name)
 	p := &Pod{
 		Name: self.Name, UID: pod.UID, Workload: self, Created: utc(pod.CreationTimestamp),
 		Revision: cmp.Or(pod.Labels["pod-template-hash"], pod.Labels["controller-revision-hash"]),
@@ -89,8 +93,11 @@ func KeepPod(pod *corev1.Pod) Object {
 	for i := range pod.Status.Conditions {
 		p.takeCondition(&pod.Status.Conditions[i])
 	}
-	if p.Workload == self && !p.ready() && !p.Over {
-		p.Labels = pod.Labels
+	if !p.ready() && !p.Over {
+		p.Links = linksOf(pod, !p.Initialized.IsZero())
+		if p.Workload == self {
+			p.Labels = pod.Labels
+		}
 	}
 	for i := range pod.Status.InitContainerStatuses {
 		p.Containers = append(p.Containers, keepContainer(&pod.Status.InitContainerStatuses[i], self.Namespace, true))
@@ -105,6 +112,9 @@ func (p *Pod) takeCondition(c *corev1.PodCondition) {
 	if c.Status != corev1.ConditionTrue {
 		if c.Type == corev1.PodScheduled {
 			p.Scheduled, p.Unschedulable = time.Time{}, new(schedulingWait(cmp.Or(c.Message, c.Reason)))
+			if c.Reason == corev1.PodReasonSchedulingGated {
+				p.Unschedulable = new(Queued)
+			}
 		}
 		return
 	}

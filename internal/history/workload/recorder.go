@@ -7,17 +7,18 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Recorder keeps the history of workloads as their objects change. Conditions keep only their last change, Events last an
 // hour, and hooks take their pods with them, so much of it cannot be had afterwards. All times are on the cluster's clock.
 type Recorder struct {
-	entries  map[Key]*entry
-	clues    map[Key]clues
-	podOwner map[Key]*entry
-	removed  []*Workload
-	releases map[Key]Release
-	gates    []Gate
+	entries   map[resource.Key]*entry
+	clues     map[resource.Key]clues
+	podOwner  map[resource.Key]*entry
+	removed   []*Workload
+	resources *resource.Register
+	gates     []resource.Gate
 
 	// dirty are the entries to judge in the next step, and timed those that time alone will change.
 	dirty, timed map[*entry]bool
@@ -44,12 +45,12 @@ const (
 // NewRecorder returns one with no history.
 func NewRecorder() *Recorder {
 	return &Recorder{
-		entries: map[Key]*entry{}, clues: map[Key]clues{}, podOwner: map[Key]*entry{}, releases: map[Key]Release{},
+		entries: map[resource.Key]*entry{}, clues: map[resource.Key]clues{}, podOwner: map[resource.Key]*entry{}, resources: resource.NewRegister(),
 		dirty: map[*entry]bool{}, timed: map[*entry]bool{}, snapshot: &Snapshot{},
 	}
 }
 
-func (r *Recorder) entryOf(key Key) *entry {
+func (r *Recorder) entryOf(key resource.Key) *entry {
 	e := r.entries[key]
 	if e == nil {
 		e = &entry{key: key, pods: map[string]*Pod{}}
@@ -71,12 +72,22 @@ func (r *Recorder) Set(object Object, now time.Time) bool {
 		e.pods[o.Name], r.podOwner[o.key()], r.dirty[e] = o, e, true
 	case *Clue:
 		r.addClue(o, now)
-	case *Release:
-		r.setRelease(o)
-	case *Gate:
-		r.setGate(o)
+	case *resource.Resource:
+		r.note(r.resources.Set(o))
+		if o.Gate != nil {
+			r.setGate(o.Gate)
+		}
+	case *resource.Event:
+		r.note(r.resources.Note(o))
 	}
 	return r.changed || len(r.dirty) > 0
+}
+
+func (r *Recorder) note(change resource.Change) {
+	r.changed = r.changed || change != resource.NoChange
+	if change == resource.News {
+		r.revision++
+	}
 }
 
 func (r *Recorder) setOwner(owner *Owner, now time.Time) {
@@ -116,6 +127,8 @@ func (r *Recorder) Remove(object Object, now time.Time) {
 		delete(r.podOwner, o.key())
 		delete(r.clues, o.key())
 		r.dirty[e] = true
+	case *resource.Resource:
+		r.note(r.resources.Remove(o))
 	}
 }
 
@@ -165,7 +178,7 @@ func (r *Recorder) addClue(c *Clue, now time.Time) {
 }
 
 // wantsClues returns the entry of a pod or workload, or nil, and whether Events about it can still explain anything.
-func (r *Recorder) wantsClues(about Key, now time.Time) (*entry, bool) {
+func (r *Recorder) wantsClues(about resource.Key, now time.Time) (*entry, bool) {
 	if e := r.podOwner[about]; e != nil {
 		pod := e.pods[about.Name]
 		return e, (!pod.ready() && !pod.Over) || e.isRecording(now)
@@ -181,9 +194,9 @@ func (r *Recorder) sweep(now time.Time) {
 		return
 	}
 	r.sweptAt = now
-	maps.DeleteFunc(r.clues, func(about Key, known clues) bool {
+	maps.DeleteFunc(r.clues, func(about resource.Key, known clues) bool {
 		e, wanted := r.wantsClues(about, now)
-		if e != nil && about.Kind != KindPod {
+		if e != nil && about.Kind != resource.KindPod {
 			wanted = e.isRecording(now) || (e.owner != nil && e.owner.Unfinished != "")
 		}
 		return !wanted && now.Sub(known[len(known)-1].Last).Abs() > sweepPeriod
@@ -213,6 +226,7 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 		r.judge(e, now)
 		if e.owner == nil && len(e.pods) == 0 {
 			delete(r.entries, e.key)
+			delete(r.timed, e)
 		}
 	}
 	r.dirty = map[*entry]bool{}
@@ -230,7 +244,7 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 func (r *Recorder) Revision() uint64 { return r.revision }
 
 func (r *Recorder) takeSnapshot() *Snapshot {
-	s := &Snapshot{Releases: maps.Clone(r.releases), Gates: slices.Clone(r.gates), Removed: slices.Clone(r.removed)}
+	s := &Snapshot{Resources: r.resources.All(), Gates: slices.Clone(r.gates), Removed: slices.Clone(r.removed)}
 	for _, e := range r.entries {
 		switch {
 		case e.shown == nil:

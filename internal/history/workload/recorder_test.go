@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 func (s story) restarted(savedAt int) story {
@@ -152,14 +153,14 @@ func TestADaemonSetThatComesBeforeItsNodes(t *testing.T) {
 			ObservedGeneration: 1, DesiredNumberScheduled: nodes, CurrentNumberScheduled: nodes, UpdatedNumberScheduled: nodes, NumberReady: ready, NumberAvailable: ready,
 		}})
 	}
-	s, owned := newStory(t), ownedBy(KindDaemonSet, "web")
+	s, owned := newStory(t), ownedBy(resource.KindDaemonSet, "web")
 	s.at(1, daemons(0, 0))
 	s.at(60, daemons(1, 0), KeepPod(pod("a", 60, owned)), event("Pod/a/main", 60, 60, "Pulling", `Pulling image "cni"`))
 	s.want(s.at(365, daemons(1, 1), KeepPod(pod("a", 60, owned, running(361), ready(365)))).Rollout, "60 ImagePull 361 Starting 365")
 }
 
 func TestHooksComeAroundTheWaves(t *testing.T) {
-	wave := func(key, value string) int { return originOf(nil, map[string]string{key: value}).Wave }
+	wave := func(key, value string) int { return resource.OriginOf(nil, map[string]string{key: value}).Wave }
 	early, late := wave("helm.sh/hook", "pre-install,pre-upgrade"), wave("argocd.argoproj.io/hook", "PostSync")
 	if low := wave("argocd.argoproj.io/sync-wave", "-5"); low != -5 || early >= low || late <= 0 {
 		t.Errorf("the waves are %d, %d and %d", early, low, late)

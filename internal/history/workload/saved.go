@@ -7,22 +7,26 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Saved gathers objects from files, in any order.
 type Saved struct {
-	owners map[Key]*Owner
-	pods   map[Key]*Pod
+	owners map[resource.Key]*Owner
+	pods   map[resource.Key]*Pod
 	// podIdentities say where the pods of each workload come from, in case the workload itself was not saved.
-	podIdentities map[Key]Identity
+	podIdentities map[resource.Key]Identity
 	others        []Object
+	// showsInstalls is true if there is a release or a source among them.
+	showsInstalls bool
 	startUps      []startUp
 	Contents
 }
 
 // Contents says what the files hold.
 type Contents struct {
-	HasEvents bool
+	// HasOwners is true if there is a Deployment, StatefulSet, DaemonSet or Job.
+	HasEvents, HasOwners bool
 	// Incomplete is true if some objects could not be read.
 	Incomplete bool
 	// End is the latest time in them.
@@ -31,13 +35,16 @@ type Contents struct {
 
 // NewSaved returns an empty set.
 func NewSaved() *Saved {
-	return &Saved{owners: map[Key]*Owner{}, pods: map[Key]*Pod{}, podIdentities: map[Key]Identity{}}
+	return &Saved{owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, podIdentities: map[resource.Key]Identity{}}
 }
 
 // Add takes any object, and reports whether it is of use.
 func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 	kind := object.GroupVersionKind().GroupKind()
 	read := savedKinds[kind]
+	if read == nil && resource.Reads(kind) {
+		read = readResource
+	}
 	if read == nil {
 		return false, nil
 	}
@@ -45,7 +52,7 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 	switch o := kept.(type) {
 	case nil:
 	case *Owner:
-		s.owners[o.Key] = o
+		s.owners[o.Key], s.HasOwners = o, true
 		s.End = evidence.Latest(s.End, o.Created, o.FinishedAt, o.ChangedAt, o.FailedAt)
 	case *Pod:
 		s.pods[o.key()] = o
@@ -53,20 +60,23 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 		for _, c := range o.Containers {
 			s.End = evidence.Latest(s.End, c.FirstStart, c.LastStart, c.Finished)
 		}
+	case *resource.Resource:
+		role := resource.KindOf(o.Kind).Role
+		useful = role == resource.Release || role == resource.Source
+		s.others, s.showsInstalls = append(s.others, o), s.showsInstalls || useful
+		s.End = evidence.Latest(s.End, o.Created, o.Since)
+		return useful, err
 	default:
 		s.others = append(s.others, o)
 	}
-	_, isGate := kept.(*Gate)
-	return (kept != nil && !isGate) || (err == nil && kind.Kind == "Event"), err
+	return kept != nil || (err == nil && kind.Kind == "Event"), err
 }
 
-// Snapshot judges the objects as of their latest time. It returns nil if they show no workload.
+// Snapshot judges the objects as of their latest time. It returns nil if they show no workload, no release and no
+// pod that is not ready.
 func (s *Saved) Snapshot() *Snapshot {
 	basis := s.addStartUps()
 	s.addOwnersOfPods(basis)
-	if len(s.owners) == 0 {
-		return nil
-	}
 	r := NewRecorder()
 	for _, owner := range s.owners {
 		r.Set(owner, s.End)
@@ -78,6 +88,9 @@ func (s *Saved) Snapshot() *Snapshot {
 		r.Set(object, s.End)
 	}
 	snapshot, _ := r.Step(s.End, SeesAll)
+	if len(s.owners) == 0 && len(snapshot.StrayPods) == 0 && !s.showsInstalls {
+		return nil
+	}
 	return snapshot
 }
 
@@ -86,10 +99,10 @@ var cronJobSuffix = regexp.MustCompile(`-\d{8,}$`)
 
 // addOwnersOfPods makes up the workloads that were not saved from their pods, and from the Events of rejected pods.
 func (s *Saved) addOwnersOfPods(basis Basis) {
-	byWorkload := map[Key][]*Pod{}
+	byWorkload := map[resource.Key][]*Pod{}
 	for _, pod := range s.pods {
 		key := pod.Workload
-		if s.owners[key] == nil && (key.Kind != KindPod || basis == FromKubelet) && (key.Kind != KindJob || !cronJobSuffix.MatchString(key.Name)) {
+		if s.owners[key] == nil && (key.Kind != resource.KindPod || basis == FromKubelet) && (key.Kind != resource.KindJob || !cronJobSuffix.MatchString(key.Name)) {
 			byWorkload[key] = append(byWorkload[key], pod)
 		}
 	}

@@ -4,12 +4,15 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // SavedObject is an object in a file.
@@ -19,22 +22,18 @@ type SavedObject interface {
 	Decode(into any) error
 }
 
-// savedKinds has a reader for each kind that is of use. It returns nil for an object that is not.
-var savedKinds = func() map[schema.GroupKind]savedReader {
-	kinds := map[schema.GroupKind]savedReader{
-		{Kind: "Event"}:                         decoded((*Saved).keepEvent),
-		{Group: "events.k8s.io", Kind: "Event"}: decoded((*Saved).keepEvent),
-		{Kind: KindPod}:                         decoded((*Saved).keepPod),
-		{Group: "apps", Kind: KindDeployment}:   applied(KeepDeployment),
-		{Group: "apps", Kind: KindStatefulSet}:  applied(KeepStatefulSet),
-		{Group: "apps", Kind: KindDaemonSet}:    applied(KeepDaemonSet),
-		{Group: "batch", Kind: KindJob}:         applied(KeepJob),
-	}
-	for kind := range CustomKinds {
-		kinds[kind] = readCustom
-	}
-	return kinds
-}()
+// savedKinds has a reader for each kind that resource.Read does not take. It returns nil for an object that is of no use.
+var savedKinds = map[schema.GroupKind]savedReader{
+	{Kind: "Event"}:                                            decoded((*Saved).keepEvent),
+	{Group: "events.k8s.io", Kind: "Event"}:                    decoded((*Saved).keepEvent),
+	{Kind: resource.KindPod}:                                   decoded((*Saved).keepPod),
+	{Group: "apps", Kind: resource.KindDeployment}:             applied(KeepDeployment),
+	{Group: "apps", Kind: resource.KindStatefulSet}:            applied(KeepStatefulSet),
+	{Group: "apps", Kind: resource.KindDaemonSet}:              applied(KeepDaemonSet),
+	{Group: "batch", Kind: resource.KindJob}:                   applied(KeepJob),
+	{Kind: resource.KindService}:                               applied(func(s *corev1.Service) Object { return resource.OfService(s) }),
+	{Group: apiextensionsv1.GroupName, Kind: resource.KindCRD}: decoded((*Saved).keepCRD),
+}
 
 type savedReader func(*Saved, SavedObject) (Object, error)
 
@@ -65,23 +64,52 @@ func wasApplied(object metav1.Object) bool {
 	return object.GetName() != "" && !object.GetCreationTimestamp().Time.IsZero()
 }
 
-func readCustom(_ *Saved, object SavedObject) (Object, error) {
+func readResource(_ *Saved, object SavedObject) (Object, error) {
 	whole := &unstructured.Unstructured{}
 	if err := object.Decode(&whole.Object); err != nil || !wasApplied(whole) {
 		return nil, err
 	}
 	whole.SetGroupVersionKind(object.GroupVersionKind())
-	return KeepCustom(whole), nil
+	return resource.Read(whole), nil
 }
 
+// unreadKinds are the built-in ones that fill a dump and explain nothing, and Secrets.
+var unreadKinds = sets.New(resource.KindSecret, "ConfigMap", "ServiceAccount", "ReplicaSet", "ReplicationController", "ControllerRevision", "CronJob",
+	"Endpoints", "EndpointSlice", "Lease", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PersistentVolume", "NetworkPolicy",
+	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "APIService")
+
 // Wants reports whether an object of a kind may be of use, whatever its group.
-func (*Saved) Wants(kind string) bool {
-	for known := range savedKinds {
-		if known.Kind == kind {
-			return true
-		}
+func (*Saved) Wants(kind string) bool { return !unreadKinds.Has(kind) }
+
+// crdFields are those that resource.OfCRD reads. The schemas can take megabytes.
+type crdFields struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Group    string                                        `json:"group"`
+		Names    apiextensionsv1.CustomResourceDefinitionNames `json:"names"`
+		Scope    apiextensionsv1.ResourceScope                 `json:"scope"`
+		Versions []struct {
+			Name         string                                      `json:"name"`
+			Served       bool                                        `json:"served"`
+			Storage      bool                                        `json:"storage"`
+			Subresources *apiextensionsv1.CustomResourceSubresources `json:"subresources"`
+		} `json:"versions"`
+	} `json:"spec"`
+	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
+}
+
+func (*Saved) keepCRD(f *crdFields) Object {
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: f.Metadata, Status: f.Status}
+	crd.Spec.Group, crd.Spec.Names, crd.Spec.Scope = f.Spec.Group, f.Spec.Names, f.Spec.Scope
+	for _, v := range f.Spec.Versions {
+		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
+			Name: v.Name, Served: v.Served, Storage: v.Storage, Subresources: v.Subresources,
+		})
 	}
-	return false
+	if !wasApplied(crd) {
+		return nil
+	}
+	return resource.OfCRD(crd)
 }
 
 // podFields are those that KeepPod reads. Pods and Events are most of any cluster, and decoding a field costs three times
@@ -97,8 +125,16 @@ type podFields struct {
 		Owners    []metav1.OwnerReference `json:"ownerReferences"`
 	} `json:"metadata"`
 	Spec struct {
-		NodeName string `json:"nodeName"`
-		Volumes  []struct {
+		NodeName       string `json:"nodeName"`
+		InitContainers []struct {
+			Name    string          `json:"name"`
+			Image   string          `json:"image"`
+			Command []string        `json:"command"`
+			Args    []string        `json:"args"`
+			Env     []corev1.EnvVar `json:"env"`
+		} `json:"initContainers"`
+		Volumes []struct {
+			Name      string                                    `json:"name"`
 			Claim     *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
 			Ephemeral *corev1.EphemeralVolumeSource             `json:"ephemeral"`
 		} `json:"volumes"`
@@ -115,7 +151,12 @@ func (s *Saved) keepPod(f *podFields) Object {
 		return nil
 	}
 	for _, volume := range f.Spec.Volumes {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: volume.Claim, Ephemeral: volume.Ephemeral}})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
+			Name: volume.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: volume.Claim, Ephemeral: volume.Ephemeral},
+		})
+	}
+	for _, c := range f.Spec.InitContainers {
+		pod.Spec.InitContainers = append(pod.Spec.InitContainers, corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env})
 	}
 	kept := KeepPod(pod).(*Pod)
 	s.podIdentities[kept.Workload] = Identity{Key: kept.Workload, Hints: evidence.HintsOf(pod.Labels, nil)}
@@ -127,6 +168,7 @@ type eventFields struct {
 	Metadata struct {
 		Created metav1.Time `json:"creationTimestamp"`
 	} `json:"metadata"`
+	Type      string              `json:"type"`
 	Reason    string              `json:"reason"`
 	EventTime metav1.MicroTime    `json:"eventTime"`
 	Series    *corev1.EventSeries `json:"series"`
@@ -144,7 +186,7 @@ type eventFields struct {
 
 func (s *Saved) keepEvent(f *eventFields) Object {
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{CreationTimestamp: f.Metadata.Created}, Reason: f.Reason, EventTime: f.EventTime, Series: f.Series,
+		ObjectMeta: metav1.ObjectMeta{CreationTimestamp: f.Metadata.Created}, Type: f.Type, Reason: f.Reason, EventTime: f.EventTime, Series: f.Series,
 		InvolvedObject: cmp.Or(f.InvolvedObject, f.Regarding), Message: cmp.Or(f.Message, f.Note),
 		FirstTimestamp: cmp.Or(f.First, f.DeprecatedFirst), LastTimestamp: cmp.Or(f.Last, f.DeprecatedLast),
 	}

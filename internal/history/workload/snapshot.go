@@ -3,11 +3,13 @@ package workload
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Snapshot is the workloads at one moment. Nothing in it is ever changed.
@@ -15,8 +17,9 @@ type Snapshot struct {
 	// Workloads are those that exist, and StrayPods the pods without one that are not ready. Both are sorted by key.
 	Workloads, StrayPods []*Workload
 	Removed              []*Workload
-	Releases             map[Key]Release
-	Gates                []Gate
+	// Resources are the objects of all other kinds, and the releases that are gone.
+	Resources map[resource.Key]*resource.Resource
+	Gates     []resource.Gate
 }
 
 // Workload is a workload's history and its present.
@@ -31,6 +34,17 @@ type Workload struct {
 	PodLabels  labels.Set
 	// DisturbedAt is when its spec or its readiness was last seen to change.
 	DisturbedAt time.Time
+
+	// These are as in an Owner.
+	Parent       resource.Key
+	NoPods, Idle bool
+	Report       string
+	FailedAt     time.Time
+
+	// Since is when it began to wait for what Steady says. It is zero if it is ready.
+	Since time.Time
+	// Links are those of the pod that holds it up, or nil.
+	Links *Links
 }
 
 // Condition is a state with its cause.
@@ -103,22 +117,29 @@ func (s Selection) Selects(namespace string, podLabels labels.Set) bool {
 	return namespace == s.Namespace && len(s.Selector) > 0 && labels.ValidatedSetSelector(s.Selector).Matches(podLabels)
 }
 
-// Behind returns the workloads and stray pods that a Service selects, as of the last step.
-func (r *Recorder) Behind(service Selection) []*Workload {
-	var found []*Workload
-	for _, list := range [][]*Workload{r.snapshot.Workloads, r.snapshot.StrayPods} {
-		first, _ := slices.BinarySearchFunc(list, service.Namespace, func(w *Workload, namespace string) int { return cmp.Compare(w.Namespace, namespace) })
-		for _, w := range list[first:] {
-			if w.Namespace != service.Namespace {
-				break
-			}
-			if service.Selects(w.Namespace, w.PodLabels) {
+// In returns those of some sorted workloads that are in a namespace.
+func In(namespace string, sorted []*Workload) []*Workload {
+	first := sort.Search(len(sorted), func(i int) bool { return sorted[i].Namespace >= namespace })
+	return sorted[first:sort.Search(len(sorted), func(i int) bool { return sorted[i].Namespace > namespace })]
+}
+
+// Selected returns the workloads and stray pods that a selector picks.
+func (s *Snapshot) Selected(selection Selection) (found []*Workload) {
+	for _, list := range [][]*Workload{s.Workloads, s.StrayPods} {
+		for _, w := range In(selection.Namespace, list) {
+			if selection.Selects(w.Namespace, w.PodLabels) {
 				found = append(found, w)
 			}
 		}
 	}
+	return found
+}
+
+// Behind returns the workloads and stray pods of a Service, as of the last step.
+func (r *Recorder) Behind(service Selection) []*Workload {
+	found := r.snapshot.Selected(service)
 	for _, pod := range service.Pods {
-		if e := r.podOwner[Key{KindPod, service.Namespace, pod}]; e != nil && e.shown != nil && !slices.Contains(found, e.shown) {
+		if e := r.podOwner[resource.Key{Kind: resource.KindPod, Namespace: service.Namespace, Name: pod}]; e != nil && e.shown != nil && !slices.Contains(found, e.shown) {
 			found = append(found, e.shown)
 		}
 	}

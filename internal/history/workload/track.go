@@ -6,12 +6,15 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // Wait is what is awaited.
 type Wait struct {
 	Cause  v1alpha1.WaitCause `json:"cause"`
 	Detail string             `json:"detail,omitempty"`
+	// On is the object that is missing, or the Service of the webhook that fails.
+	On resource.Key `json:"on,omitzero"`
 	// Webhook is set if calls of that webhook failed, also in the back-off after them.
 	Webhook string `json:"webhook,omitempty"`
 	// Fails is true if something is being refused or tried again, and not merely slow.

@@ -65,8 +65,8 @@ func liveBlindSpots(cluster *evidence.Cluster) blindSpots {
 			"Workloads cannot be read, so there is no critical path, and a gate cannot see a rollout behind a webhook", err)
 	case cluster.Pods.Err != nil:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "What workloads wait for cannot be seen", cluster.Pods.Err)
-	case cluster.Releases.Err != nil:
-		return spot(v1alpha1.BlindWorkloadsIncomplete, "The order of releases is inferred from their timing", cluster.Releases.Err)
+	case cluster.Health[evidence.Installs].Err != nil:
+		return spot(v1alpha1.BlindWorkloadsIncomplete, "A release that fails may be missing, and their order is inferred from timing", cluster.Health[evidence.Installs].Err)
 	}
 	return slices.Clone(cluster.BlindSpots)
 }
@@ -91,7 +91,7 @@ func savedBlindSpots(in *Input) blindSpots {
 	switch {
 	case in.Workloads == nil:
 		return spot(v1alpha1.BlindWorkloadsInvisible, "A log does not show image pulls, crashes or rollouts.")
-	case in.Workloads.Workloads[0].Basis == workload.FromKubelet:
+	case len(in.Workloads.Workloads) > 0 && in.Workloads.Workloads[0].Basis == workload.FromKubelet:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "A kubelet's log shows image pulls, but not when a pod was ready, or a pod that never started.")
 	case !in.Workloads.Saved.HasEvents:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "Without Events, most of the time before a container starts is not explained.")

@@ -16,6 +16,7 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/criticalpath"
 	"github.com/bootreport/bootreport/internal/judge/grouping"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
@@ -32,6 +33,8 @@ type Input struct {
 	Unconfirmed bool
 	Resync      evidence.Resync
 
+	// Name is that of a report that the operator keeps. What waits for it does not count against it.
+	Name string
 	Spec v1alpha1.ClusterBootstrapReportSpec
 	// Generation is zero for a report that no operator keeps. A change to it or to Request arms the report again.
 	Generation int64
@@ -83,6 +86,11 @@ type Judgement struct {
 	// Expected are the workloads that the spec expects.
 	Expected map[*workload.Workload]bool
 
+	// ShutBy are the roots of what keeps the other conditions from being True. One may be there twice.
+	ShutBy []*waitgraph.Root
+
+	// installs is nil until Installs has been called.
+	installs *waitgraph.Verdict
 	// rearmed is true if Previous answers another generation or request.
 	rearmed bool
 	armedAt time.Time
@@ -117,6 +125,8 @@ func Judge(in Input) *Judgement {
 	} else {
 		meta.RemoveStatusCondition(&j.Status.Conditions, v1alpha1.ConditionWorkloadsReady)
 	}
+	j.judgeInstalls()
+	j.Coverage.BlindSpots = append(j.Coverage.BlindSpots, j.unreadKinds()...)
 	j.setGate(v1alpha1.ConditionEtcdHealthy, j.etcdHealthy())
 	j.conclude()
 	return j

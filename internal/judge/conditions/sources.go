@@ -65,6 +65,7 @@ var needsOf = map[string]needs{
 	v1alpha1.ConditionComponentsInstalled: {all: []evidence.Source{evidence.Objects}},
 	v1alpha1.ConditionWebhooksReady:       {all: []evidence.Source{evidence.Objects}, oneOf: []evidence.Source{evidence.Logs, evidence.Metrics}},
 	v1alpha1.ConditionWorkloadsReady:      {all: []evidence.Source{evidence.Workloads, evidence.Objects}},
+	v1alpha1.ConditionInstallsHealthy:     {all: []evidence.Source{evidence.Workloads, evidence.Objects, evidence.Installs}},
 	v1alpha1.ConditionEtcdHealthy:         {oneOf: []evidence.Source{evidence.Logs, evidence.Metrics}},
 }
 

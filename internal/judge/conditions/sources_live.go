@@ -15,7 +15,9 @@ func liveSources(in *Input) Sources {
 	cluster := in.Cluster
 	states := map[evidence.Source]source{
 		evidence.Logs: logsSource(in), evidence.Metrics: metricsSource(in),
-		evidence.Objects: mirrorSource(in, evidence.Objects, "Live objects"), evidence.Workloads: mirrorSource(in, evidence.Workloads, "Workloads"),
+		evidence.Objects:   mirrorSource(cluster.Health[evidence.Objects], in.Resync.Errors[evidence.Objects], "Live objects"),
+		evidence.Workloads: mirrorSource(cluster.Health[evidence.Workloads], in.Resync.Errors[evidence.Workloads], "Workloads"),
+		evidence.Installs:  installsSource(in),
 	}
 	why := cmp.Or(states[evidence.Metrics].message, "The apiserver's metrics do not count requests to etcd.")
 	s := Sources{
@@ -40,18 +42,18 @@ func liveSources(in *Input) Sources {
 	return s
 }
 
-func mirrorSource(in *Input, name evidence.Source, title string) source {
+func mirrorSource(health evidence.Health, resyncErr error, title string) source {
 	unknown := func(state sourceState, why error) source {
 		return source{state, conditionUnknown(v1alpha1.ReasonObjectsUnreadable, "%s are not known: %v.", title, why)}
 	}
-	switch health := in.Cluster.Health[name]; {
+	switch {
 	case apierrors.IsForbidden(health.Err):
 		return source{unavailable, conditionUnknown(v1alpha1.ReasonForbidden, "Grant the missing permission: %v.", health.Err)}
 	case health.Err != nil:
 		return unknown(unavailable, health.Err)
-	case in.Resync.Errors[name] != nil:
+	case resyncErr != nil:
 		// Never Forbidden, which stalls a report: one refusal may come from an apiserver that is still starting.
-		return unknown(unconfirmed, in.Resync.Errors[name])
+		return unknown(unconfirmed, resyncErr)
 	case health.Starting():
 		return source{starting, conditionUnknown(v1alpha1.ReasonObjectsUnreadable, "%s are not known: they have not been listed yet.", title)}
 	}

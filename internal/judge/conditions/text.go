@@ -34,10 +34,10 @@ func span(d time.Duration) string {
 // suggestion says what to do about entries of a spec that match nothing.
 func (j *Judgement) suggestion(missing, existing []string, field string) string {
 	if near := phrase.Nearest(missing[0], existing); len(near) > 0 {
-		return "Install it, or fix the name. The nearest that exist: " + listOf(near) + "."
+		return "Install it, or fix the name. The nearest that exist: " + listOf(near) + "." + j.blameAnyRoot()
 	}
 	if j.IsLatchedGate() {
 		field += " in a report with no latch: kubectl bootreport show " + v1alpha1.DefaultReportName + " -o yaml"
 	}
-	return "Install it, or check the name against " + field + "."
+	return "Install it, or check the name against " + field + "." + j.blameAnyRoot()
 }

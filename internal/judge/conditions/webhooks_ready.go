@@ -15,9 +15,9 @@ import (
 func (j *Judgement) webhooksReady() verdict {
 	switch down := j.judgedIn(v1alpha1.WebhookNotReady); {
 	case len(down) > 0 && down[0].failing():
-		return conditionFalse(v1alpha1.ReasonWebhookFailing, "%s", j.blame(down, "is failing"))
+		return conditionFalse(v1alpha1.ReasonWebhookFailing, "%s", j.blame(down, "is failing")+j.blameRootOf(workload.Worst(j.Behind(down[0].Service))))
 	case len(down) > 0:
-		return conditionFalse(v1alpha1.ReasonWebhookNotReady, "%s", j.blame(down, "would fail"))
+		return conditionFalse(v1alpha1.ReasonWebhookNotReady, "%s", j.blame(down, "would fail")+j.blameRootOf(workload.Worst(j.Behind(down[0].Service))))
 	}
 	return j.webhooksProven(j)
 }
@@ -98,8 +98,8 @@ func (j *Judgement) rolloutBehindWebhooks() (verdict, bool) {
 		}
 		if i := slices.IndexFunc(j.Behind(w.Service), func(backend *workload.Workload) bool { return backend.RollingOut }); i >= 0 {
 			backend := j.Behind(w.Service)[i]
-			return conditionFalse(v1alpha1.ReasonWebhookRollingOut, "The pods of %s %s are being rolled out, and the new ones may not work. %s.",
-				nounOf(w.Kind), w.Name, troubleOf(backend, backend.Now)), true
+			return conditionFalse(v1alpha1.ReasonWebhookRollingOut, "The pods of %s %s are being rolled out, and the new ones may not work. %s.%s",
+				nounOf(w.Kind), w.Name, troubleOf(backend, backend.Now), j.blameRootOf(backend)), true
 		}
 	}
 	return verdict{}, false

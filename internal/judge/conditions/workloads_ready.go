@@ -8,6 +8,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/component"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/grouping"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -18,12 +19,12 @@ func (j *Judgement) findExpected() (expected map[*workload.Workload]bool, missin
 	expected = map[*workload.Workload]bool{}
 	for _, glob := range j.Spec.Workloads.Expected {
 		// A hook can be complete before the rest of its release exists, or after that has been rolled back.
-		needsServer := !strings.HasPrefix(glob, workload.KindJob+"/") && (!strings.Contains(glob, "/") || strings.HasSuffix(glob, "/*"))
+		needsServer := !strings.HasPrefix(glob, resource.KindJob+"/") && (!strings.Contains(glob, "/") || strings.HasSuffix(glob, "/*"))
 		found := false
 		for i := range j.Placement.All {
 			w := &j.Placement.All[i]
 			if j.matchesWorkload(glob, w) && (w.RemovedAt.IsZero() || j.isCompletedHook(w.Workload)) {
-				expected[w.Workload], found = true, found || !needsServer || w.Kind != workload.KindJob
+				expected[w.Workload], found = true, found || !needsServer || w.Kind != resource.KindJob
 			}
 		}
 		if !found {
@@ -36,7 +37,7 @@ func (j *Judgement) findExpected() (expected map[*workload.Workload]bool, missin
 // isCompletedHook reports whether a removed workload is a Job that a hook or a TTL deleted once it was complete. One that went
 // before the arming, or before a Job of its name that failed, may be that of the last upgrade.
 func (j *Judgement) isCompletedHook(w *workload.Workload) bool {
-	if w.Kind != workload.KindJob || w.Install.ReadyAt.IsZero() || !j.onOurClock(w.RemovedAt).After(j.armedAt) {
+	if w.Kind != resource.KindJob || w.Install.ReadyAt.IsZero() || !j.onOurClock(w.RemovedAt).After(j.armedAt) {
 		return false
 	}
 	return !slices.ContainsFunc(j.Workloads.Removed, func(other *workload.Workload) bool {
@@ -74,7 +75,8 @@ func (j *Judgement) workloadsReady(missing []string) verdict {
 	case len(blocked) > 0:
 		return conditionFalse(v1alpha1.ReasonWorkloadBlocked, "%s", j.blameWorkloads(slices.Concat(blocked, progressing)))
 	case len(missing) > 0:
-		return conditionFalse(v1alpha1.ReasonWorkloadMissing, "No workload matches %s. %s", listOf(missing), j.suggestion(missing, j.workloadNames(), "status.workloads"))
+		return conditionFalse(v1alpha1.ReasonWorkloadMissing, "No workload matches %s. %s", listOf(missing),
+			j.suggestion(missing, j.workloadNames(), "status.workloads"))
 	case len(progressing) > 0:
 		return conditionFalse(v1alpha1.ReasonWorkloadProgressing, "%s", j.blameWorkloads(progressing))
 	case j.lacksObjects:
@@ -115,7 +117,9 @@ func (j *Judgement) workloadNames() (names []string) {
 func (j *Judgement) blameWorkloads(workloads []*workload.Workload) string {
 	condition := j.ConditionOf(workloads[0])
 	message := troubleOf(workloads[0], condition) + "."
-	if condition.Fails {
+	if root := j.blameRootOf(workloads[0]); root != "" {
+		message += root
+	} else if condition.Fails {
 		message += " " + phrase.Fix(condition.Cause)
 	}
 	var others []string

@@ -9,7 +9,9 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
 // rollout is one attempt of a workload.
@@ -23,7 +25,7 @@ type Chain struct {
 	links []link
 	// outlasting is the chain of a rollout that the installer had passed, but that is still not ready when all else is.
 	outlasting []link
-	gates      []workload.Gate
+	gates      []resource.Gate
 	// isFirst is true if nothing was installed before it.
 	isFirst bool
 }
@@ -33,7 +35,7 @@ type link struct {
 	// inferred is true if only the timing shows that the next link waited for this one.
 	inferred bool
 	// polls are Flux's waits between the link before and this one.
-	polls []poll
+	polls []waitgraph.Poll
 }
 
 const (
@@ -44,9 +46,9 @@ const (
 )
 
 // ChainOf looks at the rollouts that began between two times, of which either may be zero.
-func ChainOf(snapshot *workload.Snapshot, since, until time.Time) Chain {
+func ChainOf(graph *waitgraph.Graph, since, until time.Time) Chain {
 	var all []rollout
-	for _, w := range slices.Concat(snapshot.Removed, snapshot.Workloads) {
+	for _, w := range slices.Concat(graph.Removed, graph.Workloads) {
 		for _, attempt := range w.Attempts() {
 			if !attempt.From.Before(since.Truncate(time.Second)) && (until.IsZero() || !attempt.From.After(until)) {
 				all = append(all, rollout{attempt, w})
@@ -58,20 +60,24 @@ func ChainOf(snapshot *workload.Snapshot, since, until time.Time) Chain {
 	}
 	slices.SortStableFunc(all, func(a, b rollout) int { return a.From.Compare(b.From) })
 	burst := chooseBurst(all)
-	g := newGraph(burst, snapshot.Releases)
-	chain := Chain{gates: snapshot.Gates, isFirst: burst[0] == all[0] && since.IsZero()}
+	o := orderOf(burst, graph)
+	chain := Chain{gates: graph.Gates, isFirst: burst[0] == all[0] && since.IsZero()}
 	last := lastOf(burst)
-	chain.links = g.linksTo(last)
+	chain.links = o.linksTo(last)
 	if i := slices.IndexFunc(burst, func(r rollout) bool { return r.Open() }); i >= 0 && !last.Open() && last.GaveUpAt.IsZero() {
-		chain.outlasting = g.linksTo(burst[i])
+		chain.outlasting = o.linksTo(burst[i])
 	}
 	return chain
 }
 
-func (g *graph) linksTo(last rollout) (links []link) {
+func (o *order) linksTo(last rollout) (links []link) {
 	for next, more := (link{rollout: last}), true; more; {
 		var earlier link
-		earlier, next.polls, more = g.before(next.rollout)
+		if earlier, more = o.before(next.rollout); more {
+			next.polls = o.graph.PollsBetween(earlier.End(), o.graph.ReleaseOf(next.workload), next.From)
+		} else {
+			next.polls = o.graph.PollsBetween(time.Time{}, o.graph.ReleaseOf(next.workload), next.From)
+		}
 		links, next = append(links, next), earlier
 	}
 	slices.Reverse(links)

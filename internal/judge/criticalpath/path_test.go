@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
 // Times in these tests are seconds since zero.
@@ -21,7 +23,7 @@ const never = -1
 // starts is a workload that is Starting from its creation until it is ready.
 func starts(name string, created, ready int, changes ...func(*workload.Workload)) *workload.Workload {
 	w := &workload.Workload{}
-	w.Key = workload.Key{Kind: workload.KindDeployment, Namespace: "shop", Name: name}
+	w.Key = resource.Key{Kind: resource.KindDeployment, Namespace: "shop", Name: name}
 	w.Install = workload.Attempt{From: at(created), Track: workload.Track{{From: at(created), Wait: workload.Wait{Cause: v1alpha1.WaitStarting}}}}
 	if ready != never {
 		w.Install.ReadyAt = at(ready)
@@ -44,14 +46,14 @@ func rejected(w *workload.Workload) {
 		Paint(at(40), at(80), workload.Wait{Cause: v1alpha1.WaitRetryBackoff, Webhook: "hook"})
 }
 
-func flux(name string) workload.Key {
-	return workload.Key{Kind: workload.KindKustomization, Name: name}
+func flux(name string) resource.Key {
+	return resource.Key{Kind: resource.KindKustomization, Name: name}
 }
 
-func argo(name string) workload.Key { return workload.Key{Kind: workload.KindApplication, Name: name} }
+func argo(name string) resource.Key { return resource.Key{Kind: resource.KindApplication, Name: name} }
 
-func in(release workload.Key, wave int) func(*workload.Workload) {
-	return func(w *workload.Workload) { w.Origin = workload.Origin{Release: release, Wave: wave} }
+func in(release resource.Key, wave int) func(*workload.Workload) {
+	return func(w *workload.Workload) { w.Origin = resource.Origin{Release: release, Wave: wave} }
 }
 
 // told gives a path as "0 a? 10 Idle 30 b 40". A workload that only starts goes by its name, and ? marks what is inferred.
@@ -78,8 +80,8 @@ func TestPath(t *testing.T) {
 	const day = 24 * 3600
 	for name, c := range map[string]struct {
 		workloads list
-		releases  []workload.Release
-		gates     []workload.Gate
+		releases  []resource.Resource
+		gates     []resource.Gate
 		around    Surroundings
 		since     time.Time
 		want      string
@@ -114,44 +116,44 @@ func TestPath(t *testing.T) {
 		"a back-off that ran on after recovery": {workloads: list{starts("a", 0, 90, rejected)}, around: Surroundings{Outages: Outages{{"hook", at(0), at(55), true}}}, want: "0 Webhook 55 RetryBackoff 80 a 90"},
 		"rejected requests between installs": {workloads: list{starts("a", 0, 10), starts("b", 50, 60)}, around: Surroundings{Outages: Outages{{"hook", at(11), at(48), false}}},
 			want: "0 a? 10 Webhook? 50 b 60"},
-		"behind a gate": {workloads: list{starts("a", 0, 10), starts("b", 41, 50)}, gates: []workload.Gate{{Name: "platform", ArmedAt: at(2), OpenedAt: at(40)}},
+		"behind a gate": {workloads: list{starts("a", 0, 10), starts("b", 41, 50)}, gates: []resource.Gate{{Name: "platform", ArmedAt: at(2), OpenedAt: at(40)}},
 			want: "0 a? 10 Gate? 41 b 50"},
 		"dependsOn beats timing, and each level polls": {
 			workloads: list{starts("a", 1, 10, in(flux("infra"), 0)), starts("other", 1, 59, in(flux("other"), 0)), starts("b", 60, 70, in(flux("apps"), 0))},
-			releases: []workload.Release{
+			releases: []resource.Resource{
 				{Key: flux("infra"), Created: at(0), ReadyAt: at(11)}, {Key: flux("other"), Created: at(0), ReadyAt: at(59)},
-				{Key: flux("config"), Created: at(0), ReadyAt: at(31), DependsOn: []workload.Key{flux("infra")}},
-				{Key: flux("apps"), Created: at(0), DependsOn: []workload.Key{flux("config")}},
+				{Key: flux("config"), Created: at(0), ReadyAt: at(31), DependsOn: []resource.Key{flux("infra")}},
+				{Key: flux("apps"), Created: at(0), DependsOn: []resource.Key{flux("config")}},
 			},
 			want: "1 a 10 RetryBackoff 31 RetryBackoff 60 b 70"},
 		"releases that only run side by side": {
 			workloads: list{starts("a", 1, 10, in(flux("one"), 0)), starts("b", 12, 20, in(flux("two"), 0))},
-			releases:  []workload.Release{{Key: flux("one"), Created: at(0)}, {Key: flux("two"), Created: at(0)}},
+			releases:  []resource.Resource{{Key: flux("one"), Created: at(0)}, {Key: flux("two"), Created: at(0)}},
 			want:      "12 b 20"},
 		"releases that a script applied in turn": {
 			workloads: list{starts("a", 1, 10, in(flux("one"), 0)), starts("b", 12, 20, in(flux("two"), 0))},
-			releases:  []workload.Release{{Key: flux("one"), Created: at(0)}, {Key: flux("two"), Created: at(11)}},
+			releases:  []resource.Resource{{Key: flux("one"), Created: at(0)}, {Key: flux("two"), Created: at(11)}},
 			want:      "1 a? 10 b 20"},
 		"a cycle of dependsOn": {
 			workloads: list{starts("a", 5, 10, in(flux("one"), 0))},
-			releases:  []workload.Release{{Key: flux("one"), Origin: workload.Origin{Release: flux("one")}, ReadyAt: at(1), DependsOn: []workload.Key{flux("one")}}},
+			releases:  []resource.Resource{{Key: flux("one"), Origin: resource.Origin{Release: flux("one")}, ReadyAt: at(1), DependsOn: []resource.Key{flux("one")}}},
 			want:      "5 a 10"},
 		"waves in one application": {
 			workloads: list{starts("a", 0, 10, in(argo("shop"), -1)), starts("other", 0, 12, in(argo("other"), -1)), starts("b", 12, 20, in(argo("shop"), 0))},
 			want:      "0 a 10 b 20"},
 		"waves of applications": {
 			workloads: list{starts("a", 1, 10, in(argo("first"), 0)), starts("b", 13, 20, in(argo("second"), 0))},
-			releases: []workload.Release{
-				{Key: argo("root"), Created: at(0)}, {Key: argo("first"), Origin: workload.Origin{Release: argo("root")}, Created: at(1)},
-				{Key: argo("second"), Origin: workload.Origin{Release: argo("root"), Wave: 1}, Created: at(12)},
+			releases: []resource.Resource{
+				{Key: argo("root"), Created: at(0)}, {Key: argo("first"), Origin: resource.Origin{Release: argo("root")}, Created: at(1)},
+				{Key: argo("second"), Origin: resource.Origin{Release: argo("root"), Wave: 1}, Created: at(12)},
 			},
 			want: "1 a 10 b 20"},
 	} {
-		snapshot := &workload.Snapshot{Workloads: c.workloads, Gates: c.gates, Releases: map[workload.Key]workload.Release{}}
+		snapshot := &workload.Snapshot{Workloads: c.workloads, Gates: c.gates, Resources: map[resource.Key]*resource.Resource{}}
 		for _, release := range c.releases {
-			snapshot.Releases[release.Key] = release
+			snapshot.Resources[release.Key] = &release
 		}
-		if got := told(ChainOf(snapshot, c.since, time.Time{}).Segments(c.around)); got != c.want {
+		if got := told(ChainOf(waitgraph.Build(snapshot, nil), c.since, time.Time{}).Segments(c.around)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -166,10 +168,10 @@ func TestSegmentsAlwaysFollowEachOther(t *testing.T) {
 			w := starts(fmt.Sprint(i), created, []int{never, created, created + random.IntN(5), created + random.IntN(60), created + 9}[random.IntN(5)])
 			w.Install.Track = w.Install.Track.Paint(at(created+random.IntN(9)), at(created+random.IntN(20)), workload.Wait{Cause: v1alpha1.WaitWebhook, Webhook: "hook"})
 			snapshot.Workloads = append(snapshot.Workloads, w)
-			snapshot.Gates = append(snapshot.Gates, workload.Gate{ArmedAt: at(random.IntN(200)), OpenedAt: at(random.IntN(200))})
+			snapshot.Gates = append(snapshot.Gates, resource.Gate{ArmedAt: at(random.IntN(200)), OpenedAt: at(random.IntN(200))})
 			around.Outages = append(around.Outages, Outage{"hook", at(created), at(created + random.IntN(30)), i%2 == 0})
 		}
-		whole := ChainOf(snapshot, time.Time{}, time.Time{}).Segments(around)
+		whole := ChainOf(waitgraph.Build(snapshot, nil), time.Time{}, time.Time{}).Segments(around)
 		short := Shorten(whole, 3)
 		if len(short) != min(len(whole), 3) || (len(whole) > 0 && (!short[0].From.Equal(whole[0].From) || !short[len(short)-1].To.Equal(whole[len(whole)-1].To))) {
 			t.Fatalf("seed %d: %s was shortened to %s", seed, told(whole), told(short))

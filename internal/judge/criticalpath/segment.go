@@ -8,6 +8,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
 // Segment is one stretch of the path.
@@ -112,12 +113,12 @@ func (c Chain) between(from time.Time, next link, outages Outages) workload.Trac
 		}
 	}
 	for _, p := range next.polls {
-		paint(p.from, p.to, workload.Wait{
-			Cause: v1alpha1.WaitRetryBackoff, Detail: fmt.Sprintf("Flux's dependency poll: %.200s was ready, but %.200s had not been checked again", p.dependency.Name, p.waiter.Name),
+		paint(p.From, p.To, workload.Wait{
+			Cause: v1alpha1.WaitRetryBackoff, Detail: fmt.Sprintf("Flux's dependency poll: %.200s was ready, but %.200s had not been checked again", p.Dependency.Name, p.Waiter.Name),
 		})
 	}
 	for _, gate := range c.gates {
-		if late := next.From.Sub(gate.OpenedAt); !gate.OpenedAt.IsZero() && late >= -slack && late <= maxPoll {
+		if late := next.From.Sub(gate.OpenedAt); !gate.OpenedAt.IsZero() && late >= -slack && late <= waitgraph.MaxPoll {
 			paint(gate.ArmedAt, gate.OpenedAt, workload.Wait{Cause: v1alpha1.WaitGate, Detail: "behind the report " + gate.Name})
 		}
 	}

@@ -39,7 +39,7 @@ func (g *Grouping) Place(workloads *snapshot.Workloads) *Placement {
 	}
 	p := &Placement{
 		snapshot: workloads.Snapshot, ReadyAt: map[string]time.Time{},
-		Chain: sync.OnceValue(func() criticalpath.Chain { return criticalpath.ChainOf(workloads.Snapshot, time.Time{}, time.Time{}) }),
+		Chain: sync.OnceValue(func() criticalpath.Chain { return criticalpath.ChainOf(workloads.Graph, time.Time{}, time.Time{}) }),
 	}
 	for _, w := range slices.Concat(workloads.Removed, workloads.Workloads) {
 		p.All = append(p.All, Placed{w, w.String(), g.ComponentOf(w)})

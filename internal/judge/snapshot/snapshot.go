@@ -5,6 +5,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
@@ -20,9 +21,15 @@ type Snapshot struct {
 
 // Workloads is the evidence about workloads. Nothing in it is ever changed.
 type Workloads struct {
-	*workload.Snapshot
+	*waitgraph.Graph
 	// Behind has the workloads and stray pods of each webhook's Service.
 	Behind map[string][]*workload.Workload
 	// Saved is set if they come from files.
 	Saved *workload.Contents
+}
+
+// Within narrows the evidence to what a namespace waits for. It reports whether the evidence shows that namespace at all.
+func (w Workloads) Within(namespace string) (_ *Workloads, found bool) {
+	w.Graph, found = w.Graph.Within(namespace)
+	return &w, found
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
@@ -114,6 +115,7 @@ func TestALatchedGateListsOnlyWhatItJudges(t *testing.T) {
 				if diff := cmp.Diff(everything, listsOf(whole)); diff != "" || whole.Coverage.ListsOnlyJudged() {
 					t.Errorf("%s, it has the coverage %+v and the lists (-want +got):\n%s", name, whole.Coverage, diff)
 				}
+				meta.RemoveStatusCondition(&whole.Conditions, v1alpha1.ConditionInstallsHealthy) // A latched gate has it only if it asks.
 				// The first condition is Ready, which says whether it is latched.
 				if diff := cmp.Diff(whole.Conditions[1:], gate.Conditions[1:], withoutPointer); diff != "" && w.Generation > 0 {
 					t.Errorf("the latch changes the conditions:\n%s", diff)

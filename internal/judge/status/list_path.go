@@ -21,7 +21,7 @@ func (l lister) findPath() []criticalpath.Segment {
 	if since.IsZero() && until.IsZero() {
 		chain = l.Placement.Chain()
 	} else {
-		chain = criticalpath.ChainOf(l.Workloads.Snapshot, since, until)
+		chain = criticalpath.ChainOf(l.Workloads.Graph, since, until)
 	}
 	around := criticalpath.Surroundings{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), until), Outages: l.WebhookOutages}
 	if processes := l.History.Processes; len(processes) > 0 && processes[0].FirstBoot {

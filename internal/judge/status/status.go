@@ -37,6 +37,8 @@ type Result struct {
 	StableSince time.Time
 	// Wants is the evidence that the report needs the operator to go and get.
 	Wants webhookhealth.Wants
+	// Quotes has the message of each root's controller, if there is one. Only a terminal may show it.
+	Quotes map[string]string
 	// Rulings has an entry for each registered webhook.
 	Rulings map[evidence.WebhookKey]Ruling
 }
@@ -57,7 +59,7 @@ func Live(s *snapshot.Snapshot, now time.Time) Input {
 
 // FromFiles judges saved logs as of the last moment for which they would show a failed call. Where only the log of an etcd
 // from another capture goes on, the silence about webhooks means nothing.
-func FromFiles(l *ledger.Ledger, workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
+func FromFiles(l *ledger.Ledger, workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) Result {
 	history := l.SavedHistory()
 	var end time.Time
 	for _, log := range history.Logs {
@@ -72,12 +74,13 @@ func FromFiles(l *ledger.Ledger, workloads *snapshot.Workloads, spec v1alpha1.Cl
 	if workloads != nil {
 		in.Now = cmp.Or(in.Now, workloads.Saved.End)
 	}
-	return Evaluate(in).Status
+	return Evaluate(in)
 }
 
 // Evaluate returns the status that the evidence supports.
 func Evaluate(in Input) Result {
 	l := lister{conditions.Judge(in)}
+	quotes := l.listStuck()
 	bytes := l.fillLists()
 	rulings := make(map[evidence.WebhookKey]Ruling, len(l.AllWebhooks))
 	for _, w := range l.AllWebhooks {
@@ -87,12 +90,13 @@ func Evaluate(in Input) Result {
 	}
 	return Result{
 		Status: l.Status, Bytes: bytes, Expires: l.Expires, StableSince: l.StabilizingSince, Wants: l.Wants(), Rulings: rulings,
-		Withheld: len(l.Withheld) > 0, WebhooksFail: l.WebhooksFail,
+		Withheld: len(l.Withheld) > 0, WebhooksFail: l.WebhooksFail, Quotes: quotes,
 	}
 }
 
 // OverviewGates returns the readyWhen of a report for which nobody wrote a spec. A hidden control plane is no fault.
 func OverviewGates(cluster *evidence.Cluster) []string {
 	hidden := cluster.Health[evidence.Logs].Working && len(cluster.ControlPlane.APIServers) == 0
-	return slices.DeleteFunc(v1alpha1.Gates(), func(gate string) bool { return hidden && gate == v1alpha1.ConditionLogsAvailable })
+	gates := slices.DeleteFunc(v1alpha1.Gates(), func(gate string) bool { return hidden && gate == v1alpha1.ConditionLogsAvailable })
+	return append(gates, v1alpha1.ConditionInstallsHealthy)
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
 var (
@@ -21,13 +23,13 @@ var (
 // run adds a Deployment that was created at 2 s. If it is rolled out, that was at 9 s.
 func (w *world) run(namespace, name string, now workload.Condition) *workload.Workload {
 	added := &workload.Workload{CreatedAt: at(2), Now: now, Steady: now}
-	added.Key = workload.Key{Kind: workload.KindDeployment, Namespace: namespace, Name: name}
+	added.Key = resource.Key{Kind: resource.KindDeployment, Namespace: namespace, Name: name}
 	added.Install.From = at(2)
 	if now == rolledOut {
 		added.Install.ReadyAt = at(9)
 	}
 	if w.Workloads == nil {
-		w.Workloads = &snapshot.Workloads{Snapshot: &workload.Snapshot{}, Behind: map[string][]*workload.Workload{}}
+		w.Workloads = &snapshot.Workloads{Graph: waitgraph.Build(&workload.Snapshot{}, nil), Behind: map[string][]*workload.Workload{}}
 	}
 	w.Workloads.Workloads = append(w.Workloads.Workloads, added)
 	return added
@@ -37,7 +39,7 @@ func TestWorkloadsReady(t *testing.T) {
 	deletedJob := func(removedAt int) func(*world) {
 		return func(w *world) {
 			job := w.run("shop", "migrate", rolledOut)
-			job.Kind, job.RemovedAt, job.Now.State, w.ArmingSeenAt = workload.KindJob, at(removedAt), v1alpha1.WorkloadRemoved, at(15)
+			job.Kind, job.RemovedAt, job.Now.State, w.ArmingSeenAt = resource.KindJob, at(removedAt), v1alpha1.WorkloadRemoved, at(15)
 		}
 	}
 	replacedByAFailure := func(w *world) {

@@ -33,7 +33,10 @@ type world struct {
 func newWorld(t testing.TB, spec string) *world {
 	works := evidence.Health{Working: true}
 	w := &world{TB: t, ledger: ledger.New(), Input: Input{Generation: 1, Cluster: &evidence.Cluster{
-		Health:       map[evidence.Source]evidence.Health{evidence.Logs: works, evidence.Objects: works, evidence.Metrics: works, evidence.Workloads: works},
+		Health: map[evidence.Source]evidence.Health{
+			evidence.Logs: works, evidence.Objects: works, evidence.Metrics: works, evidence.Workloads: works, evidence.Installs: works,
+		},
+		Pods:         works,
 		ControlPlane: evidence.ControlPlane{APIServers: []evidence.Pod{{Name: "a", Log: works}}},
 		EtcdSampling: evidence.EtcdSampling{Working: true}, LastInstall: epoch,
 	}}}

@@ -52,6 +52,8 @@ type Mirror[T any] struct {
 	// Set and Remove, if not nil, are given every version of every object, before Sync counts it as mirrored. They must be
 	// set before Run.
 	Set, Remove func(T)
+	// See, if not nil, is given every version of every whole object, for a second reader of the same watch.
+	See func(metav1.Object)
 	// KeepNothing makes it a stream, for objects that are too many to hold. Only Set and Health are then of use.
 	KeepNothing bool
 
@@ -123,6 +125,9 @@ func (m *Mirror[T]) update(change func() bool) {
 }
 
 func (m *Mirror[T]) take(object metav1.Object) T {
+	if m.See != nil {
+		m.See(object)
+	}
 	value := m.keep(object)
 	if m.Set != nil {
 		m.Set(value)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
@@ -72,7 +73,7 @@ func keepSlice(s *discoveryv1.EndpointSlice) endpointSlice {
 	}
 	bySelector := s.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io"
 	for _, endpoint := range s.Endpoints {
-		if target := endpoint.TargetRef; !bySelector && target != nil && target.Kind == workload.KindPod && len(kept.pods) < evidence.MaxEndpoints {
+		if target := endpoint.TargetRef; !bySelector && target != nil && target.Kind == resource.KindPod && len(kept.pods) < evidence.MaxEndpoints {
 			kept.pods = append(kept.pods, target.Name)
 		}
 		if len(endpoint.Addresses) == 0 || !ptr.Deref(endpoint.Conditions.Ready, true) {

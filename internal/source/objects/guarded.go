@@ -18,15 +18,15 @@ import (
 	"github.com/bootreport/bootreport/internal/kube/registration"
 )
 
-// resource is a kind of object that the apiserver serves.
-type resource struct {
+// servedKind is a kind of object that the apiserver serves.
+type servedKind struct {
 	schema.GroupVersionKind
 	Resource      string
 	ClusterScoped bool
 }
 
 // catalogue holds resources by API group. It stands in for discovery, which fails while an APIService is down.
-type catalogue map[string][]resource
+type catalogue map[string][]servedKind
 
 var builtIn = sync.OnceValue(func() catalogue {
 	kinds := []schema.GroupVersionKind{
@@ -45,8 +45,8 @@ var builtIn = sync.OnceValue(func() catalogue {
 	known := catalogue{}
 	for _, kind := range kinds {
 		plural, _ := meta.UnsafeGuessKindToResource(kind)
-		if !slices.ContainsFunc(known[kind.Group], func(r resource) bool { return r.Resource == plural.Resource }) {
-			known[kind.Group] = append(known[kind.Group], resource{kind, plural.Resource, isClusterScoped(kind)})
+		if !slices.ContainsFunc(known[kind.Group], func(r servedKind) bool { return r.Resource == plural.Resource }) {
+			known[kind.Group] = append(known[kind.Group], servedKind{kind, plural.Resource, isClusterScoped(kind)})
 		}
 	}
 	return known
@@ -70,18 +70,18 @@ func isClusterScoped(kind schema.GroupVersionKind) bool {
 }
 
 // find returns the resource that a rule's group and resource stand for. For a wildcard it picks one.
-func (c catalogue) find(group, name string) (resource, bool) {
+func (c catalogue) find(group, name string) (servedKind, bool) {
 	if group == "*" {
 		group = ""
 	}
 	if group == "" && name == "*" {
 		name = "configmaps"
 	}
-	matches := slices.DeleteFunc(slices.Concat(c[group], builtIn()[group]), func(r resource) bool { return name != "*" && r.Resource != name })
+	matches := slices.DeleteFunc(slices.Concat(c[group], builtIn()[group]), func(r servedKind) bool { return name != "*" && r.Resource != name })
 	if len(matches) == 0 {
-		return resource{}, false
+		return servedKind{}, false
 	}
-	return slices.MinFunc(matches, func(a, b resource) int { return cmp.Compare(a.Resource, b.Resource) }), true
+	return slices.MinFunc(matches, func(a, b servedKind) int { return cmp.Compare(a.Resource, b.Resource) }), true
 }
 
 // describeGuarded sets what an admission webhook guards, and the object of its review.
@@ -118,25 +118,25 @@ func (c catalogue) describeGuarded(w *evidence.Webhook) {
 }
 
 // guess makes up the kind of a resource that is not known, such as one whose CRD has yet to be installed.
-func guess(group, name string) resource {
+func guess(group, name string) servedKind {
 	if name == "*" || name == "" {
 		name = "examples"
 	}
 	kind := strings.ToUpper(name[:1]) + strings.TrimSuffix(name[1:], "s")
-	return resource{GroupVersionKind: schema.GroupVersionKind{Group: strings.Trim(group, "*"), Version: "v1", Kind: kind}, Resource: name}
+	return servedKind{GroupVersionKind: schema.GroupVersionKind{Group: strings.Trim(group, "*"), Version: "v1", Kind: kind}, Resource: name}
 }
 
 // example is a request that a rule matches.
 type example struct {
-	resource
+	servedKind
 	subresource string
 	operation   admissionv1.OperationType
 	// rank is higher for a request that a handler is more likely to take.
 	rank int
 }
 
-func newExample(rule admissionv1.RuleWithOperations, r resource, subresource string, exists bool) example {
-	e := example{resource: r, subresource: strings.Trim(subresource, "*"), operation: admissionv1.Connect, rank: 1}
+func newExample(rule admissionv1.RuleWithOperations, r servedKind, subresource string, exists bool) example {
+	e := example{servedKind: r, subresource: strings.Trim(subresource, "*"), operation: admissionv1.Connect, rank: 1}
 	for i, operation := range []admissionv1.OperationType{admissionv1.Delete, admissionv1.Update, admissionv1.Create} {
 		if slices.Contains(rule.Operations, operation) || slices.Contains(rule.Operations, admissionv1.OperationAll) {
 			e.operation, e.rank = operation, i+2

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -21,6 +23,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
@@ -43,23 +46,39 @@ type Source struct {
 	all        []mirror.Any
 }
 
+// Sink takes the Services and the CRDs, which are also links in the chains of unready objects.
+type Sink interface {
+	Set(workload.Object)
+	Remove(workload.Object)
+}
+
 // New returns a source that calls changed after each change.
-func New(c Clients, changed func()) *Source {
+func New(c Clients, changed func(), sink Sink) *Source {
 	options := func(resource schema.GroupVersionResource, pageSize int64) mirror.Options {
 		return mirror.Options{Resource: resource.Resource, PageSize: pageSize, Metadata: c.Metadata.Resource(resource), Changed: changed}
 	}
 	admission := admissionv1.SchemeGroupVersion.WithResource
 	apiServices := schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
+	// One CRD's schema can take megabytes once it is decoded.
+	crds := mirror.New(c.Extensions.CustomResourceDefinitions(), keepCRD, options(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), 10))
 	s := &Source{
 		registrars: []*mirror.Mirror[registrar]{
 			mirror.New(c.Admission.MutatingWebhookConfigurations(), keepMutating, options(admission("mutatingwebhookconfigurations"), 100)),
 			mirror.New(c.Admission.ValidatingWebhookConfigurations(), keepValidating, options(admission("validatingwebhookconfigurations"), 100)),
-			// One CRD's schema can take megabytes once it is decoded.
-			mirror.New(c.Extensions.CustomResourceDefinitions(), keepCRD, options(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), 10)),
+			crds,
 			mirror.New(c.Dynamic.Resource(apiServices), keepAPIService, options(apiServices, 250)),
 		},
 		services: mirror.New(c.Core.Services(""), keepService, options(corev1.SchemeGroupVersion.WithResource("services"), 250)),
 		slices:   mirror.New(c.Discovery.EndpointSlices(""), keepSlice, options(discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), 250)),
+	}
+	crds.See = func(o metav1.Object) { sink.Set(resource.OfCRD(o.(*apiextensionsv1.CustomResourceDefinition))) }
+	crds.Remove = func(r registrar) {
+		sink.Remove(&resource.Resource{Key: resource.DefinitionKey(r.custom.GroupKind()), Created: r.At})
+	}
+	s.services.See = func(o metav1.Object) { sink.Set(resource.OfService(o.(*corev1.Service))) }
+	s.services.Remove = func(kept service) {
+		namespace, name, _ := strings.Cut(kept.name, "/")
+		sink.Remove(&resource.Resource{Key: resource.KeyOf(resource.KindService, namespace, name), Created: kept.At})
 	}
 	for _, m := range s.registrars {
 		s.all = append(s.all, m)
@@ -209,17 +228,6 @@ func (s *Source) wirings(webhooks []evidence.Webhook) map[string]*wiring {
 	}
 	s.fill(wirings)
 	return wirings
-}
-
-// Served returns those of some kinds that have a CRD which is established, in the version that is stored.
-func (s *Source) Served(kinds map[schema.GroupKind]string) []schema.GroupVersionResource {
-	var served []schema.GroupVersionResource
-	s.eachRegistrar(func(r registrar) {
-		if plural := kinds[r.custom.GroupKind()]; plural != "" && r.Name != "" {
-			served = append(served, r.custom.GroupVersion().WithResource(r.custom.Resource))
-		}
-	})
-	return served
 }
 
 // APIServerAddresses returns the endpoints of the Service default/kubernetes, as IP:port.

@@ -26,6 +26,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/test/rig"
 )
 
@@ -41,7 +42,7 @@ func start(t *testing.T, config *rest.Config) *Source {
 	source := New(Clients{
 		Core: clients.CoreV1(), Discovery: clients.DiscoveryV1(), Admission: clients.AdmissionregistrationV1(),
 		Extensions: apiextensionsclient.NewForConfigOrDie(config), Dynamic: dynamic.NewForConfigOrDie(config), Metadata: metadata.NewForConfigOrDie(config),
-	}, func() {})
+	}, func() {}, discard{})
 	var running sync.WaitGroup
 	running.Go(func() { source.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -247,3 +248,8 @@ func testWithoutRights(t *testing.T, cluster *rig.Cluster) {
 		return nil
 	}))
 }
+
+type discard struct{}
+
+func (discard) Set(workload.Object)    {}
+func (discard) Remove(workload.Object) {}

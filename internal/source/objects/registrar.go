@@ -33,7 +33,7 @@ type registrar struct {
 	install
 	webhooks []evidence.Webhook
 	// custom and unestablished are set for a CRD.
-	custom        resource
+	custom        servedKind
 	unestablished bool
 }
 
@@ -64,7 +64,7 @@ func keepCRD(crd *apiextensionsv1.CustomResourceDefinition) registrar {
 	}
 	r := newRegistrar(installOf(crd, evidence.ItemAPIGroup, group), registration.Conversion(crd))
 	r.unestablished = !established && crd.DeletionTimestamp == nil
-	r.custom = resource{
+	r.custom = servedKind{
 		GroupVersionKind: registration.StoredKind(crd), Resource: crd.Spec.Names.Plural, ClusterScoped: crd.Spec.Scope == apiextensionsv1.ClusterScoped,
 	}
 	return r

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
@@ -53,8 +54,8 @@ type Source struct {
 	wake chan struct{}
 
 	mu sync.Mutex
-	// custom has a mirror for each custom resource that is served.
-	custom map[schema.GroupVersionResource]*objectMirror
+	// custom has a mirror for each kind that is followed.
+	custom map[resource.Type]*objectMirror
 }
 
 // New returns a source that has not begun to read.
@@ -76,8 +77,8 @@ func New(c Clients, sink Sink) *Source {
 	return s
 }
 
-func (s *Source) options(resource schema.GroupVersionResource, pageSize int64) mirror.Options {
-	return mirror.Options{Resource: resource.Resource, PageSize: pageSize, Metadata: s.clients.Metadata.Resource(resource), Changed: s.changed}
+func (s *Source) options(listed schema.GroupVersionResource, pageSize int64) mirror.Options {
+	return mirror.Options{Resource: listed.Resource, PageSize: pageSize, Metadata: s.clients.Metadata.Resource(listed), Changed: s.changed}
 }
 
 func (s *Source) changed() {
@@ -88,22 +89,40 @@ func (s *Source) changed() {
 	s.sink.HealthChanged()
 }
 
-// Follow says which of workload.CustomKinds are served now.
-func (s *Source) Follow(served []schema.GroupVersionResource) {
+// Follow says which other kinds to list and watch from now on.
+func (s *Source) Follow(wanted []resource.Type) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	custom := map[schema.GroupVersionResource]*objectMirror{}
-	for _, resource := range served {
-		custom[resource] = s.custom[resource]
-		if custom[resource] == nil {
+	if len(wanted) == len(s.custom) && !slices.ContainsFunc(wanted, func(kind resource.Type) bool { return s.custom[kind] == nil }) {
+		return
+	}
+	custom := map[resource.Type]*objectMirror{}
+	for _, kind := range wanted {
+		custom[kind] = s.custom[kind]
+		if custom[kind] == nil {
 			// An inventory or a status can be large.
-			m := mirror.New(s.clients.Dynamic.Resource(resource), workload.KeepCustom, s.options(resource, 10))
-			m.Set, m.KeepNothing = s.sink.Set, true
-			custom[resource] = m
+			m := mirror.New(s.clients.Dynamic.Resource(kind.Resource), workload.KeepResource, s.options(kind.Resource, 50))
+			m.Set, m.Remove = s.sink.Set, s.sink.Remove
+			custom[kind] = m
 		}
 	}
 	s.custom = custom
 	s.changed()
+}
+
+// Access says which of those kinds can be read.
+func (s *Source) Access() *resource.Access {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	access := &resource.Access{Listed: map[string]bool{}, Refused: map[string]error{}}
+	for kind, m := range s.custom {
+		if health := m.Health(); health.Working {
+			access.Listed[kind.Kind] = true
+		} else if health.Err != nil {
+			access.Refused[kind.Kind] = health.Err
+		}
+	}
+	return access
 }
 
 // Run reads until ctx ends. Owners, pods and Events are listed in that order, so that each is known by the time that the next
@@ -169,5 +188,15 @@ func (s *Source) Details() evidence.Health {
 	return evidence.Health{Working: pods.Working && events.Working, Err: cmp.Or(pods.Err, events.Err)}
 }
 
-// Releases is the health of the custom resources.
-func (s *Source) Releases() evidence.Health { return mirror.WorstHealth(s.customMirrors()) }
+// Releases is the health of the kinds that are followed. One that only a chain leads to may be refused.
+func (s *Source) Releases() evidence.Health {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var needed []*objectMirror
+	for kind, m := range s.custom {
+		if resource.KindOf(kind.Kind).IsAlwaysListed() || m.Health().Starting() {
+			needed = append(needed, m)
+		}
+	}
+	return mirror.WorstHealth(needed)
+}

@@ -27,6 +27,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/source/workloads"
 	"github.com/bootreport/bootreport/test/rig"
@@ -122,7 +123,7 @@ func syncsWithoutPods(s *scene) {
 	_, owners := s.createOwners()
 	s.allow(append([]string{"events"}, ownerResources...)...)
 	s.start()
-	s.source.Follow([]schema.GroupVersionResource{{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}})
+	s.source.Follow([]resource.Type{{Kind: resource.KindApplication, Resource: schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}}})
 	s.until("pods, Events and releases have been tried", func() bool { return !s.source.Details().Starting() && !s.source.Releases().Starting() })
 	s.expectRefusal("Details", s.source.Details().Err, "pods")
 	s.expectRefusal("Releases", s.source.Releases().Err, "applications")
@@ -148,11 +149,11 @@ func failsToSyncWithoutRights(s *scene) {
 }
 
 func followsAKindWhileItIsServed(s *scene) {
-	crd := rig.CRD("helm.toolkit.fluxcd.io", workload.KindHelmRelease, nil)
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: "v1", Resource: crd.Spec.Names.Plural}
+	crd := rig.CRD("helm.toolkit.fluxcd.io", resource.KindHelmRelease, nil)
+	kind := resource.Type{Kind: resource.KindHelmRelease, Resource: schema.GroupVersionResource{Group: crd.Spec.Group, Version: "v1", Resource: crd.Spec.Names.Plural}}
 	create := func(name string) {
 		release := &unstructured.Unstructured{}
-		release.SetGroupVersionKind(resource.GroupVersion().WithKind(workload.KindHelmRelease))
+		release.SetGroupVersionKind(kind.Resource.GroupVersion().WithKind(resource.KindHelmRelease))
 		release.SetNamespace(s.name)
 		release.SetName(name)
 		s.must(rig.Eventually(s.Context(), func(ctx context.Context) error { return s.cluster.Client.Create(ctx, release) }))
@@ -165,9 +166,9 @@ func followsAKindWhileItIsServed(s *scene) {
 
 	s.must(s.cluster.Client.Create(s.Context(), crd))
 	create("first")
-	s.source.Follow([]schema.GroupVersionResource{resource})
+	s.source.Follow([]resource.Type{kind})
 	s.until("the kind is followed", func() bool { return s.source.Releases().Working })
-	s.source.Follow([]schema.GroupVersionResource{resource})
+	s.source.Follow([]resource.Type{kind})
 	if health := s.source.Releases(); !health.Working {
 		s.Errorf("following the same kind began again: %+v", health)
 	}
@@ -178,7 +179,7 @@ func followsAKindWhileItIsServed(s *scene) {
 	s.until("its watch has ended", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.watches[resource.Resource] == 0
+		return s.watches[kind.Resource.Resource] == 0
 	})
 }
 
@@ -252,7 +253,7 @@ func (s *scene) Remove(object workload.Object) { s.note("removed ", object) }
 func (s *scene) HealthChanged()                {}
 
 func (s *scene) note(prefix string, object workload.Object) {
-	var key workload.Key
+	var key resource.Key
 	var suffix string
 	switch o := object.(type) {
 	case *workload.Owner:
@@ -261,7 +262,7 @@ func (s *scene) note(prefix string, object workload.Object) {
 		key, prefix = o.Workload, prefix+"pod of "
 	case *workload.Clue:
 		key, prefix = o.About, prefix+"Event about "
-	case *workload.Release:
+	case *resource.Resource:
 		key = o.Key
 	}
 	s.mu.Lock()

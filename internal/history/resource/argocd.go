@@ -1,0 +1,145 @@
+package resource
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+)
+
+// readApplication does not go by health alone: an Application can be Healthy while its sync fails or has not begun.
+func readApplication(r *Resource, f fields) {
+	status, operation := f.part("status"), f.part("status.operationState")
+	health, phase, synced := word(status.text("health.status")), operation.text("phase"), status.text("sync.status") == "Synced"
+	running := phase == "Running" || phase == "Terminating"
+	retries, _ := operation.number("retryCount")
+	automated := f.part("spec.syncPolicy.automated") != nil && f.get("spec.syncPolicy.automated.enabled") != false
+	blocking := conditionsOf(f).first(func(c condition) bool { return c.kind == "ComparisonError" || c.kind == "InvalidSpecError" })
+
+	r.State, r.ReadyAt, r.Failure = Working, time.Time{}, nil
+	r.Since = evidence.Latest(r.Created, status.time("health.lastTransitionTime"), operation.time("startedAt"), operation.time("finishedAt"))
+	r.Delay = delay(v1alpha1.StuckOverdue, "is "+cmp.Or(health, "not healthy"), Patience)
+	// The first entry of the history is of a sync that may never have become healthy.
+	r.WasReady = len(status.list("history")) > 1 || (running && len(status.list("history")) == 1)
+	r.addTarget(f.text("spec.destination.namespace"))
+	switch {
+	case blocking.kind != "":
+		blocking.reason = blocking.kind
+		r.fail(blocking)
+		r.Failure.Own = r.Failure.Missing.IsZero() && r.Failure.Webhook == ""
+	case running && retries > 0 && !operation.time("finishedAt").IsZero():
+		r.failSync(operation)
+	case running:
+		r.Delay = delay(v1alpha1.StuckOverdue, "has not finished its sync", LongPatience)
+	case (phase == "Failed" || phase == "Error") && !(synced && isOutdated(status)):
+		r.failSync(operation)
+		r.Failure.GaveUp = true
+	case health == "" && len(operation) == 0:
+		r.setUnobserved()
+	case health == "Degraded":
+		r.fail(condition{reason: health, message: status.text("health.message")})
+		r.Failure.Detail = "is Degraded"
+	case health == "Suspended":
+		r.suspend("is suspended")
+	case !synced && !automated && (health == "Missing" || len(operation) == 0):
+		r.suspend("has not been synced, and has no automated sync")
+	case health == "Healthy" && (synced || len(operation) > 0):
+		r.setReady(cmp.Or(status.time("health.lastTransitionTime"), r.Since))
+	case len(operation) == 0:
+		r.Delay.Detail = "has not begun to sync"
+	}
+	if r.State != Ready {
+		r.readManaged(status, running)
+	}
+	server, name := strings.TrimSuffix(f.text("spec.destination.server"), "/"), f.text("spec.destination.name")
+	r.keepLocal(name == "in-cluster" || (name == "" && (server == "" || strings.HasPrefix(server, "https://kubernetes.default"))))
+}
+
+// isOutdated reports whether the last sync was of another revision than the one that is wanted now.
+func isOutdated(status fields) bool {
+	revisions := func(f fields) string {
+		all, _ := f.get("revisions").([]any)
+		joined := f.text("revision")
+		for _, revision := range all {
+			text, _ := revision.(string)
+			joined += " " + text
+		}
+		return joined
+	}
+	return revisions(status.part("sync")) != revisions(status.part("operationState.syncResult"))
+}
+
+func (r *Resource) failSync(operation fields) {
+	failed := condition{reason: "SyncFailed", message: operation.text("message"), since: operation.time("finishedAt")}
+	var rejected fields
+	var awaited []Key
+	for _, result := range operation.list("syncResult.resources") {
+		switch phase := result.text("hookPhase"); {
+		case result.text("status") == "SyncFailed" && rejected == nil:
+			rejected, failed.message = result, cmp.Or(result.text("message"), failed.message)
+		case result.text("status") != "SyncFailed" && (phase == "Failed" || phase == "Error"):
+			awaited = appendKey(awaited, managedKey(result))
+		}
+	}
+	r.fail(failed)
+	f := r.Failure
+	f.Since = evidence.Earliest(f.Since, operation.time("startedAt"))
+	switch {
+	case rejected != nil && f.Missing.IsZero() && f.Webhook == "":
+		f.Own, f.Detail = true, "cannot apply "+managedKey(rejected).String()+": "+f.Detail
+		if !f.isRecognised() {
+			f.Cause = v1alpha1.StuckApplyRejected
+		}
+	case rejected == nil && len(awaited) > 0:
+		f.Cause, f.Detail, f.Own, f.Awaited = v1alpha1.StuckOverdue, "failed while it waited for "+awaited[0].String(), false, awaited
+		f.Missing, f.Webhook, f.Service = Key{}, "", Key{}
+	}
+}
+
+func managedKind(managed fields) schema.GroupKind {
+	return schema.GroupKind{Group: managed.text("group"), Kind: managed.text("kind")}
+}
+
+func managedKey(managed fields) Key {
+	return KeyOf(KindName(managedKind(managed)), managed.text("namespace"), managed.text("name"))
+}
+
+// awaitedInMessage is the first object that a sync waits for. It has no namespace.
+var awaitedInMessage = regexp.MustCompile(`waiting for (?:healthy state of|completion of hook) [a-z0-9.-]*/(\w+)/([a-z0-9.:-]+)`)
+
+// readManaged finds what it waits for and what it has yet to apply. From 3.0 on, these lists do not say which object is healthy.
+func (r *Resource) readManaged(status fields, syncing bool) {
+	named := awaitedInMessage.FindStringSubmatch(status.text("operationState.message"))
+	applied := map[Key]bool{}
+	for _, result := range status.list("operationState.syncResult.resources") {
+		key := managedKey(result)
+		applied[key] = result.text("status") == "Synced"
+		isAwaited := applied[key] && result.text("hookPhase") != "Succeeded"
+		if isNamed := named != nil && named[1] == result.text("kind") && named[2] == key.Name; syncing && isNamed && r.Named.IsZero() {
+			r.Named, isAwaited = key, true
+		}
+		if syncing && isAwaited && canBeAwaited(managedKind(result)) && len(r.Parts) < maxParts {
+			r.Parts = append(r.Parts, key)
+		}
+	}
+	for _, managed := range status.list("resources") {
+		key := managedKey(managed)
+		if managed.isTrue("hook") || managed.isTrue("requiresPruning") {
+			continue
+		}
+		r.addTarget(key.Namespace)
+		if managed.text("status") != "Synced" && !applied[key] && len(r.Planned) < maxParts {
+			r.Planned = append(r.Planned, key)
+		}
+		if !syncing && canBeAwaited(managedKind(managed)) && len(r.Parts) < maxParts {
+			r.Parts = append(r.Parts, key)
+		}
+	}
+	r.Parts, r.Planned = slices.Clip(r.Parts), slices.Clip(r.Planned)
+}

@@ -1,0 +1,134 @@
+package waitgraph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/history/workload"
+)
+
+// linkNeeded is for an object that a field names as an input. That it is absent may be only the order of one apply.
+func (b *builder) linkNeeded(from *node, key resource.Key) presence {
+	found := b.link(from, key, false, time.Time{})
+	switch found {
+	case isAbsent:
+		from.waitFor(b.absentNode(from, key), false)
+		return isUnready
+	case isUnread:
+		from.noteUnread(key.Kind)
+	}
+	return found
+}
+
+// linkNamed is for an object that is said to be awaited. If its kind cannot be read, the chain ends at it.
+func (b *builder) linkNamed(from *node, key resource.Key) presence {
+	found := b.link(from, key, false, time.Time{})
+	switch {
+	case found == isAbsent && key.Kind == v1alpha1.Kind:
+		from.waitFor(b.absentNode(from, key), false)
+	case found == isUnread:
+		n, isNew := b.nodeAt(b.normal(key))
+		if isNew {
+			n.Cause, n.Detail = v1alpha1.StuckUnreadable, "is not ready, by the word of "+from.key.String()
+			n.since, n.patience, n.unread = from.since, resource.Patience, []string{key.Kind}
+		}
+		from.waitFor(n, false)
+	default:
+		return found
+	}
+	return isUnready
+}
+
+// linkMissing is for an object that a message says was not found. It returns isReady if the object has come since.
+func (b *builder) linkMissing(from *node, key resource.Key) presence {
+	if found := b.link(from, key, false, time.Time{}); found == isReady || found == isUnready {
+		return found
+	}
+	if key.Kind == resource.KindNamespace && len(workload.In(key.Name, b.Workloads)) > 0 {
+		return isReady
+	}
+	// A pod tries again by itself within two minutes. A release may not.
+	for _, provider := range b.providers[key] {
+		if r := b.Resources[provider]; r.State == resource.Ready && from.object != nil && r.Since.After(from.object.Failure.Last) {
+			from.noteReady(r.Since)
+			return isReady
+		}
+	}
+	n := b.absentNode(from, key)
+	n.fails, n.Quote = n.inputsReadyAt.IsZero(), cmp.Or(n.Quote, from.Quote)
+	from.waitFor(n, false)
+	return isUnready
+}
+
+func (b *builder) absentNode(from *node, key resource.Key) *node {
+	n, isNew := b.nodeAt(b.normal(key))
+	n.since = evidence.Earliest(n.since, from.since)
+	if !isNew {
+		return n
+	}
+	n.Cause, n.Detail, n.patience = v1alpha1.StuckAbsent, "not found", resource.Patience
+	if key.Kind == resource.KindCRD {
+		n.Cause, n.Detail = v1alpha1.StuckKindNotServed, "not installed, so the kind is not served"
+		b.linkInstallersOfKind(n)
+	}
+	for _, release := range b.planners[n.key] {
+		b.link(n, release, false, time.Time{})
+	}
+	b.linkProviders(n)
+	if from.workload != nil && from.workload.IsEarlyHook() && len(n.edges) == 0 && n.inputsReadyAt.IsZero() {
+		n.Detail += ". If its own release has it, that is too late: the hook that needs it runs first"
+	}
+	return n
+}
+
+// linkProviders goes back from an absent object, which has no owner, to what says that it makes it.
+func (b *builder) linkProviders(n *node) {
+	b.lookForProviders(n, n.key.Kind)
+	for _, provider := range b.providers[n.key] {
+		if b.link(n, provider, false, time.Time{}) == isReady {
+			// The kubelet's retries grow to two minutes.
+			n.Detail, n.patience = "not found, although "+provider.String()+" says that it has made it", resource.Patience+time.Minute
+		}
+	}
+}
+
+func (b *builder) lookForProviders(n *node, kind string) {
+	for i := range resource.Kinds {
+		if row := &resource.Kinds[i]; row.Provides(kind) {
+			b.lookForAll(n, row.Kind)
+		}
+	}
+}
+
+// lookForAll is for a kind of which any object may be the next link. That saved objects have none of it is no news.
+func (b *builder) lookForAll(n *node, kind string) {
+	if b.access != nil && b.lookForKind(n, resource.Key{Kind: kind}, time.Time{}) == isUnread {
+		n.noteUnread(kind)
+	}
+}
+
+// linkInstallersOfKind finds the release that would bring a kind: one that lists its definition, or else one that is named
+// after its group, as cert-manager's mostly is.
+func (b *builder) linkInstallersOfKind(n *node) {
+	kind, group, _ := strings.Cut(n.key.Name, ".")
+	stem := strings.ToLower(kind[:max(len(kind)-1, 0)]) // The plural of Policy is policies.
+	for _, planned := range b.plannedKinds[group] {
+		if strings.HasPrefix(planned.plural, stem) && len(planned.plural) <= len(stem)+len("ies") {
+			b.link(n, planned.release, false, time.Time{})
+		}
+	}
+	if len(n.edges) > 0 {
+		return
+	}
+	project, _, _ := strings.Cut(group, ".")
+	for _, r := range b.unready {
+		if slices.Contains([]string{resource.KindHelmRelease, resource.KindApplication}, r.Kind) && r.Name == project && r.IsFirstInstall() {
+			b.link(n, r.Key, true, time.Time{})
+		}
+	}
+}

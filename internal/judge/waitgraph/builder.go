@@ -1,0 +1,286 @@
+package waitgraph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/history/workload"
+)
+
+// builder has the indexes that are needed only while a graph is built.
+type builder struct {
+	*Graph
+	access *resource.Access
+
+	// unready are the resources that are not ready, and the reports, by key.
+	unready []*resource.Resource
+	// marked and owned have the unready objects of each release and of each owner.
+	marked, owned map[resource.Key][]resource.Key
+	// providers has what makes each object, and planners the releases that have yet to apply it.
+	providers, planners map[resource.Key][]resource.Key
+	// plannedKinds has the releases that have yet to apply a CustomResourceDefinition, by its group.
+	plannedKinds map[string][]plannedKind
+	// consumers has the unready workloads that mount each claim.
+	consumers map[resource.Key][]resource.Key
+	// savedIn has the namespaces in which saved objects show each kind.
+	savedIn map[string]map[string]bool
+
+	// These are filled on demand.
+	controllers map[string][]*workload.Workload
+	// podsOf has a node for each Service that is awaited for its pods, which is another matter than its address.
+	podsOf map[resource.Key]*node
+	jobs   *jobHistory
+}
+
+type plannedKind struct {
+	plural  string
+	release resource.Key
+}
+
+func (b *builder) index() {
+	b.marked, b.owned, b.consumers = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}
+	b.providers, b.planners, b.plannedKinds = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[string][]plannedKind{}
+	b.savedIn, b.controllers, b.podsOf = map[string]map[string]bool{}, map[string][]*workload.Workload{}, map[resource.Key]*node{}
+	b.indexResources()
+	b.indexKinds()
+	for _, r := range b.unready {
+		b.indexMember(r.Key, b.resolve(r.Release), r.Owner)
+		for _, key := range r.Planned {
+			b.planners[key] = append(b.planners[key], r.Key)
+			if plural, group, _ := strings.Cut(key.Name, "."); key.Kind == resource.KindCRD {
+				b.plannedKinds[group] = append(b.plannedKinds[group], plannedKind{plural, r.Key})
+			}
+		}
+	}
+	for _, w := range slices.Concat(b.Workloads, b.StrayPods) {
+		b.noteSaved(w.Key)
+		if w.Steady.State == v1alpha1.WorkloadReady {
+			continue
+		}
+		b.indexMember(w.Key, b.ReleaseOf(w), w.Parent)
+		for _, claim := range cmp.Or(w.Links, &workload.Links{}).Claims {
+			b.consumers[claim] = append(b.consumers[claim], w.Key)
+		}
+	}
+}
+
+func (b *builder) indexResources() {
+	for key, r := range b.Resources {
+		if key.Kind == resource.KindApplication && b.isLikelier(r, b.Resources[b.applications[key.Name]]) {
+			b.applications[key.Name] = key
+		}
+		if r.State == resource.Gone {
+			continue
+		}
+		b.noteSaved(key)
+		if r.Definition != nil {
+			b.types[r.Definition.Kind] = append(b.types[r.Definition.Kind], r.Definition)
+		}
+		for _, made := range r.Provides {
+			b.providers[made] = append(b.providers[made], key)
+		}
+		if r.State != resource.Ready || key.Kind == v1alpha1.Kind {
+			b.unready = append(b.unready, r)
+		}
+	}
+	slices.SortFunc(b.unready, func(x, y *resource.Resource) int { return x.Compare(y.Key) })
+	for _, keys := range b.providers {
+		slices.SortFunc(keys, resource.Key.Compare)
+	}
+}
+
+// isLikelier reports whether a mark with no namespace means one Application rather than another of the same name.
+func (*builder) isLikelier(r, other *resource.Resource) bool {
+	if other == nil || (r.State == resource.Gone) != (other.State == resource.Gone) {
+		return other == nil || other.State == resource.Gone
+	}
+	if isOwn := strings.Contains(r.Namespace, "argo"); isOwn != strings.Contains(other.Namespace, "argo") {
+		return isOwn
+	}
+	return r.Compare(other.Key) < 0
+}
+
+func (b *builder) indexKinds() {
+	for i := range resource.Kinds {
+		row := &resource.Kinds[i]
+		if listed, isBuiltIn := row.BuiltIn(); isBuiltIn {
+			b.types[row.Kind] = []*resource.Definition{{Type: listed}}
+		}
+		if row.IsAlwaysListed() {
+			b.wantedFrom[row.Kind] = time.Time{}
+		}
+	}
+	for kind := range cmp.Or(b.access, &resource.Access{}).Listed {
+		b.wantedFrom[kind] = time.Time{}
+	}
+}
+
+func (b *builder) indexMember(key, release, owner resource.Key) {
+	if !release.IsZero() {
+		b.marked[release] = append(b.marked[release], key)
+	}
+	if owner = b.normal(owner); !owner.IsZero() {
+		b.owned[owner] = append(b.owned[owner], key)
+	}
+}
+
+func (b *builder) noteSaved(key resource.Key) {
+	if b.access != nil {
+		return
+	}
+	if b.savedIn[key.Kind] == nil {
+		b.savedIn[key.Kind] = map[string]bool{}
+	}
+	b.savedIn[key.Kind][key.Namespace] = true
+}
+
+// normal drops the namespace that a reference has lent to a custom kind which has none.
+func (b *builder) normal(key resource.Key) resource.Key {
+	global := resource.Key{Kind: key.Kind, Name: key.Name}
+	if types := b.types[key.Kind]; b.Resources[key] == nil && (b.Resources[global] != nil || (len(types) == 1 && types[0].ClusterScoped)) {
+		return global
+	}
+	return key
+}
+
+// workloadAt returns nil if there is none, or if it is a pod that is ready.
+func (b *builder) workloadAt(key resource.Key) *workload.Workload {
+	list := b.Workloads
+	if key.Kind == resource.KindPod {
+		list = b.StrayPods
+	}
+	if i, found := slices.BinarySearchFunc(list, key, func(w *workload.Workload, key resource.Key) int { return w.Compare(key) }); found {
+		return list[i]
+	}
+	return nil
+}
+
+// presence is what the evidence shows of an object.
+type presence int
+
+const (
+	isUnready presence = iota
+	isReady
+	isAbsent
+	// isUnread means that its kind cannot be read, and isUnknown that it is never read, or has yet to be.
+	isUnread
+	isUnknown
+)
+
+// link makes one node wait for an object, if that is not ready. The object's kind is wanted from some time on.
+func (b *builder) link(from *node, key resource.Key, inferred bool, wantedFrom time.Time) presence {
+	key = b.normal(key)
+	if key.Kind == v1alpha1.Kind {
+		from.reports = append(from.reports, key.Name)
+	}
+	w, r := b.workloadAt(key), b.Resources[key]
+	switch {
+	case w != nil && w.Report != "" && b.isOnlyWaiting(w):
+		// The Job stands for its report, and is no fault of its own once that is ready.
+		from.reports = append(from.reports, w.Report)
+		if report := b.Resources[reportKey(w.Report)]; report != nil && report.State == resource.Ready {
+			from.noteReady(report.Since)
+			return isReady
+		}
+		fallthrough
+	case w != nil && w.Steady.State != v1alpha1.WorkloadReady:
+		from.waitFor(b.workloadNode(w), inferred)
+	case w != nil:
+		from.noteReady(readySince(w))
+		return isReady
+	case r == nil || r.State == resource.Gone:
+		return b.lookForKind(from, key, wantedFrom)
+	case r.State == resource.Ready:
+		from.noteReady(r.Since)
+		return isReady
+	default:
+		from.waitFor(b.resourceNode(r), inferred)
+	}
+	return isUnready
+}
+
+// lookForKind says why an object is not in the evidence.
+func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time) presence {
+	row := resource.KindOf(key.Kind)
+	_, isServed := b.types[key.Kind]
+	_, isWanted := b.wantedFrom[key.Kind]
+	switch namespaces := b.savedIn[key.Kind]; {
+	case key.Kind == resource.KindPod, row.Role == resource.Plain && !isServed:
+		return isUnknown
+	case b.access == nil && (namespaces[key.Namespace] || len(namespaces) > 1):
+		return isAbsent
+	case b.access == nil, !isWanted && isServed && len(b.wantedFrom) >= maxFollowed:
+		return isUnread
+	case !isServed, b.access.Listed[key.Kind]:
+		return isAbsent
+	}
+	if earlier := b.wantedFrom[key.Kind]; !isWanted || wantedFrom.Before(earlier) {
+		b.wantedFrom[key.Kind] = wantedFrom
+	}
+	if b.access.Refused[key.Kind] != nil {
+		return isUnread
+	}
+	from.reading = true
+	return isUnknown
+}
+
+func reportKey(name string) resource.Key { return resource.Key{Kind: v1alpha1.Kind, Name: name} }
+
+// isOnlyWaiting reports whether a Job that waits for a report has not ended well, and has no trouble in starting.
+func (*builder) isOnlyWaiting(w *workload.Workload) bool {
+	switch w.Steady.Cause {
+	case v1alpha1.WaitJob, v1alpha1.WaitCrashLoop:
+		return true
+	}
+	return w.Steady.State != v1alpha1.WorkloadReady && !w.Steady.Fails
+}
+
+func readySince(w *workload.Workload) time.Time {
+	return evidence.Latest(w.Install.ReadyAt, w.Rollout.ReadyAt, w.DisturbedAt)
+}
+
+func (n *node) noteReady(at time.Time) { n.inputsReadyAt = evidence.Latest(n.inputsReadyAt, at) }
+
+func (n *node) waitFor(other *node, inferred bool) { n.edges = append(n.edges, edge{other, inferred}) }
+
+func (n *node) noteUnread(kind string) {
+	if !slices.Contains(n.unread, kind) {
+		n.unread = append(n.unread, kind)
+	}
+}
+
+func (n *node) setDelay(d resource.Delay) {
+	n.Trouble, n.patience, n.fails = d.Trouble, d.Patience, false
+}
+
+func (n *node) setFailure(cause v1alpha1.StuckCause, detail string) {
+	n.Cause, n.Detail, n.fails = cause, detail, true
+}
+
+func (b *builder) add(n *node) *node {
+	n.index, b.nodes = len(b.nodes), append(b.nodes, n)
+	return n
+}
+
+// nodeAt returns the node of an object, and whether it is new.
+func (b *builder) nodeAt(key resource.Key) (_ *node, isNew bool) {
+	if n := b.byKey[key]; n != nil {
+		return n, false
+	}
+	b.byKey[key] = b.add(&node{key: key})
+	return b.byKey[key], true
+}
+
+func (b *builder) follow(n *node) {
+	switch {
+	case n.workload != nil:
+		b.followWorkload(n)
+	case n.object != nil:
+		b.followResource(n)
+	}
+}

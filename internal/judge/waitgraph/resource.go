@@ -1,0 +1,287 @@
+package waitgraph
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/phrase"
+)
+
+func (b *builder) resourceNode(r *resource.Resource) *node {
+	n, isNew := b.nodeAt(r.Key)
+	if isNew {
+		n.object, n.since = r, r.Since
+		n.setDelay(r.Delay)
+		if f := r.Failure; f != nil {
+			n.Trouble, n.since, n.fails = f.Trouble, f.Since, true
+		}
+	}
+	return n
+}
+
+func (b *builder) followResource(n *node) {
+	r, row := n.object, resource.KindOf(n.key.Kind)
+	f := cmp.Or(r.Failure, &resource.Failure{})
+	if r.State == resource.Suspended || row.Role == resource.Report {
+		return
+	}
+	blamed := b.followFailure(n, f)
+	// While it tries again, the last failure may be over, and it may wait for anything.
+	if stoppedEarly := f.Own || !f.Missing.IsZero() || f.Webhook != ""; !stoppedEarly || f.Retrying {
+		b.followLinks(n)
+	}
+	switch {
+	case f.Cause == v1alpha1.StuckSourceUnavailable:
+		b.linkController(n, []string{row.Fetcher}, false)
+	case r.State == resource.Unobserved, len(n.edges) == 0 && (r.Failure == nil || blamed == isReady):
+		b.linkController(n, b.controllerNames(r), r.State == resource.Unobserved || len(r.Controller) > 0)
+	}
+	switch {
+	case r.Failure == nil && len(n.unread) > 0 && r.State == resource.Working:
+		n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience
+	case r.Failure == nil:
+	case blamed == isReady:
+		n.outliveCause(f)
+	case f.GaveUp && n.Cause == v1alpha1.StuckOverdue:
+		n.setFailure(v1alpha1.StuckGaveUp, "has given up, with no retries left: it "+n.Detail)
+	case f.GaveUp:
+		n.Detail += ". It has given up"
+	}
+}
+
+// followFailure links what a failure blames. It returns isReady if there is such a thing, and all of it is fine now.
+func (b *builder) followFailure(n *node, f *resource.Failure) presence {
+	isRemote := n.object.Remote && (f.Missing.Kind == resource.KindCRD || f.Missing.Kind == resource.KindNamespace || f.Missing.IsZero())
+	switch {
+	case f.Own, isRemote && n.object.State != resource.AwaitingInputs:
+		return isUnknown
+	case !f.Service.IsZero():
+		return b.linkWebhook(n, f.Service, f.Detail, f.Last)
+	case !f.Missing.IsZero():
+		return b.followMissing(n, f)
+	case len(f.Awaited) == 0:
+		return isUnknown
+	}
+	all := isReady
+	for _, key := range f.Awaited {
+		var found presence
+		if n.object.State == resource.AwaitingInputs {
+			found = b.link(n, key, false, time.Time{}) // It has said itself what is wrong with it.
+		} else {
+			found = b.linkNamed(n, key)
+		}
+		if found == isAbsent {
+			b.explainRemoved(n, key)
+		}
+		if found != isReady {
+			all = found
+		}
+	}
+	return all
+}
+
+func (b *builder) followMissing(n *node, f *resource.Failure) presence {
+	missing := f.Missing
+	// A message gives no namespace.
+	for _, input := range slices.Concat(n.object.Needs, n.object.DependsOn, n.object.References) {
+		if input.Kind == missing.Kind && input.Name == missing.Name {
+			missing = input
+		}
+	}
+	if missing.Kind == resource.KindSecret && missing.Namespace == "" {
+		// It is in the namespace of the controller, which only its provider shows.
+		b.lookForProviders(n, missing.Kind)
+		for _, r := range b.unready {
+			if i := slices.IndexFunc(r.Provides, func(key resource.Key) bool { return key.Name == missing.Name }); i >= 0 {
+				return b.linkMissing(n, r.Provides[i])
+			}
+		}
+		return isUnknown
+	}
+	if crd := b.Resources[missing]; crd != nil && crd.Definition != nil && f.Version != "" && !slices.Contains(crd.Definition.Versions, f.Version) {
+		n.setFailure(v1alpha1.StuckApplyRejected, "uses "+missing.Name+" in version "+f.Version+", but only "+phrase.List(crd.Definition.Versions, 4)+" is served")
+		return isUnknown
+	}
+	return b.linkMissing(n, missing)
+}
+
+// explainRemoved adds what a workload was blocked on before a rollback or a hook's policy deleted it.
+func (b *builder) explainRemoved(n *node, key resource.Key) {
+	for _, w := range slices.Backward(b.Removed) {
+		if w.Key == key && w.Now.Fails {
+			n.setFailure(v1alpha1.StuckFailed, "failed on "+key.String()+", which has been removed: "+w.Now.Detail)
+			return
+		}
+	}
+}
+
+// followLinks links all that an object waits for when nothing says which it is.
+func (b *builder) followLinks(n *node) {
+	r := n.object
+	for _, key := range slices.Concat(r.DependsOn, r.Needs) {
+		b.linkNeeded(n, key)
+	}
+	if r.State == resource.AwaitingInputs || r.State == resource.Unobserved {
+		return
+	}
+	if !r.Named.IsZero() {
+		b.linkNamed(n, r.Named)
+	}
+	// A healthy release is unready for a moment at each reconciliation, which is no reason to list all that it has applied.
+	wantedFrom := time.Time{}
+	if r.Failure == nil {
+		wantedFrom = r.Since.Add(resource.ShortPatience)
+	}
+	parts := r.Parts
+	if r.AwaitsMarked {
+		parts = slices.Concat(parts, b.marked[r.Key])
+	}
+	for _, key := range parts {
+		if b.awaitsPart(r, key) && b.link(n, key, false, wantedFrom) == isUnread {
+			n.noteUnread(key.Kind)
+		}
+	}
+	b.followOwned(n)
+	for _, key := range r.References {
+		for _, target := range append([]resource.Key{key}, b.providers[key]...) {
+			if target != r.Owner && b.hasState(target) {
+				b.link(n, target, true, time.Time{})
+			}
+		}
+	}
+	if n.Cause == v1alpha1.StuckNoConsumer {
+		for _, consumer := range b.consumers[r.Key] {
+			if b.workloadAt(consumer).Steady.Cause != v1alpha1.WaitVolume {
+				b.link(n, consumer, false, time.Time{})
+			} else {
+				n.Cause, n.Detail = v1alpha1.StuckNoVolume, "is not bound to a volume"
+			}
+		}
+	}
+}
+
+func (b *builder) awaitsPart(release *resource.Resource, key resource.Key) bool {
+	if w := b.workloadAt(key); w != nil {
+		return !w.IsHook() || !b.isPassedJob(w)
+	}
+	row := resource.KindOf(key.Kind)
+	return key != release.Key && b.hasState(key) && (!row.OnlyArgoWaits || release.Kind == resource.KindApplication)
+}
+
+// hasState is false for an object of which no controller is meant to say whether it is ready.
+func (b *builder) hasState(key resource.Key) bool {
+	if row := resource.KindOf(key.Kind); row.IsKnown() {
+		return row.Role != resource.Plain
+	}
+	if r := b.Resources[b.normal(key)]; r != nil && (r.State != resource.Unobserved || r.WasReady) {
+		return true
+	}
+	types := b.types[key.Kind]
+	if b.Resources[b.normal(key)] == nil && len(types) == 0 {
+		return b.access == nil // Saved objects may lack both it and its definition.
+	}
+	// One that has no status passes for ready with every installer, unless its controller is down.
+	return slices.ContainsFunc(types, func(d *resource.Definition) bool { return d.HasStatus }) &&
+		(b.Resources[b.normal(key)] == nil || b.isControllerDown(b.Resources[b.normal(key)]))
+}
+
+func (b *builder) isControllerDown(r *resource.Resource) bool {
+	for _, name := range b.controllerNames(r) {
+		if found := b.workloadsCalled(name, true); len(found) > 0 {
+			return slices.ContainsFunc(found, isDown)
+		}
+	}
+	return false
+}
+
+// followOwned links what an object's controller has made for it.
+func (b *builder) followOwned(n *node) {
+	for _, kind := range resource.KindOf(n.key.Kind).Owns {
+		b.lookForAll(n, kind)
+	}
+	latest := map[string]*resource.Resource{}
+	for _, key := range b.owned[n.key] {
+		switch r := b.Resources[key]; {
+		case r != nil && resource.KindOf(key.Kind).OnlyLatest:
+			if other := latest[key.Kind]; other == nil || r.Created.After(other.Created) {
+				latest[key.Kind] = r
+			}
+		case b.awaitsPart(n.object, key):
+			b.link(n, key, false, time.Time{})
+		}
+	}
+	for _, kind := range resource.KindOf(n.key.Kind).Owns {
+		if r := latest[kind]; r != nil {
+			b.link(n, r.Key, false, time.Time{})
+		}
+	}
+}
+
+func (b *builder) controllerNames(r *resource.Resource) []string {
+	if name := resource.KindOf(r.Kind).Controller; name != "" {
+		return []string{name}
+	}
+	for _, definition := range b.types[r.Kind] {
+		kind := schema.GroupKind{Group: definition.Resource.Group, Kind: schema.ParseGroupKind(r.Kind).Kind}
+		if crd := b.Resources[resource.DefinitionKey(kind)]; crd != nil {
+			return crd.Controller
+		}
+	}
+	return r.Controller
+}
+
+// outliveCause is for an object that still shows a failure, although what it failed on is fine now.
+func (n *node) outliveCause(f *resource.Failure) {
+	// backOff covers the longest wait of Argo CD before a retry, and soon is a wait that is not worth a command.
+	const backOff, soon = 4 * time.Minute, time.Minute
+	goneAt := evidence.Latest(f.Last, n.inputsReadyAt)
+	past := "It failed on " + f.Blamed().String() + ", which is fine now"
+	switch {
+	case f.GaveUp:
+		n.setFailure(v1alpha1.StuckGaveUp, "has given up, with no retries left. "+past)
+	case f.Retrying:
+		n.inputsReadyAt = evidence.Latest(goneAt, n.object.Since)
+		n.setDelay(n.object.Delay)
+	case f.RetryAt.Sub(goneAt) > soon:
+		n.setFailure(v1alpha1.StuckAsleep, "sleeps for its interval of "+phrase.Duration(f.RetryAt.Sub(f.Last))+", until "+f.RetryAt.Format(time.RFC3339)+". "+past)
+	default:
+		n.inputsReadyAt, n.fails, n.patience = goneAt, false, backOff
+		n.Cause, n.Detail = v1alpha1.StuckAsleep, "has not tried again. "+past
+	}
+}
+
+// linkReports makes each report wait for the nodes that its message names. An absent one is known only once all others are followed.
+func (b *builder) linkReports() {
+	for _, n := range b.nodes {
+		if n.object == nil || n.key.Kind != v1alpha1.Kind {
+			continue
+		}
+		for _, key := range n.object.References {
+			if named := cmp.Or(b.byKey[key], b.podsOf[key]); named != nil && named != n {
+				n.waitFor(named, true)
+			}
+		}
+	}
+}
+
+// linkUnobserved makes one root of all the objects of a kind that lack a controller.
+func (b *builder) linkUnobserved() {
+	oldest := map[string]*node{}
+	lacksController := func(n *node) bool { return n.Cause == v1alpha1.StuckNoController && !n.fails && len(n.edges) == 0 }
+	for _, n := range b.nodes {
+		if other := oldest[n.key.Kind]; lacksController(n) && (other == nil || n.since.Before(other.since)) {
+			oldest[n.key.Kind] = n
+		}
+	}
+	for _, n := range b.nodes {
+		if lacksController(n) && n != oldest[n.key.Kind] {
+			n.waitFor(oldest[n.key.Kind], true)
+		}
+	}
+}
