@@ -54,7 +54,8 @@ var wordings = []wording{
 	words(v1alpha1.StuckSourceMissing, `no chart name found|invalid chart reference|chart "[\w.-]+" not found`, "its chart is not found in its source"),
 	words(v1alpha1.StuckSourceMissing, `(?i)MANIFEST_UNKNOWN|no match found for semver|no tags? found`, "the repository has no such tag or version"),
 	words(v1alpha1.StuckSourceMissing, `(?i)repository not found|NAME_UNKNOWN|404 Not Found|bucket .*(?:not found|does not exist)`, "its repository is not found"),
-	words(v1alpha1.StuckSourceMissing, `Secret does not exist$|(?i:could not get secret data from provider)`, "its provider does not give the secret"),
+	words(v1alpha1.StuckSourceMissing, `\(key: ([\w./-]+)\).*(?:does not exist|not found|NotFound)`, "its provider has no secret $1"),
+	words(v1alpha1.StuckSourceMissing, `^Secret does not exist`, "its provider has no such secret"),
 
 	words(v1alpha1.StuckApplyRejected, `is invalid: \[?([\w.\[\]]+): .*(?:field is immutable|updates to .* are forbidden)`, "field $1 is immutable"),
 	words(v1alpha1.StuckApplyRejected, `is invalid: \[?([\w.\[\]]+): `, "field $1 is invalid"),
@@ -99,9 +100,6 @@ func (r *Resource) recognise(reason, message string) *Failure {
 	f := &Failure{Trouble: Trouble{Cause: v1alpha1.StuckFailed, Detail: "fails", Quote: quote(message)}}
 	if reason != "" {
 		f.Detail += " with " + reason
-	}
-	if message == "" {
-		return f
 	}
 	rejected := rejectedObject.FindStringSubmatch(message)
 	if rejected != nil {
@@ -222,7 +220,7 @@ const maxDetail = 400
 func short(name string) string { return phrase.Plain(name, 160) }
 
 // secretInURL matches a URL's user and password, and its query, which may be a signature.
-var secretInURL = regexp.MustCompile(`(://)[^\s'"]*@|(://[^\s'"?]*)\?[^\s'"]*`)
+var secretInURL = regexp.MustCompile(`(://)(?:[^\s'"/:]*:[^\s'"]*|[^\s'"/]*)@|(://[^\s'"?]*)\?[^\s'"]*`)
 
 // quote makes a message fit for a terminal.
 func quote(message string) string {

@@ -180,7 +180,7 @@ func (r *Resource) fail(c condition) {
 // wait is for a reason that does not sound like a failure. The message may still name something that is missing.
 func (r *Resource) wait(c condition, detail string) {
 	said := r.recognise(c.reason, c.message)
-	if !said.Missing.IsZero() || said.Webhook != "" {
+	if !said.Missing.IsZero() || said.Webhook != "" || (said.Own && c.reason == "") {
 		r.fail(c)
 		return
 	}

@@ -178,7 +178,7 @@ func (e *entry) current() *Resource {
 	case own != nil && own.Detail == remembered.Detail:
 		r.Failure = new(*own)
 		r.Failure.Since = evidence.Earliest(own.Since, remembered.Since)
-	case own != nil && !own.isRecognised() && !remembered.Last.Before(own.Since.Add(-sameTry)):
+	case own != nil && !own.isRecognised() && remembered.isRecognised() && !remembered.Last.Before(own.Since.Add(-sameTry)):
 		// Some controllers give the real error only in an Event.
 		r.Failure = new(*remembered)
 		r.Failure.GaveUp, r.Failure.RetryAt, r.Failure.Retrying = own.GaveUp, own.RetryAt, own.Retrying

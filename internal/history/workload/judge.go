@@ -73,7 +73,7 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 		RollingOut: e.owner.RollingOut, PodLabels: e.owner.PodLabels, DisturbedAt: e.disturbedAt,
 		Parent: e.owner.Parent, NoPods: e.owner.NoPods, Idle: e.owner.Idle, Report: e.owner.Report, FailedAt: e.owner.FailedAt,
 	}
-	e.setWaiting(w, evidence.Latest(since, e.record.latest().From), pod)
+	e.setSince(w, evidence.Latest(since, e.record.latest().From), pod)
 	r.show(e, w)
 }
 
@@ -87,9 +87,13 @@ func (r *Recorder) steady(e *entry, condition Condition, now time.Time) (Conditi
 	return steady, news
 }
 
-// setWaiting says since when a workload waits, and for what its pod may. A failure keeps its time while its pods come and go.
-func (e *entry) setWaiting(w *Workload, since time.Time, pod *Pod) {
+// setSince says since when a workload has been as it is, and what its pod may wait for. A failure keeps its time while its pods come and go.
+func (e *entry) setSince(w *Workload, since time.Time, pod *Pod) {
 	if w.Steady.State == v1alpha1.WorkloadReady {
+		w.Since = evidence.Latest(w.latest().ReadyAt, e.owner.FinishedAt, e.owner.ChangedAt)
+		if len(e.pods) <= maxPodsExplained {
+			w.Since = evidence.Latest(w.Since, e.lastPodReady())
+		}
 		return
 	}
 	w.Since = since
@@ -128,7 +132,7 @@ func (r *Recorder) strayPod(e *entry, now time.Time) *Workload {
 		return nil
 	}
 	w.Key = e.key
-	e.setWaiting(w, since, pod)
+	e.setSince(w, since, pod)
 	return w
 }
 

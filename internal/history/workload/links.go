@@ -34,6 +34,9 @@ const maxLinks = 32
 
 func linksOf(pod *corev1.Pod, initialized bool) *Links {
 	l := &Links{UnreadySince: utc(pod.CreationTimestamp), Node: name(pod.Spec.NodeName), Parent: ownerKey(pod)}
+	if hash := pod.Labels["rollouts-pod-template-hash"]; hash != "" { // Argo Rollouts names its ReplicaSets as a Deployment does.
+		l.Parent = resource.KeyOf("Rollout", pod.Namespace, strings.TrimSuffix(l.Parent.Name, "-"+hash))
+	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
 			l.UnreadySince = cmp.Or(utc(c.LastTransitionTime), l.UnreadySince)

@@ -245,9 +245,13 @@ func (r *Recorder) Revision() uint64 { return r.revision }
 
 func (r *Recorder) takeSnapshot() *Snapshot {
 	s := &Snapshot{Resources: r.resources.All(), Gates: slices.Clone(r.gates), Removed: slices.Clone(r.removed)}
+	s.HasReadyStrays = map[string]bool{}
 	for _, e := range r.entries {
 		switch {
 		case e.shown == nil:
+			if pod := e.pods[e.key.Name]; e.key.Kind == resource.KindPod && pod != nil && pod.ready() {
+				s.HasReadyStrays[e.key.Namespace] = true
+			}
 		case e.owner == nil:
 			s.StrayPods = append(s.StrayPods, e.shown)
 		default:

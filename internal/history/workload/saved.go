@@ -1,10 +1,11 @@
 package workload
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
@@ -14,9 +15,9 @@ import (
 type Saved struct {
 	owners map[resource.Key]*Owner
 	pods   map[resource.Key]*Pod
-	// podIdentities say where the pods of each workload come from, in case the workload itself was not saved.
-	podIdentities map[resource.Key]Identity
-	others        []Object
+	// podLabels are those of a pod of each workload, in case the workload itself was not saved.
+	podLabels map[resource.Key]labels.Set
+	others    []Object
 	// showsInstalls is true if there is a release or a source among them.
 	showsInstalls bool
 	startUps      []startUp
@@ -35,7 +36,7 @@ type Contents struct {
 
 // NewSaved returns an empty set.
 func NewSaved() *Saved {
-	return &Saved{owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, podIdentities: map[resource.Key]Identity{}}
+	return &Saved{owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, podLabels: map[resource.Key]labels.Set{}}
 }
 
 // Add takes any object, and reports whether it is of use.
@@ -109,7 +110,7 @@ func (s *Saved) addOwnersOfPods(basis Basis) {
 	// Where workloads were saved, one that is not among them has been deleted.
 	onlyPods := len(s.owners) == 0 && len(s.pods) > 0
 	for key, pods := range byWorkload {
-		s.owners[key] = ownerOf(cmp.Or(s.podIdentities[key], Identity{Key: key}), pods, basis)
+		s.owners[key] = ownerOf(key, s.podLabels[key], pods, basis)
 	}
 	for _, object := range s.others {
 		c, isClue := object.(*Clue)
@@ -125,8 +126,8 @@ func (s *Saved) addOwnersOfPods(basis Basis) {
 	}
 }
 
-func ownerOf(identity Identity, pods []*Pod, basis Basis) *Owner {
-	owner := &Owner{Identity: identity, Basis: basis}
+func ownerOf(key resource.Key, podLabels labels.Set, pods []*Pod, basis Basis) *Owner {
+	owner := &Owner{Identity: Identity{Key: key, Hints: evidence.HintsOf(podLabels, nil)}, PodLabels: podLabels, Basis: basis}
 	failed := func(c Container) bool { return c.Waiting != nil }
 	awaited, done := false, false
 	for _, pod := range pods {

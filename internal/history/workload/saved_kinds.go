@@ -159,7 +159,7 @@ func (s *Saved) keepPod(f *podFields) Object {
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env})
 	}
 	kept := KeepPod(pod).(*Pod)
-	s.podIdentities[kept.Workload] = Identity{Key: kept.Workload, Hints: evidence.HintsOf(pod.Labels, nil)}
+	s.podLabels[kept.Workload] = pod.Labels
 	return kept
 }
 

@@ -17,6 +17,8 @@ type Snapshot struct {
 	// Workloads are those that exist, and StrayPods the pods without one that are not ready. Both are sorted by key.
 	Workloads, StrayPods []*Workload
 	Removed              []*Workload
+	// HasReadyStrays has the namespaces with a pod that is ready and has no workload. Nothing else is kept of those.
+	HasReadyStrays map[string]bool
 	// Resources are the objects of all other kinds, and the releases that are gone.
 	Resources map[resource.Key]*resource.Resource
 	Gates     []resource.Gate
@@ -41,7 +43,7 @@ type Workload struct {
 	Report       string
 	FailedAt     time.Time
 
-	// Since is when it began to wait for what Steady says. It is zero if it is ready.
+	// Since is when it began to wait for what Steady says, or when it last became ready.
 	Since time.Time
 	// Links are those of the pod that holds it up, or nil.
 	Links *Links

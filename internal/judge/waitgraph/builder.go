@@ -27,6 +27,8 @@ type builder struct {
 	plannedKinds map[string][]plannedKind
 	// consumers has the unready workloads that mount each claim.
 	consumers map[resource.Key][]resource.Key
+	// lastRollout has when each release last created or changed a workload other than a hook.
+	lastRollout map[resource.Key]time.Time
 	// savedIn has the namespaces in which saved objects show each kind.
 	savedIn map[string]map[string]bool
 
@@ -46,6 +48,7 @@ func (b *builder) index() {
 	b.marked, b.owned, b.consumers = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}
 	b.providers, b.planners, b.plannedKinds = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[string][]plannedKind{}
 	b.savedIn, b.controllers, b.podsOf = map[string]map[string]bool{}, map[string][]*workload.Workload{}, map[resource.Key]*node{}
+	b.lastRollout = map[resource.Key]time.Time{}
 	b.indexResources()
 	b.indexKinds()
 	for _, r := range b.unready {
@@ -59,10 +62,14 @@ func (b *builder) index() {
 	}
 	for _, w := range slices.Concat(b.Workloads, b.StrayPods) {
 		b.noteSaved(w.Key)
+		release := b.ReleaseOf(w)
+		if r := b.Resources[release]; r != nil && r.Failure != nil && !w.IsHook() {
+			b.lastRollout[release] = evidence.Latest(b.lastRollout[release], w.CreatedAt, w.Rollout.From)
+		}
 		if w.Steady.State == v1alpha1.WorkloadReady {
 			continue
 		}
-		b.indexMember(w.Key, b.ReleaseOf(w), w.Parent)
+		b.indexMember(w.Key, release, w.Parent)
 		for _, claim := range cmp.Or(w.Links, &workload.Links{}).Claims {
 			b.consumers[claim] = append(b.consumers[claim], w.Key)
 		}
@@ -124,8 +131,18 @@ func (b *builder) indexMember(key, release, owner resource.Key) {
 	if !release.IsZero() {
 		b.marked[release] = append(b.marked[release], key)
 	}
-	if owner = b.normal(owner); !owner.IsZero() {
+	// An owner in between may have no readiness of its own.
+	const maxOwners = 4
+	for range maxOwners {
+		if owner = b.normal(owner); owner.IsZero() {
+			return
+		}
 		b.owned[owner] = append(b.owned[owner], key)
+		r := b.Resources[owner]
+		if r == nil || r.State == resource.Working {
+			return
+		}
+		owner = r.Owner
 	}
 }
 
@@ -191,7 +208,7 @@ func (b *builder) link(from *node, key resource.Key, inferred bool, wantedFrom t
 	case w != nil && w.Steady.State != v1alpha1.WorkloadReady:
 		from.waitFor(b.workloadNode(w), inferred)
 	case w != nil:
-		from.noteReady(readySince(w))
+		from.noteReady(w.Since)
 		return isReady
 	case r == nil || r.State == resource.Gone:
 		return b.lookForKind(from, key, wantedFrom)
@@ -214,6 +231,8 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 		return isUnknown
 	case b.access == nil && (namespaces[key.Namespace] || len(namespaces) > 1):
 		return isAbsent
+	case b.access == nil && row.Role == resource.Plain:
+		return isUnknown
 	case b.access == nil, !isWanted && isServed && len(b.wantedFrom) >= maxFollowed:
 		return isUnread
 	case !isServed, b.access.Listed[key.Kind]:
@@ -238,10 +257,6 @@ func (*builder) isOnlyWaiting(w *workload.Workload) bool {
 		return true
 	}
 	return w.Steady.State != v1alpha1.WorkloadReady && !w.Steady.Fails
-}
-
-func readySince(w *workload.Workload) time.Time {
-	return evidence.Latest(w.Install.ReadyAt, w.Rollout.ReadyAt, w.DisturbedAt)
 }
 
 func (n *node) noteReady(at time.Time) { n.inputsReadyAt = evidence.Latest(n.inputsReadyAt, at) }

@@ -15,12 +15,17 @@ import (
 
 func (b *builder) resourceNode(r *resource.Resource) *node {
 	n, isNew := b.nodeAt(r.Key)
-	if isNew {
-		n.object, n.since = r, r.Since
-		n.setDelay(r.Delay)
-		if f := r.Failure; f != nil {
-			n.Trouble, n.since, n.fails = f.Trouble, f.Since, true
-		}
+	if !isNew {
+		return n
+	}
+	if f := r.Failure; f != nil && f.Retrying && !f.TimedOut() && b.lastRollout[r.Key].After(f.Last) {
+		r = new(*r)
+		r.Failure = nil // This try has got further than the last.
+	}
+	n.object, n.since = r, r.Since
+	n.setDelay(r.Delay)
+	if f := r.Failure; f != nil {
+		n.Trouble, n.since, n.fails = f.Trouble, f.Since, true
 	}
 	return n
 }
@@ -33,7 +38,8 @@ func (b *builder) followResource(n *node) {
 	}
 	blamed := b.followFailure(n, f)
 	// While it tries again, the last failure may be over, and it may wait for anything.
-	if stoppedEarly := f.Own || !f.Missing.IsZero() || f.Webhook != ""; !stoppedEarly || f.Retrying {
+	// Only a release or a source can be trusted to fail by itself: other kinds repeat the errors of what they need.
+	if stoppedEarly := (f.Own && row.Role != resource.Dependency) || !f.Missing.IsZero() || f.Webhook != ""; !stoppedEarly || f.Retrying {
 		b.followLinks(n)
 	}
 	switch {
@@ -43,7 +49,7 @@ func (b *builder) followResource(n *node) {
 		b.linkController(n, b.controllerNames(r), r.State == resource.Unobserved || len(r.Controller) > 0)
 	}
 	switch {
-	case r.Failure == nil && len(n.unread) > 0 && r.State == resource.Working:
+	case r.Failure == nil && len(n.unread) > 0 && r.State == resource.Working && n.Cause == v1alpha1.StuckOverdue:
 		n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience
 	case r.Failure == nil:
 	case blamed == isReady:

@@ -56,7 +56,7 @@ func (b *builder) countsByItself(w *workload.Workload) bool {
 		return report == nil || report.State != resource.Ready
 	case w.Steady.Fails:
 		return !b.isPassedJob(w)
-	case w.Kind == resource.KindPod, w.Steady.Wait == workload.Queued:
+	case w.Kind == resource.KindPod, w.Kind == resource.KindJob && w.Steady.Wait == workload.Queued:
 		return false // Pods of pipelines and queues come and go all day.
 	}
 	return isFirstInstall(w) || w.Links != nil

@@ -27,6 +27,8 @@ func (b *builder) workloadNode(w *workload.Workload) *node {
 	switch {
 	case w.Steady.State == v1alpha1.WorkloadReady:
 		n.setFailure(v1alpha1.StuckScaledToZero, "is scaled to zero")
+	case wait.Cause == v1alpha1.WaitCrashLoop && !w.FailedAt.IsZero():
+		n.Detail = "has failed for good: " + n.Detail
 	case w.Idle:
 		n.Cause, n.patience = v1alpha1.StuckSuspended, resource.Patience
 	case wait.Cause == v1alpha1.WaitJob, wait == workload.Queued:
@@ -124,12 +126,14 @@ func (b *builder) linkPodsOf(from *node, key resource.Key) presence {
 	}
 	behind := b.Selected(workload.Selection{Namespace: key.Namespace, Selector: service.Selector})
 	if i := slices.IndexFunc(behind, func(w *workload.Workload) bool { return !isDown(w) }); i >= 0 {
-		from.noteReady(readySince(behind[i]))
+		from.noteReady(behind[i].Since)
 		return isReady
+	}
+	if len(behind) == 0 && (b.HasReadyStrays[key.Namespace] || (b.access == nil && len(b.Workloads) == 0)) {
+		return isUnknown
 	}
 	n, isNew := b.podsNode(key, from.since)
 	if isNew {
-		// A pod that has no workload is not in the evidence while it is ready.
 		n.setDelay(resource.Delay{Trouble: resource.Trouble{Cause: v1alpha1.StuckNoPods, Detail: "selects no workload"}, Patience: resource.Patience})
 		for _, w := range behind {
 			n.waitFor(b.workloadNode(w), false)
@@ -179,9 +183,7 @@ func (b *builder) linkController(n *node, names []string, loose bool) {
 		}
 		for _, w := range found {
 			if isDown(w) && w != n.workload && (n.key.Kind != resource.KindNode || w.Kind == resource.KindDaemonSet) {
-				controller := b.workloadNode(w)
-				controller.since = cmp.Or(controller.since, n.since)
-				n.waitFor(controller, true)
+				n.waitFor(b.workloadNode(w), true)
 			}
 		}
 		if len(found) > 0 {
