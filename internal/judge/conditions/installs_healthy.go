@@ -36,6 +36,9 @@ func (j *Judgement) Installs() *waitgraph.Verdict {
 	if j.installs != nil || j.Workloads == nil || j.states[evidence.Workloads].state == unavailable || j.IsReadingInstalls() {
 		return j.installs
 	}
+	if hasOpened := !j.rearmed && j.Previous.FirstReadyAt != nil; j.IsLatchedGate() && hasOpened && !j.GatesOn(v1alpha1.ConditionInstallsHealthy) {
+		return nil // Nothing waits for it any more, so roots are not worth a write.
+	}
 	j.installs = j.Workloads.Judge(waitgraph.View{Now: j.ClusterNow, Report: j.Name, Steady: j.Generation > 0})
 	if expires := j.installs.Expires; !expires.IsZero() {
 		j.Expires = evidence.Earliest(j.Expires, j.onOurClock(expires))

@@ -235,7 +235,7 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 		return isUnknown
 	case b.access == nil, !isWanted && isServed && len(b.wantedFrom) >= maxFollowed:
 		return isUnread
-	case !isServed, b.access.Listed[key.Kind]:
+	case !isServed, b.access.Listed[key.Kind] && b.access.Refused[key.Kind] == nil:
 		return isAbsent
 	}
 	if earlier := b.wantedFrom[key.Kind]; !isWanted || wantedFrom.Before(earlier) {
