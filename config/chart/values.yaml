@@ -14,7 +14,8 @@ controlPlane:
   selector: ""
   container: ""
 
-# Read pods, their owners and Events in every namespace, for the critical path and WorkloadsReady.
+# Read pods, their owners, Events, releases and what those wait for in every namespace, for the critical path,
+# WorkloadsReady and InstallsHealthy.
 workloads:
   enabled: true
 

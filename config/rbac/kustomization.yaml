@@ -5,6 +5,8 @@ resources:
   - service-account.yaml
   - cluster.yaml
   - workloads.yaml
+  - known-kinds.yaml
+  - installs.yaml
   - control-plane.yaml
   - state.yaml
   - events.yaml

@@ -1,5 +1,5 @@
-# Optional. Without it there is no critical path and no WorkloadsReady, and a gate does not see a rollout behind a webhook.
-# A pod's spec can hold credentials in its environment. The operator keeps none of it.
+# Optional. Without it there is no critical path, WorkloadsReady or InstallsHealthy, and a gate does not see a rollout
+# behind a webhook. A pod's spec can hold credentials in its environment. The operator keeps none of it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -15,16 +15,6 @@ rules:
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch]
-  # Which install waits for which.
-  - apiGroups: [kustomize.toolkit.fluxcd.io]
-    resources: [kustomizations]
-    verbs: [list, watch]
-  - apiGroups: [helm.toolkit.fluxcd.io]
-    resources: [helmreleases]
-    verbs: [list, watch]
-  - apiGroups: [argoproj.io]
-    resources: [applications]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,5 +1,5 @@
-// Command manifests writes the files under config/ that follow from the kustomize sources: install.yaml, and the Helm
-// templates that differ from those sources only in their namespaces.
+// Command manifests writes the role that follows from the table of kinds, and then the files under config/ that follow from
+// the kustomize sources: install.yaml, and the Helm templates that differ from those sources only in their namespaces.
 package main
 
 import (
@@ -19,10 +19,17 @@ var templates = map[string]string{
 	"metrics-service.yaml": "config/manager/metrics-service.yaml",
 }
 
+const (
+	knownKindsPath = "config/rbac/known-kinds.yaml"
+	// helm upgrade --reuse-values gives no value that an older chart lacked, hence dig.
+	workloadsEnabled = `dig "workloads" "enabled" true .Values.AsMap`
+)
+
 // optional has the condition of each source that a value of the chart can leave out.
 var optional = map[string]string{
-	// helm upgrade --reuse-values gives no value that an older chart lacked.
-	"config/rbac/workloads.yaml":     `dig "workloads" "enabled" true .Values.AsMap`,
+	"config/rbac/workloads.yaml":     workloadsEnabled,
+	"config/rbac/installs.yaml":      workloadsEnabled,
+	knownKindsPath:                   workloadsEnabled,
 	"config/rbac/control-plane.yaml": `dig "controlPlane" "readLogs" true .Values.AsMap`,
 }
 
@@ -40,6 +47,9 @@ func main() {
 }
 
 func generate() error {
+	if err := write(knownKindsPath, "internal/history/resource/kinds.go", knownKindsRole()); err != nil {
+		return err
+	}
 	for name, sources := range templates {
 		text, err := concatenate(sources)
 		if err != nil {

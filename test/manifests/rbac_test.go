@@ -10,6 +10,10 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // grants lists all that the manifests bind to anyone, a resource a line.
@@ -44,6 +48,41 @@ func grants(t *testing.T, all objects) (lines []string) {
 	return lines
 }
 
+// grantsForTheTable is what the table of kinds needs beyond the operator's own reports.
+func grantsForTheTable() (lines []string) {
+	for _, kind := range resource.Kinds {
+		if kind.Role != resource.Report {
+			lines = append(lines, "* "+strings.TrimSuffix(kind.Plural+"."+kind.Group, ".")+" list,watch")
+		}
+	}
+	return lines
+}
+
+func TestNoRowOfTheTableGrantsSecretsOrEverything(t *testing.T) {
+	for _, kind := range resource.Kinds {
+		if kind.Plural == "" || strings.ContainsAny(kind.Group+kind.Plural, "*/") || (kind.Group == "" && slices.Contains([]string{"secrets", "configmaps"}, kind.Plural)) {
+			t.Errorf("the row of %s would grant %q in the group %q", kind.Kind, kind.Plural, kind.Group)
+		}
+	}
+}
+
+func TestTheAggregatedRoleTakesTheKnownKindsAndNothingElse(t *testing.T) {
+	all := installYAML(t)
+	aggregated := all["ClusterRole/bootreport-installs"]
+	if _, has := aggregated.Object["rules"]; has {
+		t.Error("it has rules, so each apply would take away what was aggregated")
+	}
+	want := &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: map[string]string{v1alpha1.AggregateLabel: "true"}}}}
+	if diff := gocmp.Diff(want, decode[rbacv1.ClusterRole](t, aggregated).AggregationRule); diff != "" {
+		t.Error(diff)
+	}
+	for key, object := range all {
+		if is := object.GetLabels()[v1alpha1.AggregateLabel] == "true"; is != (key == "ClusterRole/bootreport-known-kinds") {
+			t.Errorf("%s is aggregated: %t", key, is)
+		}
+	}
+}
+
 // The whole list, so that no Secret, exec, proxy, wildcard or other namespace's log can be granted unnoticed.
 // docs/install.md explains each line.
 func TestLeastPrivilege(t *testing.T) {
@@ -55,7 +94,6 @@ func TestLeastPrivilege(t *testing.T) {
 		want := []string{
 			"* /metrics get",
 			"* apiservices.apiregistration.k8s.io list,watch",
-			"* applications.argoproj.io list,watch",
 			"* clusterbootstrapreports.bootreport.dev get,list,watch,create",
 			"* clusterbootstrapreports/status.bootreport.dev update",
 			"* customresourcedefinitions.apiextensions.k8s.io list,watch",
@@ -63,9 +101,7 @@ func TestLeastPrivilege(t *testing.T) {
 			"* deployments.apps list,watch",
 			"* endpointslices.discovery.k8s.io list,watch",
 			"* events list,watch",
-			"* helmreleases.helm.toolkit.fluxcd.io list,watch",
 			"* jobs.batch list,watch",
-			"* kustomizations.kustomize.toolkit.fluxcd.io list,watch",
 			"* mutatingwebhookconfigurations.admissionregistration.k8s.io list,watch",
 			"* pods list,watch",
 			"* services list,watch",
@@ -82,6 +118,8 @@ func TestLeastPrivilege(t *testing.T) {
 			controlPlane + " pods list,watch",
 			controlPlane + " pods/log get",
 		}
+		want = append(want, grantsForTheTable()...)
+		slices.Sort(want)
 		if diff := gocmp.Diff(want, grants(t, kustomize(t, dir))); diff != "" {
 			t.Errorf("%s (-allowed +granted):\n%s", dir, diff)
 		}
@@ -89,10 +127,14 @@ func TestLeastPrivilege(t *testing.T) {
 }
 
 func TestRightsThatCanBeLeftOut(t *testing.T) {
-	for dir, gone := range map[string]string{"testdata/no-workloads": `^\* (pods|events|\w+\.apps) `, "testdata/no-logs": `^kube-system `} {
+	for dir, gone := range map[string]string{"testdata/no-workloads": `^\* (pods|events|nodes|\w+\.apps|\S+\.fluxcd\.io) `, "testdata/no-logs": `^kube-system `} {
 		isGone := regexp.MustCompile(gone).MatchString
 		if !slices.ContainsFunc(grants(t, kustomize(t, config+"default")), isGone) || slices.ContainsFunc(grants(t, kustomize(t, dir)), isGone) {
 			t.Errorf("%s does not take away %s", dir, gone)
 		}
+	}
+	// It has no rules of its own, so grants does not show it.
+	if _, has := kustomize(t, "testdata/no-workloads")["ClusterRoleBinding/bootreport-installs"]; has {
+		t.Error("no-workloads leaves the aggregated role bound")
 	}
 }

@@ -118,6 +118,102 @@ subjects:
     name: bootreport
     namespace: {{ .Release.Namespace | quote }}
 ---
+{{- if dig "workloads" "enabled" true .Values.AsMap }}
+# Optional. A ClusterRole with this label adds to the kinds through which the operator follows a stuck install.
+# kube-controller-manager fills in the rules. They are left out here, so that applying this again does not empty them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bootreport-installs
+  labels:
+    app.kubernetes.io/name: bootreport
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        bootreport.dev/aggregate-to-installs: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: bootreport-installs
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: bootreport-installs
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
+---
+# A new cluster may have no kube-controller-manager yet, so the kinds that bootreport knows are also bound directly.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: bootreport-known-kinds
+  labels:
+    app.kubernetes.io/name: bootreport
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: bootreport-known-kinds
+subjects:
+  - kind: ServiceAccount
+    name: bootreport
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+---
+{{- if dig "workloads" "enabled" true .Values.AsMap }}
+# Generated from internal/history/resource/kinds.go by "make generate". DO NOT EDIT.
+# Optional. The releases, their sources, and what those can wait for. Each of the last is read only once an unready
+# object leads to it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bootreport-known-kinds
+  labels:
+    app.kubernetes.io/name: bootreport
+    bootreport.dev/aggregate-to-installs: "true"
+rules:
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, nodes, namespaces]
+    verbs: [list, watch]
+  - apiGroups: ["acme.cert-manager.io"]
+    resources: [orders, challenges]
+    verbs: [list, watch]
+  - apiGroups: ["argoproj.io"]
+    resources: [applications]
+    verbs: [list, watch]
+  - apiGroups: ["bitnami.com"]
+    resources: [sealedsecrets]
+    verbs: [list, watch]
+  - apiGroups: ["cert-manager.io"]
+    resources: [certificates, certificaterequests, issuers, clusterissuers]
+    verbs: [list, watch]
+  - apiGroups: ["external-secrets.io"]
+    resources: [externalsecrets, secretstores, clustersecretstores]
+    verbs: [list, watch]
+  - apiGroups: ["gateway.networking.k8s.io"]
+    resources: [gateways, gatewayclasses]
+    verbs: [list, watch]
+  - apiGroups: ["helm.toolkit.fluxcd.io"]
+    resources: [helmreleases]
+    verbs: [list, watch]
+  - apiGroups: ["kustomize.toolkit.fluxcd.io"]
+    resources: [kustomizations]
+    verbs: [list, watch]
+  - apiGroups: ["networking.k8s.io"]
+    resources: [ingresses]
+    verbs: [list, watch]
+  - apiGroups: ["source.toolkit.fluxcd.io"]
+    resources: [gitrepositories, ocirepositories, helmrepositories, buckets, helmcharts]
+    verbs: [list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: [storageclasses]
+    verbs: [list, watch]
+{{- end }}
+---
 # For people and tools that read reports. It is not aggregated into view: a report names Services of all namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -193,8 +289,8 @@ subjects:
     namespace: {{ .Release.Namespace | quote }}
 ---
 {{- if dig "workloads" "enabled" true .Values.AsMap }}
-# Optional. Without it there is no critical path and no WorkloadsReady, and a gate does not see a rollout behind a webhook.
-# A pod's spec can hold credentials in its environment. The operator keeps none of it.
+# Optional. Without it there is no critical path, WorkloadsReady or InstallsHealthy, and a gate does not see a rollout
+# behind a webhook. A pod's spec can hold credentials in its environment. The operator keeps none of it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -210,16 +306,6 @@ rules:
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch]
-  # Which install waits for which.
-  - apiGroups: [kustomize.toolkit.fluxcd.io]
-    resources: [kustomizations]
-    verbs: [list, watch]
-  - apiGroups: [helm.toolkit.fluxcd.io]
-    resources: [helmreleases]
-    verbs: [list, watch]
-  - apiGroups: [argoproj.io]
-    resources: [applications]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
