@@ -39,8 +39,6 @@ type Options struct {
 // source is one way of looking at the cluster.
 type source interface {
 	Run(ctx context.Context)
-	// Sync returns once everything from before the call is delivered.
-	Sync(ctx context.Context) error
 	Health() evidence.Health
 }
 
@@ -67,6 +65,8 @@ type Observer struct {
 	// hurry shortens the pause before that step.
 	hurry    chan struct{}
 	snapshot atomic.Pointer[snapshot.Snapshot]
+	// readingInstalls is true if the last step found a chain that goes on into something which has yet to be listed.
+	readingInstalls atomic.Bool
 
 	// stepping is held during a step, and guards what only steps use.
 	stepping sync.Mutex

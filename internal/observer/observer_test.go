@@ -39,6 +39,8 @@ func TestObserver(t *testing.T) {
 		{"snapshots follow the objects", snapshotsFollowObjects},
 		{"snapshots follow the workloads", snapshotsFollowWorkloads},
 		{"releases are read once their kind is served", releasesAreRead},
+		{"a resync follows a chain to its end, past silent watches", resyncFollowsAChain},
+		{"releases that never answer delay only the resync of installs", releasesThatHang},
 	} {
 		cluster.Turn(t, turn.name, func(t *testing.T, cluster *rig.Cluster) {
 			turn.play(&scene{T: t, cluster: cluster, config: rest.CopyConfig(cluster.Config)})
@@ -76,7 +78,7 @@ func resyncWithoutRights(s *scene) {
 	s.config.Impersonate.UserName = "nobody"
 	s.start(observer.Options{}, nil)
 	resync := s.resync()
-	for _, source := range []evidence.Source{evidence.Logs, evidence.Objects, evidence.Metrics, evidence.Workloads} {
+	for _, source := range []evidence.Source{evidence.Logs, evidence.Objects, evidence.Metrics, evidence.Workloads, evidence.Installs} {
 		if resync.Errors[source] == nil {
 			s.Errorf("%v caught up without the right to read", source)
 		}

@@ -9,39 +9,55 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 )
 
-// Resync catches up with all that was logged, stored or counted before the call, and probes some webhooks again. Any
-// snapshot after it holds the result.
+// Resync catches up with all that was logged, stored or counted before the call, follows each chain of unready objects to
+// its end, and probes some webhooks again. Any snapshot after it holds the result.
 func (o *Observer) Resync(ctx context.Context, webhooks webhookhealth.Selection) evidence.Resync {
+	return o.resync(ctx, webhooks, true)
+}
+
+// ResyncExceptInstalls is enough for every condition but InstallsHealthy. It takes no longer for any number of pods and
+// releases, and does not wait for a Resync that runs beside it.
+func (o *Observer) ResyncExceptInstalls(ctx context.Context, webhooks webhookhealth.Selection) evidence.Resync {
+	return o.resync(ctx, webhooks, false)
+}
+
+func (o *Observer) resync(ctx context.Context, webhooks webhookhealth.Selection, withInstalls bool) evidence.Resync {
 	resync := evidence.Resync{Errors: map[evidence.Source]error{}}
 	var mu sync.Mutex
-	var syncs sync.WaitGroup
-	for name := range o.sources {
-		syncs.Go(func() {
-			if err := o.sync(ctx, name, webhooks); err != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				resync.Errors[name] = err
-			}
-		})
+	note := func(name evidence.Source, err error) (ok bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil {
+			resync.Errors[name] = err
+		}
+		return err == nil
 	}
-	syncs.Wait()
+	var mirrors, others sync.WaitGroup
+	others.Go(func() { note(evidence.Logs, o.syncLogs(ctx)) })
+	others.Go(func() { note(evidence.Metrics, o.metrics.Sync(ctx)) })
+	mirrors.Go(func() { note(evidence.Workloads, o.workloads.Sync(ctx)) })
+	mirrors.Go(func() {
+		if note(evidence.Objects, o.objects.Sync(ctx)) {
+			others.Go(func() { note(evidence.Objects, o.recheck(ctx, webhooks)) })
+		}
+	})
+	mirrors.Wait()
+	if withInstalls {
+		note(evidence.Installs, o.syncInstalls(ctx))
+	}
+	others.Wait()
 	o.step()
 	o.requestStep() // What was read may have made probes due.
 	return resync
 }
 
-func (o *Observer) sync(ctx context.Context, name evidence.Source, webhooks webhookhealth.Selection) error {
-	if name == evidence.Logs {
-		select {
-		case <-o.logsStarted:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+func (o *Observer) syncLogs(ctx context.Context) error {
+	select {
+	case <-o.logsStarted:
+		return o.logs.Sync(ctx)
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	if err := o.sources[name].Sync(ctx); err != nil || name != evidence.Objects {
-		return err
-	}
-	return o.recheck(ctx, webhooks)
 }
 
 // recheck probes the webhooks as the objects now show them.

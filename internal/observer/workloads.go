@@ -2,7 +2,6 @@ package observer
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -81,7 +80,7 @@ func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (re
 		o.selections = o.objects.Selections(news.webhooks)
 	}
 
-	access, releases := o.workloads.Access(), o.workloads.Releases()
+	access := o.workloads.Access()
 	last := cmp.Or(o.workloadsNow, &snapshot.Workloads{Graph: &waitgraph.Graph{}})
 	sink, graph, behind := &o.workloadSink, last.Graph, last.Behind
 	sink.mu.Lock()
@@ -103,29 +102,11 @@ func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (re
 	if graph != last.Graph || !maps.EqualFunc(last.Behind, behind, slices.Equal) {
 		o.workloadsNow = &snapshot.Workloads{Graph: graph, Behind: behind}
 	}
-	wanted, nextWanted := graph.Wanted(sink.now())
-	o.workloads.Follow(wanted)
-	allTried := !releases.Starting() && !o.workloads.Releases().Starting()
-	o.installsRead = o.installsRead || (allTried && sight == workload.SeesAll && o.installs != nil)
-	cluster.Health[evidence.Installs] = evidence.Health{Working: o.installsRead && releases.Err == nil, Err: releases.Err}
+	nextWanted := o.followChains(cluster, graph)
 
 	cluster.OperatorAhead = o.serverClock.ahead().Round(time.Second)
 	if next = evidence.Earliest(next, nextWanted); !next.IsZero() {
 		next = next.Add(o.serverClock.ahead())
 	}
 	return revision, next
-}
-
-// AwaitWorkloads returns once the pods, Events and releases have been read, or cannot be. A resync does not wait for those.
-func (o *Observer) AwaitWorkloads(ctx context.Context) {
-	for ctx.Err() == nil {
-		cluster := &o.Snapshot().Cluster
-		objectsListed := !cluster.Health[evidence.Objects].Starting() // They say which kinds of release exist.
-		if cluster.Health[evidence.Workloads].Err != nil || (objectsListed && !cluster.Pods.Starting() && !cluster.Health[evidence.Installs].Starting()) {
-			break
-		}
-		o.sleep(ctx, o.clock.Now().Add(stepPause), nil)
-		o.requestStep()
-	}
-	o.step()
 }

@@ -20,6 +20,8 @@ const (
 	relistPause    = 100 * time.Millisecond
 	retryPause     = time.Second
 	forbiddenPause = 5 * time.Second
+	// maxOptionalPause is how long a new permission for an optional resource may take to have an effect.
+	maxOptionalPause = time.Minute
 
 	watchSeconds      = 600
 	watchStartTimeout = 10 * time.Second
@@ -56,15 +58,21 @@ func (m *Mirror[T]) prepareRetry(err error) time.Duration {
 	}
 	// An apiserver that was down may come back on a restored etcd. It would accept a watch from a resourceVersion that
 	// it has yet to reach, and send nothing.
-	if grace.IsOutage(err) {
+	// Whoever may list but not watch sees the changes of an optional resource with each new list.
+	if grace.IsOutage(err) || (m.Optional && apierrors.IsForbidden(err)) {
 		m.listAgain()
 	}
 	refusedBefore := apierrors.IsForbidden(err) && !m.Health().Working
 	m.note(err)
-	if refusedBefore {
-		return forbiddenPause
+	if !refusedBefore {
+		m.refusals = 0
+		return retryPause
 	}
-	return retryPause
+	m.refusals++
+	if m.Optional {
+		return min(time.Duration(m.refusals)*forbiddenPause, maxOptionalPause)
+	}
+	return forbiddenPause
 }
 
 // follow lists if it must, and then applies the events of one watch.
@@ -116,6 +124,9 @@ func (m *Mirror[T]) relist(ctx context.Context) error {
 	if m.Remove != nil {
 		maps.Copy(entries, m.halfListed)
 		m.halfListed = entries
+	}
+	if m.Optional && m.Health().Err != nil && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
+		m.clear()
 	}
 	return err
 }

@@ -44,6 +44,9 @@ type Options struct {
 	Metadata Lister[*metav1.PartialObjectMetadataList]
 	// Changed is called when what is kept, or the ability to read it, has changed.
 	Changed func()
+	// Optional is for a resource that may be refused for good. It is then asked for less and less often, and its objects
+	// are removed, since nothing would show their changes.
+	Optional bool
 }
 
 // Mirror holds a T for each object.
@@ -62,6 +65,8 @@ type Mirror[T any] struct {
 	keep  func(metav1.Object) T
 	// halfListed is what Set was given by lists that then failed. Only Run uses it.
 	halfListed map[types.UID]entry[T]
+	// refusals counts the attempts in a row that were refused. Only Run uses it.
+	refusals int
 
 	// mu guards the rest. No function of the caller's is called under it, except the one given to Each.
 	mu      sync.Mutex
@@ -154,6 +159,21 @@ func (m *Mirror[T]) replace(entries map[types.UID]entry[T], at uint64) {
 		}
 		return changed
 	})
+}
+
+// clear removes every object.
+func (m *Mirror[T]) clear() {
+	m.replace(map[types.UID]entry[T]{}, 0)
+	m.listAgain()
+}
+
+// Discard removes every object of a mirror whose Run has ended for good, and ends any Sync.
+func (m *Mirror[T]) Discard() {
+	m.update(func() bool {
+		m.health = grace.Tracker{}
+		return m.health.Note(fmt.Errorf("%s are no longer watched", m.Resource), time.Now())
+	})
+	m.clear()
 }
 
 // store keeps an entry, and reports whether its value differs from the one before. It needs mu.

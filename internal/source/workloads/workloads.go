@@ -1,11 +1,10 @@
-// Package workloads follows pods, their owners, Events and the releases of GitOps tools, and hands on the few fields of
-// each that are used.
+// Package workloads follows pods, their owners, Events, the releases of GitOps tools and what those wait for, and hands on
+// the few fields of each that are used.
 package workloads
 
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -20,7 +19,6 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bootreport/bootreport/internal/evidence"
-	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/kube/mirror"
 )
@@ -44,7 +42,7 @@ type Sink interface {
 
 type objectMirror = mirror.Mirror[workload.Object]
 
-// Source judges with the owners alone. The rest only explains, so no gate waits for it.
+// Source has the owners, for which any gate may wait, and the rest, for which only InstallsHealthy does.
 type Source struct {
 	clients      Clients
 	sink         Sink
@@ -53,9 +51,8 @@ type Source struct {
 	// wake has a token when there may be a mirror to start or to stop.
 	wake chan struct{}
 
-	mu sync.Mutex
-	// custom has a mirror for each kind that is followed.
-	custom map[resource.Type]*objectMirror
+	mu    sync.Mutex
+	kinds map[schema.GroupResource]*followedKind
 }
 
 // New returns a source that has not begun to read.
@@ -89,62 +86,32 @@ func (s *Source) changed() {
 	s.sink.HealthChanged()
 }
 
-// Follow says which other kinds to list and watch from now on.
-func (s *Source) Follow(wanted []resource.Type) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(wanted) == len(s.custom) && !slices.ContainsFunc(wanted, func(kind resource.Type) bool { return s.custom[kind] == nil }) {
-		return
-	}
-	custom := map[resource.Type]*objectMirror{}
-	for _, kind := range wanted {
-		custom[kind] = s.custom[kind]
-		if custom[kind] == nil {
-			// An inventory or a status can be large.
-			m := mirror.New(s.clients.Dynamic.Resource(kind.Resource), workload.KeepResource, s.options(kind.Resource, 50))
-			m.Set, m.Remove = s.sink.Set, s.sink.Remove
-			custom[kind] = m
-		}
-	}
-	s.custom = custom
-	s.changed()
-}
-
-// Access says which of those kinds can be read.
-func (s *Source) Access() *resource.Access {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	access := &resource.Access{Listed: map[string]bool{}, Refused: map[string]error{}}
-	for kind, m := range s.custom {
-		if health := m.Health(); health.Working {
-			access.Listed[kind.Kind] = true
-		} else if health.Err != nil {
-			access.Refused[kind.Kind] = health.Err
-		}
-	}
-	return access
-}
-
 // Run reads until ctx ends. Owners, pods and Events are listed in that order, so that each is known by the time that the next
 // speaks of it, and so that an operator without these permissions does not keep asking for all of them.
 func (s *Source) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	stops := map[*objectMirror]context.CancelFunc{}
+	// Each of these returns once its mirror has ended.
+	stops := map[*objectMirror]func(){}
 	for ctx.Err() == nil {
-		wanted := map[*objectMirror]bool{}
-		for _, m := range s.due(stops) {
-			wanted[m] = true
-			if stops[m] == nil {
-				mirrorCtx, stop := context.WithCancel(ctx)
-				stops[m] = stop
-				running.Go(func() { m.Run(mirrorCtx) })
+		due := s.due(stops[s.pods] != nil)
+		// These go first, so that they cannot remove what a new mirror of the same kind has listed.
+		for m, stop := range stops {
+			if !slices.Contains(due, m) {
+				stop()
+				m.Discard()
+				delete(stops, m)
 			}
 		}
-		for m, stop := range stops {
-			if !wanted[m] {
-				stop()
-				delete(stops, m)
+		for _, m := range due {
+			if stops[m] == nil {
+				mirrorCtx, cancel := context.WithCancel(ctx)
+				ended := make(chan struct{})
+				stops[m] = func() { cancel(); <-ended }
+				running.Go(func() {
+					defer close(ended)
+					m.Run(mirrorCtx)
+				})
 			}
 		}
 		select {
@@ -155,22 +122,19 @@ func (s *Source) Run(ctx context.Context) {
 }
 
 // due returns the mirrors that should run.
-func (s *Source) due(started map[*objectMirror]context.CancelFunc) []*objectMirror {
+func (s *Source) due(podsStarted bool) []*objectMirror {
 	due := slices.Clone(s.owners)
-	if started[s.pods] == nil && !s.Health().Working {
+	if !podsStarted && !s.Health().Working {
 		return due
 	}
-	due = append(append(due, s.pods), s.customMirrors()...)
+	due = append(due, s.pods)
+	for _, kind := range s.followed() {
+		due = append(due, kind.objectMirror)
+	}
 	if !s.pods.Health().Starting() {
 		due = append(due, s.events)
 	}
 	return due
-}
-
-func (s *Source) customMirrors() []*objectMirror {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.custom))
 }
 
 // Sync returns once every change to an owner that was stored before the call has reached the sink.
@@ -186,17 +150,4 @@ func (s *Source) Details() evidence.Health {
 		return evidence.Health{}
 	}
 	return evidence.Health{Working: pods.Working && events.Working, Err: cmp.Or(pods.Err, events.Err)}
-}
-
-// Releases is the health of the kinds that are followed. One that only a chain leads to may be refused.
-func (s *Source) Releases() evidence.Health {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var needed []*objectMirror
-	for kind, m := range s.custom {
-		if resource.KindOf(kind.Kind).IsAlwaysListed() || m.Health().Starting() {
-			needed = append(needed, m)
-		}
-	}
-	return mirror.WorstHealth(needed)
 }

@@ -18,7 +18,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
@@ -46,6 +45,10 @@ func TestSource(t *testing.T) {
 		"owners-only":    syncsWithoutPods,
 		"lost-rights":    failsToSyncWithoutRights,
 		"late-kind":      followsAKindWhileItIsServed,
+		"new-version":    followsAKindIntoItsNextVersion,
+		"silent-kind":    syncsKindsPastSilentWatches,
+		"refused-kind":   followsAKindOnceItMay,
+		"namesakes":      twoKindsOfOneName,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -123,10 +126,11 @@ func syncsWithoutPods(s *scene) {
 	_, owners := s.createOwners()
 	s.allow(append([]string{"events"}, ownerResources...)...)
 	s.start()
-	s.source.Follow([]resource.Type{{Kind: resource.KindApplication, Resource: schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}}})
+	s.source.Follow([]resource.Type{{Kind: resource.KindApplication, Resource: schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}}}, s.source.Access())
 	s.until("pods, Events and releases have been tried", func() bool { return !s.source.Details().Starting() && !s.source.Releases().Starting() })
 	s.expectRefusal("Details", s.source.Details().Err, "pods")
 	s.expectRefusal("Releases", s.source.Releases().Err, "applications")
+	s.expectRefusal("SyncInstalls", s.source.SyncInstalls(s.Context()), "pods")
 
 	s.must(s.source.Sync(s.Context()))
 	s.must(s.lacks(owners...))
@@ -146,41 +150,6 @@ func failsToSyncWithoutRights(s *scene) {
 	}
 	s.allow(ownerResources...)
 	s.must(s.source.Sync(s.Context()))
-}
-
-func followsAKindWhileItIsServed(s *scene) {
-	crd := rig.CRD("helm.toolkit.fluxcd.io", resource.KindHelmRelease, nil)
-	kind := resource.Type{Kind: resource.KindHelmRelease, Resource: schema.GroupVersionResource{Group: crd.Spec.Group, Version: "v1", Resource: crd.Spec.Names.Plural}}
-	create := func(name string) {
-		release := &unstructured.Unstructured{}
-		release.SetGroupVersionKind(kind.Resource.GroupVersion().WithKind(resource.KindHelmRelease))
-		release.SetNamespace(s.name)
-		release.SetName(name)
-		s.must(rig.Eventually(s.Context(), func(ctx context.Context) error { return s.cluster.Client.Create(ctx, release) }))
-	}
-	s.start()
-	s.until("pods and Events are followed", func() bool { return s.source.Details().Working })
-	if health := s.source.Releases(); !health.Working {
-		s.Errorf("with no kind to follow, the health is %+v", health)
-	}
-
-	s.must(s.cluster.Client.Create(s.Context(), crd))
-	create("first")
-	s.source.Follow([]resource.Type{kind})
-	s.until("the kind is followed", func() bool { return s.source.Releases().Working })
-	s.source.Follow([]resource.Type{kind})
-	if health := s.source.Releases(); !health.Working {
-		s.Errorf("following the same kind began again: %+v", health)
-	}
-	create("second")
-	s.await("HelmRelease/first", "HelmRelease/second")
-
-	s.source.Follow(nil)
-	s.until("its watch has ended", func() bool {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.watches[kind.Resource.Resource] == 0
-	})
 }
 
 // scene is a source, its sink, and the network between it and the apiserver.
