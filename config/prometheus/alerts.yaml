@@ -34,6 +34,13 @@ spec:
           annotations:
             summary: The report {{ $labels.report }} has timed out or needs a person.
             description: kubectl bootreport show {{ $labels.report }} says what it waits for.
+        - alert: InstallStuck
+          expr: bootreport_stuck_roots > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: An install or a workload is stuck.
+            description: kubectl bootreport show names each root, what it blocks and the fix.
         - alert: WebhookFailing
           expr: bootreport_webhook_gaps_open > 0
           for: 5m

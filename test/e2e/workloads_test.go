@@ -81,7 +81,7 @@ func (s story) slowInstall(t *testing.T) {
 		recording = kept
 	}
 	_, err := s.try("kubectl-bootreport", "record", "--save", recording, "--", "sh", "testdata/install.sh")
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || !strings.Contains(err.Error(), "Stuck on 1 workload") {
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || !strings.Contains(err.Error(), "Stuck on Secret/"+testNamespace+"/worker-tls") {
 		t.Fatalf("record gave %v, want the status of kubectl and a report", err)
 	}
 	t.Log(err)

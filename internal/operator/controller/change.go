@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -19,7 +20,7 @@ const (
 	noChange change = iota
 	// countChange moves only counts and times.
 	countChange
-	// newsChange is a new gap, episode or component, or a new reason or message.
+	// newsChange is a new gap, episode or component, a root that is new, different or gone, or a new reason or message.
 	newsChange
 	// conditionChange gives a condition another status, such as Ready turning True again.
 	conditionChange
@@ -44,17 +45,36 @@ func classify(old, updated *reportStatus) change {
 	return noChange
 }
 
+// onlyInstallBeganOrEnded reports whether two statuses differ in InstallsHealthy, and neither says more than whether an
+// install is under way.
+func onlyInstallBeganOrEnded(old, updated *reportStatus) bool {
+	reasons := []string{reasonOfInstalls(old), reasonOfInstalls(updated)}
+	return slices.Contains(reasons, v1alpha1.ReasonInstalling) && slices.Contains(reasons, v1alpha1.ReasonNothingStuck)
+}
+
+func reasonOfInstalls(s *reportStatus) string {
+	return cmp.Or(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInstallsHealthy), &metav1.Condition{}).Reason
+}
+
+// withInstallsOf returns a copy of a status that has the InstallsHealthy of another.
+func withInstallsOf(s, other *reportStatus) *reportStatus {
+	copied := *s
+	copied.Conditions = slices.Clone(s.Conditions)
+	*meta.FindStatusCondition(copied.Conditions, v1alpha1.ConditionInstallsHealthy) = *meta.FindStatusCondition(other.Conditions, v1alpha1.ConditionInstallsHealthy)
+	return &copied
+}
+
 func sameStatuses(a, b *reportStatus) bool {
 	return slices.EqualFunc(a.Conditions, b.Conditions, func(a, b metav1.Condition) bool { return a.Type == b.Type && a.Status == b.Status })
 }
 
 func sameNews(a, b *reportStatus) bool {
-	sameWords := func(a, b metav1.Condition) bool { return a.Reason == b.Reason && a.Message == b.Message }
 	sameGapState := func(a, b v1alpha1.WebhookGap) bool { return a.State == b.State }
 	return a.Summary.Components == b.Summary.Components &&
 		a.Summary.WebhookGaps == b.Summary.WebhookGaps &&
 		a.Summary.EtcdEpisodes == b.Summary.EtcdEpisodes &&
 		blockedInBoth(a, b) && blockedInBoth(b, a) &&
+		sameRoots(a.Stuck, b.Stuck) &&
 		len(a.APIServers) == len(b.APIServers) &&
 		len(a.Coverage.Holes) == len(b.Coverage.Holes) &&
 		slices.Equal(a.Coverage.BlindSpots, b.Coverage.BlindSpots) &&
@@ -63,6 +83,22 @@ func sameNews(a, b *reportStatus) bool {
 		slices.EqualFunc(a.WebhookGaps, b.WebhookGaps, sameGapState) &&
 		equality.Semantic.DeepEqual(a.Webhooks, b.Webhooks) &&
 		equality.Semantic.DeepEqual(a.WebhookDowntime, b.WebhookDowntime)
+}
+
+// sameWords leaves out the messages about installs. Which object those name first changes all through a large install, and
+// their news is in the roots.
+func sameWords(a, b metav1.Condition) bool {
+	aboutInstalls := a.Reason == v1alpha1.ReasonStuck || a.Reason == v1alpha1.ReasonInstalling
+	return a.Reason == b.Reason && (aboutInstalls || a.Message == b.Message)
+}
+
+// sameRoots leaves out what waits for each root, and the order that follows from that.
+func sameRoots(a, b []v1alpha1.Stuck) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(s v1alpha1.Stuck) bool {
+		return !slices.ContainsFunc(b, func(other v1alpha1.Stuck) bool {
+			return other.Root == s.Root && other.Cause == s.Cause && other.Detail == s.Detail
+		})
+	})
 }
 
 // blockedInBoth reports whether each rollout that is blocked in a is blocked for the same cause in b. On a large cluster some

@@ -15,6 +15,7 @@ import (
 // ordinaryWaits are the reasons for which a healthy cluster is not Ready yet.
 var ordinaryWaits = []string{
 	v1alpha1.ReasonProbing, v1alpha1.ReasonSettling, v1alpha1.ReasonStabilizing, v1alpha1.ReasonPending, v1alpha1.ReasonWorkloadProgressing,
+	v1alpha1.ReasonInstalling,
 }
 
 // announce emits an Event for each condition that has changed. Flux shows only that a report is not ready, so Events

@@ -31,6 +31,7 @@ var (
 	webhooks      = prometheus.NewDesc("bootreport_webhooks", "Registered webhooks, as probes and counters show them.", []string{"state"}, nil)
 	failedCalls   = prometheus.NewDesc("bootreport_webhook_failed_calls_total", "Failed calls to admission webhooks in the history.", []string{"policy"}, nil)
 	etcdEpisodes  = prometheus.NewDesc("bootreport_etcd_episodes", "etcd stalls and outages in the history.", nil, nil)
+	stuckRoots    = prometheus.NewDesc("bootreport_stuck_roots", "Roots that installs are stuck on.", nil, nil)
 	logLines      = prometheus.NewDesc("bootreport_log_lines_total", "Log lines read by this process.", nil, nil)
 	holes         = prometheus.NewDesc("bootreport_coverage_holes", "Stretches of log that could not be read.", nil, nil)
 )
@@ -55,9 +56,12 @@ func observeConditions(name string, all []metav1.Condition) {
 		}
 	}
 	set(v1alpha1.ConditionStalled, stalled)
-	if meta.FindStatusCondition(all, v1alpha1.ConditionWorkloadsReady) == nil {
+	for _, condition := range v1alpha1.RequirableConditions() {
+		if meta.FindStatusCondition(all, condition) != nil {
+			continue
+		}
 		for _, status := range statuses {
-			conditions.DeleteLabelValues(name, v1alpha1.ConditionWorkloadsReady, string(status))
+			conditions.DeleteLabelValues(name, condition, string(status))
 		}
 	}
 }
@@ -90,7 +94,7 @@ func registerMetrics(registry prometheus.Registerer, c collector) {
 }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{buildInfo, apiServerPods, components, openGaps, webhooks, failedCalls, etcdEpisodes, logLines, holes} {
+	for _, desc := range []*prometheus.Desc{buildInfo, apiServerPods, components, openGaps, webhooks, failedCalls, etcdEpisodes, stuckRoots, logLines, holes} {
 		out <- desc
 	}
 }
@@ -117,6 +121,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(openGaps, sum.OpenWebhookGaps)
 	gauge(etcdEpisodes, sum.EtcdEpisodes)
 	gauge(holes, int64(len(status.Coverage.Holes))+status.Omitted.Holes)
+	if installsAreSeen(&status) {
+		gauge(stuckRoots, int64(len(status.Stuck))+status.Omitted.Stuck)
+	}
 	counter(failedCalls, sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyIgnore))
 	counter(failedCalls, sum.FailedWebhookCalls-sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyFail))
 	counter(logLines, int64(c.lines()))
@@ -129,4 +136,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for state, n := range byState {
 		gauge(webhooks, n, string(state))
 	}
+}
+
+// installsAreSeen is false while no root is known only because the objects have not been read.
+func installsAreSeen(s *reportStatus) bool {
+	c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInstallsHealthy)
+	return c != nil && (c.Status != metav1.ConditionUnknown || c.Reason == v1alpha1.ReasonInstalling)
 }

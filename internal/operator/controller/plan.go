@@ -29,6 +29,10 @@ type situation struct {
 	withheld bool
 	// sameHistory is true if the stored status is our own, and the history has had no news since we wrote it.
 	sameHistory bool
+	// waitsForInstalls is true if the report's readyWhen names InstallsHealthy.
+	waitsForInstalls bool
+	// readingInstalls is true until this process has followed every chain to its end.
+	readingInstalls bool
 
 	pacing         pacing
 	budgetBalance  float64
@@ -60,7 +64,7 @@ type decision struct {
 
 // plan decides whether and when to write a status. It is pure.
 func plan(s situation) decision {
-	d := decision{change: classify(s.stored, s.judged), needsResync: !s.resynced && (s.firstVerdict || s.withheld)}
+	d := decision{change: s.change(), needsResync: !s.resynced && (s.firstVerdict || s.withheld)}
 	switch {
 	case d.needsResync && s.mustWaitForBudget(d.change):
 		// A resync now would be too old by the time of the write.
@@ -69,12 +73,23 @@ func plan(s situation) decision {
 		d.action, d.why = waitForResync, "a first verdict, and any condition that turns True, need a fresh resync"
 	case d.change == noChange:
 		d.action = doNothing
-	case d.change == countChange && s.sameHistory && !workloadRecovered(s.stored, s.judged):
+	case d.change < conditionChange && s.readingInstalls && len(s.stored.Stuck) > 0:
+		d.action, d.why = doNothing, "its messages would lose their root while the installs are being read"
+	case d.change == countChange && s.sameHistory && !workloadRecovered(s.stored, s.judged) && !onlyInstallBeganOrEnded(s.stored, s.judged):
 		d.action, d.why = doNothing, "the history has no news, so counts and times go out with the next change"
 	default:
 		return s.schedule(d)
 	}
 	return d
+}
+
+// change paces the beginning and the end of an install like a count, unless the report waits for installs. On a busy cluster
+// they would otherwise rewrite every report, and use up the budget that a gate needs to open again.
+func (s situation) change() change {
+	if !s.waitsForInstalls && onlyInstallBeganOrEnded(s.stored, s.judged) {
+		return max(countChange, classify(s.stored, withInstallsOf(s.judged, s.stored)))
+	}
+	return classify(s.stored, s.judged)
 }
 
 // mustWaitForBudget reports whether a write is waiting for the budget, and no result of a resync could make it urgent.

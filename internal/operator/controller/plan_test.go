@@ -36,6 +36,21 @@ func etcdUnknown(s *reportStatus)   { s.Conditions[0].Status = "Unknown" }
 func etcdFalse(s *reportStatus)     { s.Conditions[0].Status = "False" }
 func newGeneration(s *reportStatus) { s.ObservedGeneration++ }
 
+func installs(status metav1.ConditionStatus, reason string) edit {
+	return func(s *reportStatus) {
+		s.Conditions = append(s.Conditions, metav1.Condition{Type: v1alpha1.ConditionInstallsHealthy, Status: status, Reason: reason})
+		if reason == v1alpha1.ReasonStuck {
+			s.Stuck = []v1alpha1.Stuck{{Root: "Issuer/shop/ca"}}
+		}
+	}
+}
+
+var (
+	nothingStuck = installs("True", v1alpha1.ReasonNothingStuck)
+	installing   = installs("Unknown", v1alpha1.ReasonInstalling)
+	stuckOnOne   = installs("False", v1alpha1.ReasonStuck)
+)
+
 func TestClassify(t *testing.T) {
 	for name, tc := range map[string]struct {
 		edit edit
@@ -54,6 +69,34 @@ func TestClassify(t *testing.T) {
 		"a new request":     {func(s *reportStatus) { s.LastHandledRequest = "now" }, urgentChange},
 	} {
 		if got := classify(statusWith(), statusWith(tc.edit)); got != tc.want {
+			t.Errorf("%s: got %d, want %d", name, got, tc.want)
+		}
+	}
+}
+
+func TestWhatIsNewsOfInstalls(t *testing.T) {
+	stuck := func(s *reportStatus) {
+		s.Conditions[1].Reason, s.Conditions[1].Message = v1alpha1.ReasonStuck, "Issuer/shop/ca: not found."
+		s.Stuck = []v1alpha1.Stuck{
+			{Root: "Issuer/shop/ca", Cause: v1alpha1.StuckAbsent}, {Root: "HelmRelease/shop/api", Cause: v1alpha1.StuckFailed, Detail: "InstallFailed"},
+		}
+	}
+	for name, tc := range map[string]struct {
+		edit edit
+		want change
+	}{
+		"a new root":                   {func(s *reportStatus) { s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Node/a"}) }, newsChange},
+		"a root ends":                  {func(s *reportStatus) { s.Stuck = s.Stuck[:1] }, newsChange},
+		"another root":                 {func(s *reportStatus) { s.Stuck[1].Root = "Node/a" }, newsChange},
+		"a cause":                      {func(s *reportStatus) { s.Stuck[1].Cause = v1alpha1.StuckGaveUp }, newsChange},
+		"a detail":                     {func(s *reportStatus) { s.Stuck[1].Detail = "UpgradeFailed" }, newsChange},
+		"a chain":                      {func(s *reportStatus) { s.Stuck[0].Chain = []string{"Certificate/shop/api"} }, countChange},
+		"what a root blocks":           {func(s *reportStatus) { s.Stuck[0].Blocks = []string{"Certificate/shop/api"} }, countChange},
+		"since":                        {func(s *reportStatus) { s.Stuck[0].Since = new(metav1.NewMicroTime(start)) }, countChange},
+		"the order":                    {func(s *reportStatus) { slices.Reverse(s.Stuck) }, countChange},
+		"the root that is named first": {func(s *reportStatus) { s.Conditions[1].Message = "HelmRelease/shop/api: InstallFailed." }, countChange},
+	} {
+		if got := classify(statusWith(stuck), statusWith(stuck, tc.edit)); got != tc.want {
 			t.Errorf("%s: got %d, want %d", name, got, tc.want)
 		}
 	}
@@ -102,6 +145,27 @@ func TestPlan(t *testing.T) {
 			situation{judged: statusWith(moreFailures), budgetBalance: full / 3}, decision{action: writeLater, writeAt: after(2)},
 		},
 		"news is not spaced out": {situation{judged: statusWith(gapQuiet), pacing: justWritten, sameHistory: true}, writes},
+
+		"an install that begins is paced like a count": {
+			situation{stored: statusWith(nothingStuck), judged: statusWith(installing), pacing: justWritten, budgetBalance: full},
+			decision{action: writeLater, writeAt: after(1)},
+		},
+		"an install that ends is written, although the history has no news": {
+			situation{stored: statusWith(installing), judged: statusWith(nothingStuck), sameHistory: true, budgetBalance: full}, writes,
+		},
+		"an install that begins is written at once to a report that waits for installs": {
+			situation{stored: statusWith(nothingStuck), judged: statusWith(installing), pacing: justWritten, waitsForInstalls: true}, writes,
+		},
+		"an install that begins does not delay a False": {
+			situation{stored: statusWith(nothingStuck), judged: statusWith(installing, etcdFalse), pacing: justWritten}, writes,
+		},
+		"a root is written at once to any report": {situation{stored: statusWith(nothingStuck), judged: statusWith(stuckOnOne), pacing: justWritten}, writes},
+		"a restart keeps the words about a root until it has read the installs": {
+			situation{stored: statusWith(stuckOnOne), judged: statusWith(stuckOnOne, gapQuiet), readingInstalls: true}, decision{action: doNothing},
+		},
+		"a condition does not wait for the installs to be read": {
+			situation{stored: statusWith(stuckOnOne), judged: statusWith(stuckOnOne, readyAgain), resynced: true, readingInstalls: true}, writes,
+		},
 
 		"news waits for the budget": {
 			situation{judged: statusWith(gapQuiet), budgetBalance: inDebt}, decision{action: writeLater, writeAt: after(3), paidAt: after(3)},

@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ type evidenceSource interface {
 	Snapshot() *snapshot.Snapshot
 	Want(report string, wants webhookhealth.Wants)
 	Resync(ctx context.Context, probed webhookhealth.Selection) evidence.Resync
+	ResyncExceptInstalls(ctx context.Context, probed webhookhealth.Selection) evidence.Resync
 }
 
 // reconciler is the one place that writes a status.
@@ -36,8 +38,10 @@ type reconciler struct {
 	recorder events.EventRecorder
 	reports  *reportCache
 	observer evidenceSource
-	resyncer *resyncer
-	budget   budget
+	// installsResyncer serves the reports that wait for InstallsHealthy, and resyncer the rest. They run side by side, since
+	// catching up with every install takes long, and no other report may wait for that.
+	resyncer, installsResyncer *resyncer
+	budget                     budget
 
 	writesInFlight atomic.Int32
 	// judgingTime is the nanoseconds spent in judge since the last round began.
@@ -52,9 +56,20 @@ type reconciler struct {
 func newReconciler(clk clock.PassiveClock, reports *reportCache, recorder events.EventRecorder, source evidenceSource) *reconciler {
 	return &reconciler{
 		clock: clk, client: reports.client, recorder: recorder, reports: reports,
-		observer: source, resyncer: newResyncer(clk, source.Resync),
+		observer: source, resyncer: newResyncer(clk, source.ResyncExceptInstalls), installsResyncer: newResyncer(clk, source.Resync),
 		budget: newBudget(), states: map[string]*reportState{},
 	}
+}
+
+func waitsForInstalls(report *v1alpha1.ClusterBootstrapReport) bool {
+	return slices.Contains(report.Spec.ReadyWhen, v1alpha1.ConditionInstallsHealthy)
+}
+
+func (r *reconciler) resyncerOf(report *v1alpha1.ClusterBootstrapReport) *resyncer {
+	if waitsForInstalls(report) {
+		return r.installsResyncer
+	}
+	return r.resyncer
 }
 
 // arming is what a verdict answers. A change to either part arms the report again.
@@ -177,7 +192,7 @@ func (r *reconciler) gather(name string) (inputs, bool) {
 	in.object = state.takeIn(stored, in.now)
 
 	// The resync is read first, so that the snapshot is at least as new as what the resync confirms.
-	in.resynced = r.resyncer.endedRecently(state.resync)
+	in.resynced = r.resyncerOf(in.object).endedRecently(state.resync)
 	in.snapshot = r.observer.Snapshot()
 	return in, true
 }
@@ -247,8 +262,9 @@ func (r *reconciler) situation(in inputs, result status.Result) situation {
 	return situation{
 		now: in.now, stored: &in.object.Status, judged: &result.Status, judgedBytes: result.Bytes,
 		firstVerdict: !in.state.hasVerdict, resynced: in.resynced, withheld: result.Withheld,
-		sameHistory: lastWrite != nil && lastWrite.historyRevision == in.snapshot.Revision,
-		pacing:      in.state.pacing, budgetBalance: r.budget.balance(in.now), writesInFlight: int(r.writesInFlight.Load()),
+		sameHistory:      lastWrite != nil && lastWrite.historyRevision == in.snapshot.Revision,
+		waitsForInstalls: waitsForInstalls(in.object), readingInstalls: in.snapshot.Cluster.Health[evidence.Installs].Starting(),
+		pacing: in.state.pacing, budgetBalance: r.budget.balance(in.now), writesInFlight: int(r.writesInFlight.Load()),
 	}
 }
 
@@ -257,7 +273,7 @@ func (r *reconciler) prepare(ctx context.Context, in inputs, next decision, resu
 	state := in.state
 	switch {
 	case next.needsResync:
-		state.resync = r.resyncer.join(in.object.Name, state.resync, state.needsProbe(result))
+		state.resync = r.resyncerOf(in.object).join(in.object.Name, state.resync, state.needsProbe(result))
 	case !in.resynced:
 		state.resync = nil
 	}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -28,6 +29,8 @@ func TestTwoReports(t *testing.T) {
 		"a restart closes one and leaves the other open":           restartWithOneBroken,
 		"a verdict on an old spec is not stored":                   staleCache,
 		"one is deleted and made again beside the other":           deletedAndMadeAgain,
+		"one opens while the other catches up with the installs":   gateBesideInstalls,
+		"installs that cannot catch up keep one shut":              installsCannotCatchUp,
 		"each waits out its own stableFor":                         ownStableFor,
 	} {
 		t.Run(name, func(t *testing.T) { play(newStory(t, c)) })
@@ -50,6 +53,37 @@ func oneResyncOpensBoth(s *story) {
 	s.expectNoWrite("a")
 	s.expectNoWrite("b")
 	s.expectNoResync()
+}
+
+func gateBesideInstalls(s *story) {
+	s.gate("a", "")
+	s.create("installs", "readyWhen: [InstallsHealthy]")
+	s.reconcile("installs")
+	s.expectNoResync()
+	s.observer.duringResync = func() {
+		s.settle("a", "installs")
+		s.expectReady("a", yes)
+		s.expectReady("installs", notJudged)
+	}
+	s.resyncWith(s.reconciler.installsResyncer)
+	s.expectWoken("installs")
+	s.reconcile("installs")
+	s.expectReady("installs", yes)
+}
+
+func installsCannotCatchUp(s *story) {
+	s.create("installs", "readyWhen: [InstallsHealthy]")
+	settle := func() {
+		s.reconcile("installs")
+		s.resyncWith(s.reconciler.installsResyncer)
+		s.reconcile("installs")
+	}
+	s.observer.installsErr = errors.New("the watch has not caught up")
+	settle()
+	s.expectReady("installs", metav1.ConditionUnknown)
+	s.observer.installsErr = nil
+	settle()
+	s.expectReady("installs", yes)
 }
 
 func resyncOfAnother(s *story) {

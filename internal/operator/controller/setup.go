@@ -27,6 +27,10 @@ const (
 	// eighth of the time. With no such pause, fifty gates take most of a core and open no sooner.
 	judgingShare                 = 8
 	minRoundPause, maxRoundPause = 15 * time.Millisecond, time.Second
+
+	// firstReadTimeout allows for a cluster whose pods, Events and releases take longer to list than a resync may. One that
+	// ran out of time would turn InstallsHealthy Unknown at every start.
+	firstReadTimeout = 2 * time.Minute
 )
 
 // Options are the parts that the controller works with.
@@ -56,7 +60,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 	saver := &checkpointer{
 		clock: opts.Clock, observer: opts.Observer, store: opts.Checkpoint, reports: reports, budget: r.budget, restored: restored,
 	}
-	events := &triggers{clock: opts.Clock, reconciler: r, changes: opts.Observer.Changes(), restored: restored, queue: make(chan queue, 1)}
+	events := &triggers{clock: opts.Clock, reconciler: r, observer: opts.Observer, restored: restored, queue: make(chan queue, 1)}
 	registerMetrics(metrics.Registry, collector{reconciler: r, lines: opts.Observer.Lines, restored: restored})
 
 	creator := manager.RunnableFunc(func(ctx context.Context) error {
@@ -81,8 +85,7 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 type triggers struct {
 	clock      clock.Clock
 	reconciler *reconciler
-	// changes gives a token for each new snapshot.
-	changes <-chan struct{}
+	observer   *observer.Observer
 	// restored is closed once the observer has its checkpoint. Until then, a status would have no history.
 	restored <-chan struct{}
 	queue    chan queue
@@ -118,7 +121,13 @@ func (t *triggers) Start(ctx context.Context) error {
 	defer running.Wait()
 	running.Go(func() { r.reports.run(ctx, enqueue) })
 	running.Go(func() { r.resyncer.run(ctx, enqueue) })
-	for receive(ctx, t.changes) {
+	running.Go(func() {
+		firstRead, cancel := context.WithTimeout(ctx, firstReadTimeout)
+		t.observer.AwaitWorkloads(firstRead)
+		cancel()
+		r.installsResyncer.run(ctx, enqueue)
+	})
+	for receive(ctx, t.observer.Changes()) {
 		enqueue(r.reports.names()...)
 		sleep(ctx, t.clock, min(max((judgingShare-1)*time.Duration(r.judgingTime.Swap(0)), minRoundPause), maxRoundPause))
 	}

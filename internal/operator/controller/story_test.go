@@ -18,7 +18,10 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
+	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/test/rig"
 )
@@ -33,6 +36,8 @@ type scriptedObserver struct {
 	// probed are the webhooks that the last resync probed.
 	probed            []string
 	objectsUnreadable bool
+	// installsErr is what a resync of the installs fails with.
+	installsErr error
 	// duringResync, if set, runs once, after a resync has probed.
 	duringResync func()
 	wants        map[string]webhookhealth.Wants
@@ -47,10 +52,14 @@ func keyOf(webhook string) evidence.WebhookKey {
 func (o *scriptedObserver) Snapshot() *snapshot.Snapshot {
 	works := evidence.Health{Working: true}
 	s := &snapshot.Snapshot{History: o.ledger.History(), Revision: o.ledger.Revision(), Cluster: evidence.Cluster{
-		Health:       map[evidence.Source]evidence.Health{evidence.Logs: works, evidence.Objects: works, evidence.Metrics: works, evidence.Workloads: works},
+		Health: map[evidence.Source]evidence.Health{
+			evidence.Logs: works, evidence.Objects: works, evidence.Metrics: works, evidence.Workloads: works, evidence.Installs: works,
+		},
+		Pods:         works,
 		ControlPlane: evidence.ControlPlane{APIServers: []evidence.Pod{{Name: "apiserver", Log: works}}},
 		EtcdSampling: evidence.EtcdSampling{Working: true},
 	}}
+	s.Workloads = &snapshot.Workloads{Graph: waitgraph.Build(&workload.Snapshot{}, &resource.Access{})}
 	if o.objectsUnreadable {
 		s.Cluster.Health[evidence.Objects] = evidence.Health{Err: errors.New("connection refused")}
 	}
@@ -75,7 +84,13 @@ func (o *scriptedObserver) Snapshot() *snapshot.Snapshot {
 
 func (o *scriptedObserver) Want(report string, wants webhookhealth.Wants) { o.wants[report] = wants }
 
-func (o *scriptedObserver) Resync(_ context.Context, probes webhookhealth.Selection) evidence.Resync {
+func (o *scriptedObserver) Resync(ctx context.Context, probes webhookhealth.Selection) evidence.Resync {
+	resync := o.ResyncExceptInstalls(ctx, probes)
+	resync.Errors = map[evidence.Source]error{evidence.Installs: o.installsErr}
+	return resync
+}
+
+func (o *scriptedObserver) ResyncExceptInstalls(_ context.Context, probes webhookhealth.Selection) evidence.Resync {
 	o.probed = nil
 	for _, name := range webhookNames {
 		if probes(keyOf(name)) {
@@ -129,8 +144,13 @@ func (s *story) restart() {
 // gate creates a report that waits for the webhook of the same name. more is added to its spec.
 func (s *story) gate(name, more string) {
 	s.Helper()
+	s.create(name, "{readyWhen: [WebhooksReady], webhooks: {expected: ["+name+"]}, "+more+"}")
+}
+
+func (s *story) create(name, spec string) {
+	s.Helper()
 	report := &v1alpha1.ClusterBootstrapReport{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	s.must(yaml.UnmarshalStrict([]byte("{readyWhen: [WebhooksReady], webhooks: {expected: ["+name+"]}, "+more+"}"), &report.Spec))
+	s.must(yaml.UnmarshalStrict([]byte(spec), &report.Spec))
 	s.must(s.cluster.Client.Create(s.Context(), report))
 }
 
@@ -180,12 +200,17 @@ func (s *story) reconcileFromCache(name string) reconcile.Result {
 // resync runs the resync that has been asked for.
 func (s *story) resync() {
 	s.Helper()
+	s.resyncWith(s.reconciler.resyncer)
+}
+
+func (s *story) resyncWith(r *resyncer) {
+	s.Helper()
 	select {
-	case <-s.reconciler.resyncer.requests:
+	case <-r.requests:
 	default:
 		s.Fatal("no report has asked for a resync")
 	}
-	s.woken = s.reconciler.resyncer.runOnce(s.Context())
+	s.woken = r.runOnce(s.Context())
 }
 
 // settle reconciles some reports before and after one resync.

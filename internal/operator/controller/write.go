@@ -94,6 +94,7 @@ func withoutLists(s reportStatus) reportStatus {
 		Omitted: v1alpha1.Omitted{
 			Components: s.Summary.Components, WebhookGaps: s.Summary.WebhookGaps, EtcdEpisodes: s.Summary.EtcdEpisodes,
 			Workloads: s.Omitted.Workloads + int64(len(s.Workloads)), CriticalPath: s.Omitted.CriticalPath + int64(len(s.CriticalPath)),
+			Stuck:           s.Omitted.Stuck + int64(len(s.Stuck)),
 			Webhooks:        s.Omitted.Webhooks + int64(len(s.Webhooks)),
 			WebhookDowntime: s.Omitted.WebhookDowntime + int64(len(s.WebhookDowntime)),
 		},
