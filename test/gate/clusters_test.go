@@ -38,6 +38,16 @@ func TestRollouts(t *testing.T) {
 	c.Turn(t, "through faults", throughFaults) // Last: it restarts the apiserver.
 }
 
+func TestInstalls(t *testing.T) {
+	t.Parallel()
+	c := rig.ForTest(t, rig.Options{AuditReads: true})
+	c.Turn(t, "a root through several kinds", rootThroughSeveralKinds)
+	c.Turn(t, "an Application that cannot be compared", applicationThatCannotBeCompared)
+	c.Turn(t, "a kind outside the table", kindOutsideTheTable)
+	c.Turn(t, "what waits for a report", whatWaitsForAReport)
+	c.Turn(t, "retries are no news", retriesAreNoNews)
+}
+
 func TestAHiddenControlPlane(t *testing.T) {
 	t.Parallel()
 	c := rig.ForTest(t, rig.Options{NoAPIServerPod: true, NoEtcdPod: true})

@@ -157,15 +157,9 @@ func workloadsForbidden(t *testing.T, c *rig.Cluster) {
 	workingWebhook(t, c, rig.WebhookOptions{Name: "policy.example.com", Namespace: "policy", Service: "policy"})
 	d, _ := deploy(t, c, "policy", "policy", nil)
 	startManager(t, c)
-	blind := func(want bool) rig.ReportCheck {
-		return func(r *report) error {
-			spots := r.Status.Coverage.BlindSpots
-			if slices.ContainsFunc(spots, func(b v1alpha1.BlindSpot) bool { return b.Reason == v1alpha1.BlindWorkloadsInvisible }) != want {
-				return fmt.Errorf("the blind spots are %v", spots)
-			}
-			return nil
-		}
-	}
+	blind := func(want bool) rig.ReportCheck { return blindSpot(v1alpha1.BlindWorkloadsInvisible, want) }
+	_, err = c.WaitReport(t.Context(), v1alpha1.DefaultReportName, overviewNamesInstalls(false), installsHealthy(unknown, v1alpha1.ReasonForbidden))
+	must(t, err)
 	newGate(t, c, "as-before", `{webhooks: {expected: [policy.example.com]}}`).opens(blind(true))
 	g := newGate(t, c, "needs-them", `{workloads: {expected: [policy/policy]}}`)
 	g.await(g.shut, ready(metav1.ConditionUnknown, v1alpha1.ReasonForbidden), stalled(v1alpha1.ReasonForbidden))
