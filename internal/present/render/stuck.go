@@ -40,6 +40,9 @@ func (r root) Tree() []branch {
 	for _, name := range r.Chain {
 		tree = append(tree, branch{Lines: "│  ", Text: "waits for " + name})
 	}
+	if len(r.Chain) == v1alpha1.MaxChain { // The status may have left out the beginning of the loop.
+		tree[1].Text = "waits, perhaps through others, for " + r.Chain[0]
+	}
 	return append(tree, branch{Lines: "└─ ", Text: "waits for " + r.Name})
 }
 

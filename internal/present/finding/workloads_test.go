@@ -1,0 +1,40 @@
+package finding
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
+
+func TestABlockedWorkloadHasAFindingUnlessARootExplainsIt(t *testing.T) {
+	const job = "Job/shop/seed"
+	for name, test := range map[string]struct {
+		installs metav1.ConditionStatus
+		root     v1alpha1.Stuck
+		want     string
+	}{
+		"it is the root":         {installs: "False", root: v1alpha1.Stuck{Root: job}},
+		"the root blocks it":     {installs: "False", root: v1alpha1.Stuck{Root: "Secret/shop/db", Blocks: []string{job}}},
+		"the root's list is cut": {installs: "False", root: v1alpha1.Stuck{Root: "Secret/shop/db", MoreBlocks: 1}},
+		"the root is unrelated":  {installs: "False", root: v1alpha1.Stuck{Root: "Secret/blog/db"}, want: "warning: Job/shop/seed is blocked: it has failed"},
+		"nothing is stuck":       {installs: "True", want: "notice: Job/shop/seed fails, but no install waits for it: it has failed"},
+	} {
+		got := ""
+		for _, f := range Of(shop(func(s *status) {
+			s.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionInstallsHealthy, Status: test.installs}}
+			s.Workloads = []v1alpha1.Workload{{Name: job, State: v1alpha1.WorkloadBlocked, Cause: v1alpha1.WaitJob, Detail: "it has failed"}}
+			if test.root.Root != "" {
+				s.Stuck = []v1alpha1.Stuck{test.root}
+			}
+		})) {
+			got += fmt.Sprintf("%s: %s", f.Severity, f.Title)
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
