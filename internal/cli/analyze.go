@@ -31,11 +31,16 @@ func newAnalyze(cluster cluster) *cobra.Command {
 		Long: `Make one report from saved kube-apiserver, audit and etcd logs, judged as of their last line.
 Files, folders, archives, and exports in JSON or CSV are recognised by their content.
 
-To see where the time went, add saved objects, or read a recording from "record". A must-gather
-and kubectl cluster-info dump have them, or:
-  kubectl get pods,deploy,sts,ds,jobs,events -A -o json
+To see what is stuck and where the time went, add saved objects, or read a recording from "record".
+A must-gather has them, or:
+  kubectl get pods,deploy,sts,ds,jobs,events,svc,ing,pvc,sc,nodes,crd -A -o json > objects.json
+Beside those, save the kinds that you install with, such as:
+  kubectl get ks,hr,gitrepo,ocirepo,helmrepo,helmcharts -A -o json
+  kubectl get applications.argoproj.io -A -o json
+  kubectl get certificates,certificaterequests,issuers,clusterissuers -A -o json
 
 With no argument, read the current cluster. Nothing needs to be installed in it.
+-n NAMESPACE narrows the workloads and roots to what that namespace waits for.
 
 To save a log:
   kubeadm  kubectl logs -n kube-system kube-apiserver-NODE
@@ -46,7 +51,10 @@ To save a log:
              (protoPayload.serviceName="k8s.io" OR resource.labels.component_name="apiserver")'
   AKS      az monitor log-analytics query --workspace ID --timespan P1D --output json \
              --analytics-query 'union AKSAuditAdmin, AKSControlPlane | order by TimeGenerated asc'`,
-		Example: `  # What happened, and what to change
+		Example: `  # What a namespace of the current cluster is stuck on; exit 1 if on anything
+  kubectl bootreport analyze -n shop --fail-on stuck
+
+  # What happened, and what to change
   kubectl bootreport analyze kube-apiserver.log
 
   # A page to attach to a CI run
@@ -77,44 +85,49 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	if a.specFile == input.Stdin && slices.Contains(paths, input.Stdin) {
 		return errors.New("standard input can give the spec or a log, but not both")
 	}
-	report, err := a.emptyReport(cmd)
+	q, err := a.question(cmd)
 	if err != nil {
 		return err
 	}
 	if len(paths) == 0 {
-		var host string
-		if report.Status, host, err = a.live.judge(cmd, report.Spec); err != nil {
+		judged, err := a.live.judge(cmd, q)
+		if err != nil {
 			return err
 		}
-		return a.output.write(cmd, report, host)
+		return a.output.write(cmd, judged)
 	}
 	if err := refuseClusterFlags(cmd); err != nil {
 		return err
 	}
-	report, isSaved, err := a.logs.judge(cmd, paths, report)
+	judged, isSaved, err := a.logs.judge(cmd, paths, q)
 	switch {
 	case err != nil:
 		return err
-	case isSaved && !isRecording(report):
-		return fmt.Errorf(`%s is a report, not a log: use "show" for those`, displayNames(paths))
-	case isSaved && slices.ContainsFunc([]string{"filename", "since", "until"}, cmd.Flags().Changed):
-		return errors.New("a recording has been judged already, so -f, --since and --until do not apply to it")
+	case isSaved && !isRecording(judged.report):
+		return fmt.Errorf(`%s is a report, not a log: use "show" for those`, judged.source)
+	case isSaved && slices.ContainsFunc([]string{"filename", "namespace", "since", "until"}, cmd.Flags().Changed):
+		return errors.New("a recording has been judged already, so -f, -n, --since and --until do not apply to it")
 	}
-	return a.output.write(cmd, report, displayNames(paths))
+	return a.output.write(cmd, judged)
 }
 
-// emptyReport has the spec that the flags ask for.
-func (a *analyze) emptyReport(cmd *cobra.Command) (report *v1alpha1.ClusterBootstrapReport, err error) {
-	report = newReport("")
-	if cmd.Flags().Changed("filename") {
-		if report, err = readSpec(cmd, a.specFile); err != nil {
-			return nil, err
+// question is what the flags ask for.
+func (a *analyze) question(cmd *cobra.Command) (q question, err error) {
+	q = defaultQuestion()
+	if q.hasOwnSpec = cmd.Flags().Changed("filename"); q.hasOwnSpec {
+		if q.report, err = readSpec(cmd, a.specFile); err != nil {
+			return q, err
 		}
 	}
-	report.Name = cmp.Or(report.Name, v1alpha1.DefaultReportName)
-	report.Spec.Since, report.Spec.Until = cmp.Or(a.since.time, report.Spec.Since), cmp.Or(a.until.time, report.Spec.Until)
-	report.Spec.Default()
-	return report, report.Spec.Validate()
+	// The kubeconfig's default namespace does not count: it would hide the rest of the cluster from someone who did not ask for that.
+	if cmd.Flags().Changed("namespace") {
+		q.namespace = a.live.cluster.flags.Namespace
+	}
+	spec := &q.report.Spec
+	q.report.Name = cmp.Or(q.report.Name, v1alpha1.DefaultReportName)
+	spec.Since, spec.Until = cmp.Or(a.since.time, spec.Since), cmp.Or(a.until.time, spec.Until)
+	spec.Default()
+	return q, spec.Validate()
 }
 
 // moment is a flag that takes a time or an age.

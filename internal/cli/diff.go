@@ -57,10 +57,11 @@ func (c *compare) run(cmd *cobra.Command, paths []string) error {
 	}
 	var inputs []diff.Input
 	for _, path := range paths {
-		report, _, err := c.logs.judge(cmd, []string{path}, newReport(v1alpha1.DefaultReportName))
+		judged, _, err := c.logs.judge(cmd, []string{path}, defaultQuestion())
 		if err != nil {
 			return err
 		}
+		report := judged.report
 		if report.Verdict() == v1alpha1.VerdictPending {
 			return fmt.Errorf("%s: the operator had not judged this report when it was saved", phrase.Input(path))
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
@@ -49,19 +48,19 @@ func (r *clusterReader) addPodFlags(cmd *cobra.Command) {
 // readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
 const readOnceTimeout = 3 * time.Minute
 
-// judge also returns the address that it read. What it may not read shows in the conditions; it fails only if it can read nothing.
-func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrapReportSpec) (judged v1alpha1.ClusterBootstrapReportStatus, host string, err error) {
+// judge looks once. What it may not read shows in the conditions; it fails only if it can read nothing.
+func (r *clusterReader) judge(cmd *cobra.Command, q question) (judged answer, err error) {
 	if _, err := labels.Parse(r.opts.Pods.Labels); err != nil {
-		return judged, "", fmt.Errorf("--apiserver-selector: %w", err)
+		return judged, fmt.Errorf("--apiserver-selector: %w", err)
 	}
 	cfg, err := r.cluster.config()
 	if err != nil {
-		return judged, "", err
+		return judged, err
 	}
 	defer time.AfterFunc(3*time.Second, func() { say(cmd.ErrOrStderr(), "Still reading the cluster at %s", cfg.Host) }).Stop()
 	o, err := observer.New(cfg, r.opts)
 	if err != nil {
-		return judged, "", err
+		return judged, err
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), readOnceTimeout)
 	var running sync.WaitGroup
@@ -71,7 +70,7 @@ func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrap
 
 	resync := o.Resync(ctx, webhookhealth.All)
 	if resync.Errors[evidence.Logs] != nil && resync.Errors[evidence.Objects] != nil {
-		return judged, "", fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
+		return judged, fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
 	}
 	o.AwaitWorkloads(ctx)
 	// One look cannot say since when a webhook has been down, or when the requests that the metrics count were slow.
@@ -82,6 +81,15 @@ func (r *clusterReader) judge(cmd *cobra.Command, spec v1alpha1.ClusterBootstrap
 	snapshot.Cluster.Health[evidence.Metrics] = evidence.Health{Err: errors.New("only the operator can sample them over time")}
 
 	in := status.Live(&snapshot, time.Now())
-	in.Spec, in.Resync = spec, resync
-	return status.Evaluate(in).Status, cfg.Host, nil
+	if err := snapshot.Cluster.Health[evidence.Workloads].Err; err != nil && q.namespace != nil {
+		return judged, fmt.Errorf("-n needs the workloads of all namespaces, since a chain may lead anywhere: %w", err)
+	}
+	if in.Workloads, err = q.narrow(in.Workloads); err != nil {
+		return judged, err
+	}
+	judged = q.emptyAnswer(cfg.Host, status.OverviewGates(in.Cluster))
+	in.Spec, in.Resync = judged.report.Spec, resync
+	result := status.Evaluate(in)
+	judged.report.Status, judged.quotes = result.Status, result.Quotes
+	return judged, nil
 }

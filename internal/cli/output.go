@@ -68,6 +68,12 @@ func (l *layout) options(out io.Writer) render.Options {
 	return opts
 }
 
+func (l *layout) render(out io.Writer, judged answer) error {
+	opts := l.options(out)
+	opts.Source, opts.Quotes = judged.source, judged.quotes
+	return render.Report(out, judged.report, opts)
+}
+
 // terminal reports whether w is a terminal that understands escapes, and its width.
 func terminal(w io.Writer) (width int, ok bool) {
 	file, ok := w.(*os.File)
@@ -93,19 +99,17 @@ func (o *reportOutput) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("print-gate", "output")
 }
 
-func (o *reportOutput) write(cmd *cobra.Command, report *v1alpha1.ClusterBootstrapReport, source string) error {
+func (o *reportOutput) write(cmd *cobra.Command, judged answer) error {
 	var err error
 	if cmd.Flags().Changed("print-gate") {
-		err = o.writeGate(cmd, report)
+		err = o.writeGate(cmd, judged.report)
 	} else {
-		opts := o.options(cmd.OutOrStdout())
-		opts.Source = source
-		err = render.Report(cmd.OutOrStdout(), report, opts)
+		err = o.render(cmd.OutOrStdout(), judged)
 	}
 	if err != nil {
 		return err
 	}
-	return o.failOn.check(report, cmd.ErrOrStderr())
+	return o.failOn.check(judged.report, cmd.ErrOrStderr())
 }
 
 func (o *reportOutput) writeGate(cmd *cobra.Command, report *v1alpha1.ClusterBootstrapReport) error {

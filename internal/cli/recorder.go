@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-
-	"github.com/bootreport/bootreport/internal/present/render"
 )
 
 // recorder finds the cluster that a command works on, and keeps a recording of it.
@@ -125,10 +123,9 @@ func (r *recorder) finish(ctx context.Context, command string) {
 		say(r.stderr, "warning: the cluster no longer answers, so this is how it was when it last did")
 	}
 	r.save()
-	opts := r.layout.options(r.stderr)
-	opts.Source = "recorded around " + command // Its arguments may hold a password.
+	source := "recorded around " + command // Its arguments may hold a password.
 	fmt.Fprintln(r.stderr)
-	if err := render.Report(r.stderr, r.current.report, opts); err != nil {
+	if err := r.layout.render(r.stderr, answer{r.current.report, source, r.current.quotes}); err != nil {
 		say(r.stderr, "warning: %v", err)
 	}
 }

@@ -45,7 +45,9 @@ type recording struct {
 	startedAt, startedInCluster time.Time
 	clusterCreatedAt            time.Time
 
-	report  *v1alpha1.ClusterBootstrapReport
+	report *v1alpha1.ClusterBootstrapReport
+	// quotes are for the terminal, and are not saved.
+	quotes  map[string]string
 	objects []runtime.Object
 	// skips is the number of skipped calls for which the objects were listed, at listedAt.
 	skips    int64
@@ -60,10 +62,9 @@ func startRecording(ctx context.Context, config *rest.Config, opts observer.Opti
 		return nil, err
 	}
 	r := &recording{
-		cluster: identity.UID, config: config, observer: o, report: newReport(v1alpha1.DefaultReportName),
+		cluster: identity.UID, config: config, observer: o, report: defaultQuestion().report,
 		startedAt: startedAt, clusterCreatedAt: identity.CreationTimestamp.Time,
 	}
-	r.report.Spec.Default()
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() { _ = o.Run(ctx) }() // It ends only with ctx.
 	r.judge(status.Live(o.Snapshot(), time.Now()))
@@ -88,7 +89,8 @@ func (r *recording) since() *metav1.Time {
 func (r *recording) judge(in status.Input) {
 	r.report.Spec.Since, r.report.Spec.ReadyWhen = r.since(), status.OverviewGates(in.Cluster)
 	in.Spec = r.report.Spec
-	r.report.Status = status.Evaluate(in).Status
+	result := status.Evaluate(in)
+	r.report.Status, r.quotes = result.Status, result.Quotes
 	r.report.Annotations = map[string]string{recordedAnnotation: r.observer.ClusterTime().Format(time.RFC3339)}
 }
 
@@ -107,9 +109,10 @@ func (r *recording) update(ctx context.Context, withObjects bool) {
 func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bool {
 	if identity, err := identify(ctx, r.config); err != nil || identity.UID != r.cluster {
 		// The conditions and the roots must not tell of the cluster's end, but the history is whole until then.
-		last := r.report.Status
+		last, quotes := r.report.Status, r.quotes
 		r.judge(status.Live(r.observer.Snapshot(), time.Now()))
 		r.report.Status.Conditions, r.report.Status.Stuck, r.report.Status.Omitted.Stuck = last.Conditions, last.Stuck, last.Omitted.Stuck
+		r.quotes = quotes
 		return false
 	}
 	resync := r.observer.Resync(ctx, webhookhealth.All)

@@ -70,8 +70,8 @@ func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) 
 }
 
 // status names any damage in it, since a report is read long after the warnings are gone.
-func (s *savedLogs) status(workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) v1alpha1.ClusterBootstrapReportStatus {
-	judged := status.FromFiles(s.history, workloads, spec).Status
+func (s *savedLogs) status(workloads *snapshot.Workloads, spec v1alpha1.ClusterBootstrapReportSpec) status.Result {
+	judged := status.FromFiles(s.history, workloads, spec)
 	if len(s.damage) == 0 {
 		return judged
 	}
@@ -81,21 +81,21 @@ func (s *savedLogs) status(workloads *snapshot.Workloads, spec v1alpha1.ClusterB
 	for _, damage := range s.damage {
 		named = append(named, phrase.Plain(damage.Error(), maxLength))
 	}
-	judged.Coverage.BlindSpots = slices.Insert(judged.Coverage.BlindSpots, 0, v1alpha1.BlindSpot{
+	judged.Status.Coverage.BlindSpots = slices.Insert(judged.Status.Coverage.BlindSpots, 0, v1alpha1.BlindSpot{
 		Reason:  v1alpha1.BlindInputDamaged,
 		Message: phrase.List(named, maxNamed) + ". What that part shows is missing here. Save it again if you can.",
 	})
 	return judged
 }
 
-// judge returns a copy of a report with the status that the files support. If one of them is a recording, or if they hold
-// nothing but a report, it returns that one, and isSaved is true.
-func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.ClusterBootstrapReport,
-) (report *v1alpha1.ClusterBootstrapReport, isSaved bool, err error) {
+// judge returns the report that the files support. If one of them is a recording, or if they hold nothing but a report, it
+// returns that one, and isSaved is true.
+func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judged answer, isSaved bool, err error) {
+	judged.source = displayNames(paths)
 	objects := &savedObjects{Saved: workload.NewSaved()}
 	saved, err := l.read(cmd, paths, logs.Options{Objects: objects})
 	if err != nil {
-		return nil, false, err
+		return judged, false, err
 	}
 	var workloads *snapshot.Workloads
 	if recorded := objects.Snapshot(); recorded != nil {
@@ -104,27 +104,33 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, empty *v1alpha1.Cl
 	hasEvidence := saved.found || workloads != nil
 	switch recordings := objects.recordings; {
 	case len(recordings) > 1:
-		return nil, false, fmt.Errorf("there are %d recordings: name one, or compare them with diff", len(recordings))
+		return judged, false, fmt.Errorf("there are %d recordings: name one, or compare them with diff", len(recordings))
 	case len(recordings) == 1 && hasEvidence:
 		say(cmd.ErrOrStderr(), "warning: the recording is shown, and the logs and objects beside it are not; name them alone to read them")
-		return recordings[0], true, nil
+		judged.report = recordings[0]
+		return judged, true, nil
 	case len(recordings) == 1 || (!hasEvidence && objects.count > 0):
-		if report, err = objects.only(); err != nil {
-			err = fmt.Errorf("%s: %w", displayNames(paths), err)
+		if judged.report, err = objects.only(); err != nil {
+			err = fmt.Errorf("%s: %w", judged.source, err)
 		}
-		return report, true, err
+		return judged, true, err
 	case !hasEvidence && len(saved.damage) > 0:
-		return nil, false, saved.damage[0]
+		return judged, false, saved.damage[0]
 	case !hasEvidence:
-		return nil, false, errors.New("these objects show no Deployment, StatefulSet, DaemonSet or Job, and Events alone do not say what became " +
-			"ready: add the output of kubectl get pods,deploy,sts,ds,jobs -A -o json")
+		return judged, false, errors.New(`these objects show no workload, release or failing pod: add the output of ` +
+			`kubectl get pods,deploy,sts,ds,jobs -A -o json, and see "analyze --help" for more`)
 	}
-	report = empty.DeepCopy()
-	if workloads != nil && !cmd.Flags().Changed("filename") {
-		report.Spec.ReadyWhen = append(v1alpha1.Gates(), v1alpha1.ConditionInstallsHealthy)
+	if workloads, err = q.narrow(workloads); err != nil {
+		return judged, false, err
 	}
-	report.Status = saved.status(workloads, report.Spec)
-	return report, false, checkWindow(report)
+	readyWhen := v1alpha1.Gates()
+	if workloads != nil {
+		readyWhen = append(readyWhen, v1alpha1.ConditionInstallsHealthy)
+	}
+	judged = q.emptyAnswer(judged.source, readyWhen)
+	result := saved.status(workloads, judged.report.Spec)
+	judged.report.Status, judged.quotes = result.Status, result.Quotes
+	return judged, false, checkWindow(judged.report)
 }
 
 // savedObjects keeps the workloads and the reports among saved objects.

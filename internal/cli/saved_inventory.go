@@ -88,7 +88,7 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (e skippe
 	e.Narrowed = first >= 0 && isNarrowed(reports[first])
 	switch {
 	case saved.found:
-		e.Status = new(saved.status(nil, defaultSpec()))
+		e.Status = new(saved.status(nil, defaultQuestion().report.Spec).Status)
 	case first >= 0:
 		e.Status, reports = &reports[first].Status, slices.Concat(reports[:first], reports[first+1:])
 	case len(reports) > 0:

@@ -71,7 +71,7 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		return s.output.write(cmd, report, phrase.Input(args[0]))
+		return s.output.write(cmd, answer{report: report, source: phrase.Input(args[0])})
 	}
 
 	name, err := reportName(args)
@@ -91,7 +91,7 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 	}
 	if report := only(list); report != nil {
 		s.extendToNow(report)
-		return s.output.write(cmd, report, "report "+name)
+		return s.output.write(cmd, answer{report: report, source: "report " + name})
 	}
 	if others := reports.names(cmd.Context()); len(others) > 0 {
 		return fmt.Errorf("there is no report %q, only %s", name, phrase.List(others, 8))

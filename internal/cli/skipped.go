@@ -79,11 +79,6 @@ func hasHistory(report *v1alpha1.ClusterBootstrapReport) bool {
 	return !report.Status.Coverage.ListsOnlyJudged()
 }
 
-func defaultSpec() (spec v1alpha1.ClusterBootstrapReportSpec) {
-	spec.Default()
-	return spec
-}
-
 func (s *skippedCommand) readCluster(cmd *cobra.Command) (e skipped.Evidence, source string, err error) {
 	config, err := s.live.cluster.config()
 	if err != nil {
@@ -99,11 +94,11 @@ func (s *skippedCommand) readCluster(cmd *cobra.Command) (e skipped.Evidence, so
 		migrate.Report(reports[0])
 		e.Status, e.FromOperator, source = &reports[0].Status, true, config.Host+", with the operator's report"
 	} else {
-		status, _, err := s.live.judge(cmd, defaultSpec())
+		judged, err := s.live.judge(cmd, defaultQuestion())
 		if err != nil {
 			return e, "", err
 		}
-		e.Status, source = &status, config.Host+", with the apiserver's log"
+		e.Status, source = &judged.report.Status, config.Host+", with the apiserver's log"
 	}
 	if windows := e.Windows(); len(windows) > 0 {
 		live.ReadMetadata(cmd.Context(), windows)

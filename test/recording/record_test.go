@@ -218,7 +218,7 @@ func TestOnAClusterThatExists(t *testing.T) {
 		}
 	}
 	s.prints("analyze pods.json", "Without Events")
-	s.prints("analyze events.json", "Events alone do not say what became ready")
+	s.prints("analyze events.json", "these objects show no workload, release or failing pod")
 	must(t, os.WriteFile(s.path("cut.json"), []byte(s.read("all.json")[:3000]), 0o644))
 	s.prints("analyze cut.json", "error: cut.json:", "it is truncated")
 }

@@ -62,7 +62,7 @@ func rootOf(s *v1alpha1.Stuck, clock Clock) Root {
 	}
 	switch {
 	case s.Deadlock:
-		lead = append(lead, "This is a deadlock:")
+		lead = append(lead, "The deadlock:")
 	case len(s.Chain) > 0:
 		lead = append(lead, "It blocks:")
 	}

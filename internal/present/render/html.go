@@ -39,6 +39,7 @@ func writePage(w io.Writer, name string, data any, zero time.Time) error {
 		"letter":     letter,
 		"toneOf":     toneOf,
 		"duration":   phrase.Duration,
+		"trimSuffix": strings.TrimSuffix,
 		"join":       strings.Join,
 	}).Parse(pageHTML)
 	if err != nil {

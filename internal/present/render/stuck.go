@@ -46,6 +46,9 @@ func (r root) Tree() []branch {
 	return append(tree, branch{Lines: "└─ ", Text: "waits for " + r.Name})
 }
 
+// Detail is the end of its title.
+func (r root) Detail() string { return strings.TrimPrefix(r.Title, r.Name+": ") }
+
 // Others is the sentence that follows the tree.
 func (r root) Others() string { return r.AlsoBlocks(blockedNamed) }
 
@@ -70,6 +73,14 @@ func (v view) stuckHeadline() string {
 	return fmt.Sprintf("%s%s and %s", lead, v.Roots[0].Name, phrase.Count(int64(len(v.Roots)-1)+v.report.Status.Omitted.Stuck, "other root"))
 }
 
+// HeadlineDetail is the end of the headline, if that is the detail of a root.
+func (v view) HeadlineDetail() string {
+	if len(v.Roots) > 0 && v.Roots[0].InHeadline {
+		return v.Roots[0].Detail()
+	}
+	return ""
+}
+
 // NotHeldBack warns those who gate on a report that is Ready although something is stuck.
 func (v view) NotHeldBack() string {
 	switch {
@@ -79,6 +90,15 @@ func (v view) NotHeldBack() string {
 		return "This report is latched, so it does not hold back what waits for it."
 	}
 	return "This report does not require InstallsHealthy, so it does not hold back what waits for it."
+}
+
+// title begins a new line for the detail at its end if the whole does not fit on one, so that the name stands out.
+func (t *terminal) title(tone tone, symbol, title, detail string) {
+	if 2+columns(title) <= min(t.width, maxProse) {
+		detail = ""
+	}
+	t.item(tone, symbol+" ", heading, strings.TrimSuffix(title, detail))
+	t.item(plain, "  ", heading, detail)
 }
 
 func (t *terminal) roots(v view, opts Options) {
@@ -95,7 +115,7 @@ func (t *terminal) roots(v view, opts Options) {
 			continue
 		}
 		if !r.InHeadline {
-			t.item(bad, bad.Symbol()+" ", heading, r.Title)
+			t.title(bad, bad.Symbol(), r.Title, r.Detail())
 		}
 		if quote := opts.Quotes[r.Name]; quote != "" {
 			t.item(plain, "  ", muted, "Its message: “"+phrase.Printable(quote)+"”")

@@ -21,7 +21,7 @@ var (
 
 func reportText(w io.Writer, v view, opts Options) error {
 	t := newTerminal(opts)
-	t.item(v.Tone, v.Symbol()+" ", heading, v.Headline)
+	t.title(v.Tone, v.Symbol(), v.Headline, v.HeadlineDetail())
 	t.roots(v, opts)
 	t.facts(v.Facts)
 	t.item(warn, "  "+warn.Symbol()+" ", plain, v.NotHeldBack())

@@ -106,15 +106,19 @@ func (v view) headline() (tone, string) {
 	case v.Verdict == v1alpha1.VerdictUnknown && installs != nil && finding.ObjectsAlone(&v.report.Status):
 		return v.installsHeadline(installs)
 	}
-	return v.verdictHeadline()
+	return v.verdictHeadline(installs)
+}
+
+func (v view) forNamespace() string {
+	if v.namespace == "" {
+		return ""
+	}
+	return " for namespace " + v.namespace
 }
 
 // installsHeadline is for a report that cannot say whether the cluster is ready, but may say how its installs are doing.
 func (v view) installsHeadline(installs *metav1.Condition) (tone, string) {
-	where := ""
-	if v.namespace != "" {
-		where = " for namespace " + v.namespace
-	}
+	where := v.forNamespace()
 	switch {
 	case installs.Reason == v1alpha1.ReasonInstalling:
 		return muted, "Still installing" + where
@@ -126,10 +130,10 @@ func (v view) installsHeadline(installs *metav1.Condition) (tone, string) {
 	return info, "Nothing is stuck" + where // It has no tick, since that would be read as Ready.
 }
 
-func (v view) verdictHeadline() (tone, string) {
-	when := ""
+func (v view) verdictHeadline(installs *metav1.Condition) (tone, string) {
+	when := v.forNamespace()
 	if v.report.Status.Coverage.To != nil && v.report.Status.Coverage.From != nil {
-		when = " at the end of the log"
+		when += " at the end of the log"
 	}
 	troubles := v.troubles()
 	after := ""
@@ -150,6 +154,9 @@ func (v view) verdictHeadline() (tone, string) {
 	case v1alpha1.VerdictNotReady:
 		return bad, "Not ready" + when + after
 	case v1alpha1.VerdictUnknown:
+		if installs != nil && installs.Reason == v1alpha1.ReasonInstalling {
+			return warn, "Still installing" + when + after
+		}
 		return warn, "Readiness unknown" + when + after
 	}
 	if v.hasCondition(bad) {
@@ -170,6 +177,8 @@ func (v view) verdictHeadline() (tone, string) {
 		return good, "Ready" + when + after
 	case v.report.Status.Coverage.ListsOnlyJudged():
 		return good, "Ready, and latched"
+	case installs != nil && finding.ObjectsAlone(&v.report.Status):
+		return good, "Ready" + when + ": nothing is stuck"
 	default:
 		return good, "Ready" + when + ": no webhook gap or etcd trouble seen"
 	}
