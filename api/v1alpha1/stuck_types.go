@@ -62,19 +62,21 @@ type Stuck struct {
 
 // StuckCause is the trouble of a root. For a workload or a pod it is the cause
 // that status.workloads gives, or ScaledToZero. For other objects it is one of
-// Absent, KindNotServed, Deadlock, GaveUp, Asleep, Suspended, SourceUnavailable,
-// SourceMissing, AccessDenied, BuildFailed, ApplyRejected, NoController,
-// NoAddress, NoPods, WebhookFails, NoVolume, NoConsumer, NodeNotReady, GateShut,
-// Unreadable, Overdue and Failed.
+// Absent, HookTooEarly, KindNotServed, Deadlock, GaveUp, RolledBack, Asleep,
+// Suspended, SourceUnavailable, SourceMissing, AccessDenied, BuildFailed,
+// ApplyRejected, NoController, NoAddress, NoPods, WebhookFails, NoVolume,
+// NoConsumer, NodeNotReady, GateShut, Unreadable, Overdue and Failed.
 // +kubebuilder:validation:MaxLength=64
 type StuckCause string
 
 // The values of StuckCause, besides those of WaitCause.
 const (
 	StuckAbsent            StuckCause = "Absent"
+	StuckHookTooEarly      StuckCause = "HookTooEarly"
 	StuckKindNotServed     StuckCause = "KindNotServed"
 	StuckDeadlock          StuckCause = "Deadlock"
 	StuckGaveUp            StuckCause = "GaveUp"
+	StuckRolledBack        StuckCause = "RolledBack"
 	StuckAsleep            StuckCause = "Asleep"
 	StuckSuspended         StuckCause = "Suspended"
 	StuckSourceUnavailable StuckCause = "SourceUnavailable"

@@ -12,9 +12,11 @@ func Root(s *v1alpha1.Stuck) string { return s.Root + ": " + cmp.Or(s.Detail, st
 
 var rootFixes = map[v1alpha1.StuckCause]string{
 	v1alpha1.StuckAbsent:            "Create it, or correct the name in what refers to it.",
+	v1alpha1.StuckHookTooEarly:      "Create it before the install. If the release has it, make it a hook too, with a lower weight.",
 	v1alpha1.StuckKindNotServed:     "Install its CustomResourceDefinition first, from a release that does not wait for this one.",
 	v1alpha1.StuckDeadlock:          "Break the loop: remove one of these waits, or apply what is needed in an earlier step.",
 	v1alpha1.StuckGaveUp:            "Make it try again.",
+	v1alpha1.StuckRolledBack:        "Fix that workload, or give it more time. Then make the release try again.",
 	v1alpha1.StuckAsleep:            "Wake it now. A short retryInterval would avoid the wait next time.",
 	v1alpha1.StuckSuspended:         "Start it, or stop waiting for it.",
 	v1alpha1.StuckSourceUnavailable: "Check its address, and that the cluster can reach it.",
@@ -34,6 +36,8 @@ var rootFixes = map[v1alpha1.StuckCause]string{
 	v1alpha1.StuckUnreadable:        "Look at it, or give bootreport the right to list and watch its kind.",
 	v1alpha1.StuckOverdue:           "Read its conditions and Events.",
 	v1alpha1.StuckFailed:            "Read its conditions and Events.",
+
+	v1alpha1.StuckCause(v1alpha1.WaitCrashLoop): "Read the container's log.",
 }
 
 // RootFix gives the one fix that a root's cause supports. The command carries it out, or shows more, and may be empty.
@@ -47,13 +51,16 @@ func RootFix(s *v1alpha1.Stuck) (advice, command string) {
 	if name == "" || strings.HasPrefix(name, "-") || strings.HasPrefix(kind, "-") {
 		return advice, "" // Only an edited file has such a name, which a program would take for a flag.
 	}
+	if kind == "HelmChart" && s.Cause == v1alpha1.StuckSourceMissing {
+		return "Correct the chart or its version in the HelmRelease, or publish it.", "" // Flux would undo a change to the HelmChart.
+	}
 	object := strings.ToLower(kind) + "/" + name
 	words := wakeWords(s.Cause, kind, name)
 	switch {
 	case words != nil && kind == "Application":
 		return advice, Command(words...) // Argo CD finds it by its name.
 	case words != nil:
-	case s.Cause == v1alpha1.StuckAbsent, s.Cause == v1alpha1.StuckKindNotServed, s.Cause == v1alpha1.StuckDeadlock:
+	case s.Cause == v1alpha1.StuckAbsent, s.Cause == v1alpha1.StuckHookTooEarly, s.Cause == v1alpha1.StuckKindNotServed, s.Cause == v1alpha1.StuckDeadlock:
 		return advice, ""
 	case s.Cause == v1alpha1.StuckScaledToZero && kind != "DaemonSet":
 		words = []string{"kubectl", "scale", object, "--replicas=1"}
@@ -74,7 +81,7 @@ func RootFix(s *v1alpha1.Stuck) (advice, command string) {
 func wakeWords(cause v1alpha1.StuckCause, kind, name string) []string {
 	isFlux := kind == "Kustomization" || kind == "HelmRelease"
 	switch {
-	case cause != v1alpha1.StuckGaveUp && cause != v1alpha1.StuckAsleep && cause != v1alpha1.StuckSuspended:
+	case cause != v1alpha1.StuckGaveUp && cause != v1alpha1.StuckRolledBack && cause != v1alpha1.StuckAsleep && cause != v1alpha1.StuckSuspended:
 	case kind == "Application":
 		return []string{"argocd", "app", "sync", name}
 	case isFlux && cause == v1alpha1.StuckSuspended:

@@ -37,7 +37,7 @@ var wordings = []wording{
 	words(v1alpha1.StuckAccessDenied, `cannot (\w+) resource "([\w/.-]+)"`, "it is forbidden to $1 $2"),
 	words(v1alpha1.StuckAccessDenied, `(?:not permitted in|allowed destinations in) project '?([\w.-]+)`, "it is not permitted in project $1"),
 
-	words(v1alpha1.StuckBuildFailed, `(?:error at \(|template: |parse error (?:on|in) (?:file )?"?)([\w./-]+\.(?:ya?ml|tpl|txt)(?::\d+)?)`, "its chart does not render, at template $1"),
+	words(v1alpha1.StuckBuildFailed, `(?:rror(?: at| on| in)?:?|template:) \(?([\w./-]+/templates/[\w./-]+(?::\d+)?)|([\w./-]+/templates/[\w./-]+:\d+):\d+\s+executing`, "its chart does not render, at template $1$2"),
 	words(v1alpha1.StuckBuildFailed, `values don't meet the specifications`, "its values do not fit the chart's schema"),
 	words(v1alpha1.StuckBuildFailed, `key not found|with key '[\w.-]+': .*(?:yaml|unmarshal)`, "the values that it refers to lack their key or are not valid"),
 	words(v1alpha1.StuckBuildFailed, `variable not set.*"(\w+)"`, "variable $1 is not set for its substitution"),

@@ -14,6 +14,7 @@ var messages = map[string]string{
 	`unable to clone 'https://git.example.com/a?token=hunter2': authentication required`:                                       "AccessDenied access is denied",
 	`Get "https://hunter2@charts.example.com": dial tcp: lookup charts.example.com on 10.0.0.10:53: no such host`:              "SourceUnavailable host charts.example.com is not found",
 	`install failed: execution error at (api/templates/db.yaml:4:13): hunter2 is too short`:                                    "BuildFailed its chart does not render, at template api/templates/db.yaml:4",
+	"helm template failed: api/templates/db.yaml:1:17\n  executing at <.Values.hunter2>":                                       "BuildFailed its chart does not render, at template api/templates/db.yaml:1",
 	`YAML parse error on api/templates/db.yaml: error converting YAML to JSON: hunter2`:                                        "BuildFailed its chart does not render, at template api/templates/db.yaml",
 	`kustomize build failed: accumulating resources from 'db.yaml': open /tmp/hunter2/db.yaml: no such file or directory`:      "BuildFailed kustomize build fails: db.yaml not found",
 	`post build failed for 'hunter2': variable not set (strict mode): "REGION"`:                                                "BuildFailed variable REGION is not set for its substitution",

@@ -80,8 +80,8 @@ func (b *builder) absentNode(from *node, key resource.Key) *node {
 		b.link(n, release, false, time.Time{})
 	}
 	b.linkProviders(n)
-	if from.workload != nil && from.workload.IsEarlyHook() && len(n.edges) == 0 && n.inputsReadyAt.IsZero() {
-		n.Detail += ". If its own release has it, that is too late: the hook that needs it runs first"
+	if w := from.workload; w != nil && w.IsEarlyHook() && b.ReleaseOf(w).Kind != resource.KindApplication && len(n.edges) == 0 && n.inputsReadyAt.IsZero() {
+		n.Cause, n.Detail = v1alpha1.StuckHookTooEarly, "not found by a hook, which runs before the rest of its release is applied"
 	}
 	return n
 }

@@ -56,7 +56,7 @@ func (b *builder) followResource(n *node) {
 		n.outliveCause(f)
 	case f.GaveUp && n.Cause == v1alpha1.StuckOverdue:
 		n.setFailure(v1alpha1.StuckGaveUp, "has given up, with no retries left: it "+n.Detail)
-	case f.GaveUp:
+	case f.GaveUp && r.IsRelease():
 		n.Detail += ". It has given up"
 	}
 }
@@ -82,7 +82,7 @@ func (b *builder) followFailure(n *node, f *resource.Failure) presence {
 		} else {
 			found = b.linkNamed(n, key)
 		}
-		if found == isAbsent {
+		if found == isAbsent && resource.IsWorkload(key.Kind) {
 			b.explainRemoved(n, key)
 		}
 		if found != isReady {
@@ -117,11 +117,12 @@ func (b *builder) followMissing(n *node, f *resource.Failure) presence {
 	return b.linkMissing(n, missing)
 }
 
-// explainRemoved adds what a workload was blocked on before a rollback or a hook's policy deleted it.
+// explainRemoved is for a release that failed on a workload which a rollback, or a hook's policy, has deleted since.
 func (b *builder) explainRemoved(n *node, key resource.Key) {
+	n.setFailure(v1alpha1.StuckRolledBack, "failed on "+key.String()+", which has been removed since")
 	for _, w := range slices.Backward(b.Removed) {
-		if w.Key == key && w.Now.Fails {
-			n.setFailure(v1alpha1.StuckFailed, "failed on "+key.String()+", which has been removed: "+w.Now.Detail)
+		if w.Key == key && w.Now.Cause != "" {
+			n.Detail += " (" + phrase.Waiting(w.Now.Cause, w.Now.Detail) + ")"
 			return
 		}
 	}

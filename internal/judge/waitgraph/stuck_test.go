@@ -84,7 +84,7 @@ func TestFlux(t *testing.T) {
 			"spec: {wait: true}, "+fails("BuildFailed", "kustomize build failed", "inventory: {entries: [{id: shop_sql_apps_StatefulSet}]}"))),
 			want: "Kustomization/db (BuildFailed); StatefulSet/sql (ImageUnavailable)"},
 		"a kind that is not served": {objects: of(sleeper("1m", noWidgets)), want: "Kustomization/apps > CustomResourceDefinition/Widget.example.com (KindNotServed)"},
-		"the release that is named after it": {objects: of(sleeper("1m", noWidgets), object("HelmRelease", "example", gaveUp("parse error in (a/b.yaml): error at (a/b.yaml:1)"))),
+		"the release that is named after it": {objects: of(sleeper("1m", noWidgets), object("HelmRelease", "example", gaveUp("execution error at (a/templates/b.yaml:1)"))),
 			want: "Kustomization/apps > CustomResourceDefinition/Widget.example.com > HelmRelease/example (BuildFailed)"},
 		"a version that is not served": {objects: of(sleeper("1h", strings.Replace(noWidgets, "/v1", "/v1beta1", 1)), definition("Widget", "")),
 			want: "Kustomization/apps (ApplyRejected)", detail: "v1beta1"},
@@ -92,6 +92,8 @@ func TestFlux(t *testing.T) {
 		"about to try again":             {objects: of(sleeper("1m", noWidgets), definition("Widget", "creationTimestamp: @20")), now: 30, want: "installing"},
 		"given up after its pods came up": {objects: of(object("HelmRelease", "api", gaveUp(fmt.Sprintf(timedOutFor, "StatefulSet/shop/api"))), running("api", ofRelease, 90)),
 			want: "HelmRelease/api (GaveUp)"},
+		"given up on what a rollback has removed": {objects: of(object("HelmRelease", "api", gaveUp(fmt.Sprintf(timedOutFor, "StatefulSet/shop/api"))), running("web", "", 1)),
+			want: "HelmRelease/api (RolledBack)", detail: "StatefulSet/shop/api"},
 		"given up on pods that still fail": {objects: of(object("HelmRelease", "api", gaveUp("context deadline exceeded")), unready("StatefulSet", "api", ofRelease, cannotPull)),
 			want: "HelmRelease/api > StatefulSet/api (ImageUnavailable)"},
 		"a timeout ends the patience with what is only slow": {now: 20, want: "HelmRelease/api > StatefulSet/api (Starting)",
@@ -218,7 +220,7 @@ func TestWorkloads(t *testing.T) {
 		"after which the install went on": {objects: of(failedJob("migrate", "", ""), running("web", "creationTimestamp: @20", 25)), want: "healthy"},
 		"not if Helm still waited for it": {want: "Job/migrate (CrashLoop)",
 			objects: of(failedJob("migrate", "annotations: {helm.sh/hook: post-install}", ""), running("web", "creationTimestamp: @20", 25))},
-		"a hook of Helm that comes too early": {want: "Job/migrate > Secret/db (Absent)", detail: "hook",
+		"a hook of Helm that comes too early": {want: "Job/migrate > Secret/db (HookTooEarly)", detail: "hook",
 			objects: of(unready("Job", "migrate", "annotations: {helm.sh/hook: pre-install}", lacksSecret("db")))},
 	})
 }
