@@ -20,8 +20,15 @@ func readApplication(r *Resource, f fields) {
 	running := phase == "Running" || phase == "Terminating"
 	retries, _ := operation.number("retryCount")
 	automated := f.part("spec.syncPolicy.automated") != nil && f.get("spec.syncPolicy.automated.enabled") != false
-	blocking := conditionsOf(f).first(func(c condition) bool { return c.kind == "ComparisonError" || c.kind == "InvalidSpecError" })
+	all := conditionsOf(f)
+	blocking := cmp.Or(all.find("ComparisonError"), all.find("InvalidSpecError"), all.find("UnknownError"))
+	// Argo CD leaves a failed operation in place for as long as there is nothing to sync.
+	failed := (phase == "Failed" || phase == "Error") && (!synced || (!isOutdated(status) && hasFailedHook(operation)))
+	if !running && !failed && !synced {
+		blocking = cmp.Or(blocking, all.find("SyncError"))
+	}
 
+	r.AwaitsAddresses, r.Syncing = true, running || failed
 	r.State, r.ReadyAt, r.Failure = Working, time.Time{}, nil
 	r.Since = evidence.Latest(r.Created, status.time("health.lastTransitionTime"), operation.time("startedAt"), operation.time("finishedAt"))
 	r.Delay = delay(v1alpha1.StuckOverdue, "is "+cmp.Or(health, "not healthy"), Patience)
@@ -37,14 +44,16 @@ func readApplication(r *Resource, f fields) {
 		r.failSync(operation)
 	case running:
 		r.Delay = delay(v1alpha1.StuckOverdue, "has not finished its sync", LongPatience)
-	case (phase == "Failed" || phase == "Error") && !(synced && isOutdated(status)):
+	case failed:
 		r.failSync(operation)
 		r.Failure.GaveUp = true
 	case health == "" && len(operation) == 0:
 		r.setUnobserved()
 	case health == "Degraded":
 		r.fail(condition{reason: health, message: status.text("health.message")})
-		r.Failure.Detail = "is Degraded"
+		r.Failure.Detail, r.Failure.Derived = "is Degraded", true
+	case status.text("sync.status") == "Unknown":
+		r.Delay.Detail = "has not been compared with its source"
 	case health == "Suspended":
 		r.suspend("is suspended")
 	case !synced && !automated && (health == "Missing" || len(operation) == 0):
@@ -59,6 +68,12 @@ func readApplication(r *Resource, f fields) {
 	}
 	server, name := strings.TrimSuffix(f.text("spec.destination.server"), "/"), f.text("spec.destination.name")
 	r.keepLocal(name == "in-cluster" || (name == "" && (server == "" || strings.HasPrefix(server, "https://kubernetes.default"))))
+}
+
+func hasFailedHook(operation fields) bool {
+	return slices.ContainsFunc(operation.list("syncResult.resources"), func(result fields) bool {
+		return result.text("hookType") != "" && (result.text("hookPhase") == "Failed" || result.text("hookPhase") == "Error")
+	})
 }
 
 // isOutdated reports whether the last sync was of another revision than the one that is wanted now.
@@ -120,7 +135,7 @@ func (r *Resource) readManaged(status fields, syncing bool) {
 	for _, result := range status.list("operationState.syncResult.resources") {
 		key := managedKey(result)
 		applied[key] = result.text("status") == "Synced"
-		isAwaited := applied[key] && result.text("hookPhase") != "Succeeded"
+		isAwaited := (applied[key] || result.text("hookType") != "") && result.text("hookPhase") != "Succeeded"
 		if isNamed := named != nil && named[1] == result.text("kind") && named[2] == key.Name; syncing && isNamed && r.Named.IsZero() {
 			r.Named, isAwaited = key, true
 		}

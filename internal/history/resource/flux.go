@@ -21,8 +21,12 @@ func (r *Resource) readFlux(f fields) condition {
 	for _, dependency := range f.list("spec.dependsOn") {
 		r.DependsOn = appendKey(r.DependsOn, dependency.key(r.Kind, r.Namespace))
 	}
+	r.AwaitsAddresses = slices.ContainsFunc(f.list("spec.healthCheckExprs"), func(rule fields) bool { return KindOf(rule.text("kind")).NeedsAddress })
 	all := conditionsOf(f)
 	ready := all.find("Ready")
+	if f.isTrue("spec.suspend") {
+		r.Needs = nil
+	}
 	switch {
 	case r.State == Ready:
 	case f.isTrue("spec.suspend") && ready.status == "True":
@@ -41,6 +45,7 @@ func (r *Resource) readFlux(f fields) condition {
 			return c.kind == "Released" && c.status == "False" && !failingWord.MatchString(ready.reason)
 		})
 		r.readUnready(all, cmp.Or(released, ready), ready)
+		r.Failure.RolledBack = all.find("Remediated").status == "True"
 	case r.Failure != nil:
 		r.Failure.Retrying, r.Failure.GaveUp = true, false
 	}
@@ -64,14 +69,16 @@ func readKustomization(r *Resource, f fields) {
 		r.Parts = inventory
 	} else {
 		for _, check := range f.list("spec.healthChecks") {
-			r.Parts = appendKey(r.Parts, check.key("", ""))
+			r.Checks = appendKey(r.Checks, check.key("", r.Namespace))
 		}
+	}
+	if checking := conditionsOf(f).find("Healthy"); checking.status == "Unknown" {
+		r.AppliedAt = checking.since
 	}
 	if failure := r.Failure; failure != nil {
 		if pause, err := time.ParseDuration(cmp.Or(f.text("spec.retryInterval"), f.text("spec.interval"))); err == nil {
 			failure.RetryAt = failure.Last.Add(pause)
 		}
-		// The message has the path inside a temporary folder, whose name changes with each try.
 		if path := f.text("spec.path"); failure.Detail == pathMissing && plainPath.MatchString(path) {
 			failure.Detail = "path " + short(path) + " not found in its source"
 		}
@@ -133,5 +140,5 @@ func (r *Resource) keepLocal(isLocal bool) {
 		return
 	}
 	r.Remote, r.AwaitsMarked, r.Named = true, false, Key{}
-	r.Parts, r.Planned, r.Targets = nil, nil, nil
+	r.Parts, r.Checks, r.Planned, r.Targets = nil, nil, nil, nil
 }

@@ -21,8 +21,8 @@ type Kind struct {
 	Owns []string
 	// OnlyLatest is true if its owner makes a new one for each try, and keeps the old ones.
 	OnlyLatest bool
-	// OnlyArgoWaits is true if kstatus, and so Flux and Helm, take it for ready at once.
-	OnlyArgoWaits bool
+	// NeedsAddress is true if it is unready only for lack of an address, for which not every installer waits.
+	NeedsAddress bool
 
 	// version is set for a built-in kind. A CustomResourceDefinition gives that of the others.
 	version       string
@@ -114,7 +114,7 @@ func table() []Kind {
 		{Kind: KindClaim, Plural: "persistentvolumeclaims", version: "v1",
 			needs: []reference{{path: "spec.storageClassName", kind: "StorageClass"}}, read: readClaim},
 		{Group: "storage.k8s.io", Kind: "StorageClass", Plural: "storageclasses", Role: Plain, version: "v1", clusterScoped: true},
-		{Group: "networking.k8s.io", Kind: "Ingress", Plural: "ingresses", version: "v1", OnlyArgoWaits: true, read: readIngress},
+		{Group: "networking.k8s.io", Kind: "Ingress", Plural: "ingresses", version: "v1", NeedsAddress: true, read: readIngress},
 		{Kind: KindNode, Plural: "nodes", version: "v1", clusterScoped: true, read: readNode},
 		{Kind: KindNamespace, Plural: "namespaces", Role: Plain, version: "v1", clusterScoped: true},
 	}
@@ -122,7 +122,7 @@ func table() []Kind {
 
 // otherKinds are read by other code, or never. They are here so that messages and keys can name them.
 var otherKinds = []Kind{
-	{Kind: KindService, Plural: "services", OnlyArgoWaits: true},
+	{Kind: KindService, Plural: "services", NeedsAddress: true},
 	{Group: "apiextensions.k8s.io", Kind: KindCRD, Plural: "customresourcedefinitions", Role: Plain, clusterScoped: true},
 	{Kind: KindSecret, Plural: "secrets", Role: Plain},
 	{Kind: "ConfigMap", Plural: "configmaps", Role: Plain},

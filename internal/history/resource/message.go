@@ -29,15 +29,19 @@ func words(cause v1alpha1.StuckCause, pattern, detail string) wording {
 
 const pathMissing = "its path is not found in its source"
 
+// quotingWordings go on with the words of a policy or a chart, which may look like any other message. So they come first.
+var quotingWordings = []wording{
+	words(v1alpha1.StuckApplyRejected, `admission webhook "([\w.-]+)" denied`, "webhook $1 denies it"),
+	words(v1alpha1.StuckBuildFailed, `(?:rror(?: at| on| in)?:?|template:) \(?([\w./-]+/templates/[\w./-]+(?::\d+)?)|([\w./-]+/templates/[\w./-]+:\d+):\d+\s+executing`, "its chart does not render, at template $1$2"),
+}
+
 // wordings are tried in order.
 var wordings = []wording{
-	words(v1alpha1.StuckApplyRejected, `admission webhook "([\w.-]+)" denied`, "webhook $1 denies it"),
 	words(v1alpha1.StuckApplyRejected, `(`+RefusalPattern+`)`, "it is refused: $1"),
 	words(v1alpha1.StuckAccessDenied, `User "(system:serviceaccount:[a-z0-9:.-]+)" cannot (\w+) resource "([\w/.-]+)"`, "it is forbidden: $1 may not $2 $3"),
 	words(v1alpha1.StuckAccessDenied, `cannot (\w+) resource "([\w/.-]+)"`, "it is forbidden to $1 $2"),
 	words(v1alpha1.StuckAccessDenied, `(?:not permitted in|allowed destinations in) project '?([\w.-]+)`, "it is not permitted in project $1"),
 
-	words(v1alpha1.StuckBuildFailed, `(?:rror(?: at| on| in)?:?|template:) \(?([\w./-]+/templates/[\w./-]+(?::\d+)?)|([\w./-]+/templates/[\w./-]+:\d+):\d+\s+executing`, "its chart does not render, at template $1$2"),
 	words(v1alpha1.StuckBuildFailed, `values don't meet the specifications`, "its values do not fit the chart's schema"),
 	words(v1alpha1.StuckBuildFailed, `key not found|with key '[\w.-]+': .*(?:yaml|unmarshal)`, "the values that it refers to lack their key or are not valid"),
 	words(v1alpha1.StuckBuildFailed, `variable not set.*"(\w+)"`, "variable $1 is not set for its substitution"),
@@ -49,8 +53,8 @@ var wordings = []wording{
 	words(v1alpha1.StuckBuildFailed, `kustomize build|helm template|failed to decode Kubernetes YAML|error converting YAML|post render`, "its manifests do not build or render"),
 
 	words(v1alpha1.StuckSourceMissing, `(?:find remote ref "|unable to resolve (?:tag )?')(?:refs/\w+/)?([\w./-]+)`, "the repository has no branch, tag or commit $1"),
-	words(v1alpha1.StuckSourceMissing, `no '([\w.-]+)' chart with version matching '([^']{1,40})'`, "the repository has no chart $1 in version $2"),
-	words(v1alpha1.StuckSourceMissing, `chart "([\w.-]+)" version "([^"]{1,40})" not found`, "the repository has no chart $1 in version $2"),
+	words(v1alpha1.StuckSourceMissing, `no '([\w.-]+)' chart with version matching '([\w.*+<>=~^|, -]{1,40})'`, "the repository has no chart $1 in version $2"),
+	words(v1alpha1.StuckSourceMissing, `chart "([\w.-]+)" version "([\w.*+<>=~^|, -]{1,40})" not found`, "the repository has no chart $1 in version $2"),
 	words(v1alpha1.StuckSourceMissing, `no chart name found|invalid chart reference|chart "[\w.-]+" not found`, "its chart is not found in its source"),
 	words(v1alpha1.StuckSourceMissing, `(?i)MANIFEST_UNKNOWN|no match found for semver|no tags? found`, "the repository has no such tag or version"),
 	words(v1alpha1.StuckSourceMissing, `(?i)repository not found|NAME_UNKNOWN|404 Not Found|bucket .*(?:not found|does not exist)`, "its repository is not found"),
@@ -60,6 +64,7 @@ var wordings = []wording{
 	words(v1alpha1.StuckApplyRejected, `is invalid: \[?([\w.\[\]]+): .*(?:field is immutable|updates to .* are forbidden)`, "field $1 is immutable"),
 	words(v1alpha1.StuckApplyRejected, `is invalid: \[?([\w.\[\]]+): `, "field $1 is invalid"),
 	words(v1alpha1.StuckApplyRejected, `\.([\w.]+): field not declared in schema|unknown field "([\w.\[\]]+)"`, "field $1$2 is not in the schema"),
+	words(v1alpha1.StuckApplyRejected, `typed patch object .*?: (?:errors:\s+)?\.([\w.]+)`, "field $1 has the wrong type"),
 	words(v1alpha1.StuckApplyRejected, `namespace not specified`, "it has no namespace"),
 	words(v1alpha1.StuckApplyRejected, `(\w+) "([\w.:-]+)" in namespace "[\w-]*" exists and cannot be imported`, "$1 $2 exists, and belongs to another release"),
 	words(v1alpha1.StuckApplyRejected, `another operation \(install/upgrade/rollback\) is in progress`, "Helm says that another operation is in progress"),
@@ -69,7 +74,7 @@ var wordings = []wording{
 	words(v1alpha1.StuckSourceUnavailable, `x509:|knownhosts:|HTTP response to HTTPS`, "its server's certificate or key is not trusted"),
 	words(v1alpha1.StuckSourceUnavailable, `lookup ([\w.-]+)(?: on \S+)?: (?:no such host|server misbehaving)`, "host $1 is not found"),
 	words(v1alpha1.StuckSourceUnavailable, `connection refused|i/o timeout|no route to host|network is unreachable`, "its server does not answer"),
-	words(v1alpha1.StuckSourceUnavailable, `(?i)too ?many ?requests|rate ?limit`, "its server says: too many requests"),
+	words(v1alpha1.StuckSourceUnavailable, `(?i)too ?many ?requests|rate limit exceeded`, "its server says: too many requests"),
 }
 
 // RefusalPattern matches the names in the refusals of quotas and policies, and nothing of the object that is refused.
@@ -77,7 +82,7 @@ const RefusalPattern = `(?:exceeded|failed) quota: [a-z0-9.-]+|violates PodSecur
 	`ValidatingAdmissionPolicy '[a-z0-9.-]+'|no PriorityClass with name [a-z0-9.-]+|RuntimeClass "[a-z0-9.-]+" not found`
 
 var (
-	failedWebhook  = regexp.MustCompile(`failed calling webhook "([^"]+)"|conversion webhook for ([a-z0-9.-]+)`)
+	failedWebhook  = regexp.MustCompile(`failed calling webhook "([\w.-]+)"|conversion webhook for ([a-z0-9.-]+)`)
 	webhookService = regexp.MustCompile(`https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc\b`)
 	// missingKind is the apiserver's client's wording, and missingArgoKind that of Argo CD, which has no version.
 	missingKind     = regexp.MustCompile(`no matches for kind "(\w+)" in version "(?:([a-z0-9.-]+)/)?(\w+)"`)
@@ -85,10 +90,12 @@ var (
 	missingObject   = regexp.MustCompile(`\b([A-Za-z]+)((?:\.[a-z0-9-]+)*) \\?"([a-z0-9.:-]+)\\?" not found`)
 	missingProject  = regexp.MustCompile(`referencing project ([a-z0-9.-]+) which does not exist`)
 	// unreadyObject is how kstatus lists what is awaited, and failedHook how Helm 3 names a hook.
-	unreadyObject  = regexp.MustCompile(`\b([A-Z]\w+)/(?:([a-z0-9-]+)/)?([a-z0-9.:-]+) status: '(\w+)'`)
-	failedHook     = regexp.MustCompile(`\bjob ([a-z0-9.-]+) failed`)
-	timedOut       = regexp.MustCompile(`context deadline exceeded|timed out waiting|timeout waiting`)
-	rejectedObject = regexp.MustCompile(`^([A-Z]\w+)/(?:([a-z0-9-]+)/)?([a-z0-9.:-]+) (?:dry-run failed|apply failed|not found|namespace not specified)`)
+	unreadyObject = regexp.MustCompile(`\b([A-Z]\w+)/(?:([a-z0-9-]+)/)?([a-z0-9.:-]+) status: '(\w+)'`)
+	failedHook    = regexp.MustCompile(`\bjob ([a-z0-9.-]+) failed`)
+	// temporaryFolder has another name at each try.
+	temporaryFolder = regexp.MustCompile(`/tmp/(?:_argocd-repo/)?[\w.-]+/`)
+	timedOut        = regexp.MustCompile(`context deadline exceeded|timed out waiting|timeout waiting`)
+	rejectedObject  = regexp.MustCompile(`^([A-Z]\w+)/(?:([a-z0-9-]+)/)?([a-z0-9.:-]+) (?:dry-run failed|apply failed|not found|namespace not specified)`)
 )
 
 // maxMessage is how much of a message is looked at. Helm appends its log.
@@ -97,6 +104,7 @@ const maxMessage = 8 << 10
 // recognise reads why an object failed. The times of the result are zero.
 func (r *Resource) recognise(reason, message string) *Failure {
 	message, _, _ = strings.Cut(message[:min(len(message), maxMessage)], "\nLast Helm logs:")
+	message = temporaryFolder.ReplaceAllString(message, "")
 	f := &Failure{Trouble: Trouble{Cause: v1alpha1.StuckFailed, Detail: "fails", Quote: quote(message)}}
 	if reason != "" {
 		f.Detail += " with " + reason
@@ -105,17 +113,11 @@ func (r *Resource) recognise(reason, message string) *Failure {
 	if rejected != nil {
 		f.Target = short(rejected[2])
 	}
-	if f.readWebhook(message) || f.readMissingKind(message) || f.readAwaited(message, r.Key) {
-		return f
-	}
-	if r.readMissingObject(f, message) {
-		return f
-	}
-	for _, w := range wordings {
-		if found := w.pattern.FindStringSubmatchIndex(message); found != nil {
-			f.Own, f.Cause, f.Detail = true, w.cause, phrase.Plain(string(w.pattern.ExpandString(nil, w.detail, message, found)), maxDetail)
-			break
+	if !f.readWording(quotingWordings, message) {
+		if f.readWebhook(message) || f.readMissingKind(message) || f.readAwaited(message, r.Key) || r.readMissingObject(f, message) {
+			return f
 		}
+		f.readWording(wordings, message)
 	}
 	switch {
 	case rejected != nil:
@@ -129,6 +131,16 @@ func (r *Resource) recognise(reason, message string) *Failure {
 		f.Cause, f.Detail = v1alpha1.StuckOverdue, "timed out"
 	}
 	return f
+}
+
+func (f *Failure) readWording(known []wording, message string) bool {
+	for _, w := range known {
+		if found := w.pattern.FindStringSubmatchIndex(message); found != nil {
+			f.Own, f.Cause, f.Detail = true, w.cause, phrase.Plain(string(w.pattern.ExpandString(nil, w.detail, message, found)), maxDetail)
+			return true
+		}
+	}
+	return false
 }
 
 // FailedWebhook returns the webhook that a message says could not be called, and its Service unless it has a URL.

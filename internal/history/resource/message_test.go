@@ -17,6 +17,7 @@ var messages = map[string]string{
 	"helm template failed: api/templates/db.yaml:1:17\n  executing at <.Values.hunter2>":                                       "BuildFailed its chart does not render, at template api/templates/db.yaml:1",
 	`YAML parse error on api/templates/db.yaml: error converting YAML to JSON: hunter2`:                                        "BuildFailed its chart does not render, at template api/templates/db.yaml",
 	`kustomize build failed: accumulating resources from 'db.yaml': open /tmp/hunter2/db.yaml: no such file or directory`:      "BuildFailed kustomize build fails: db.yaml not found",
+	`accumulating resources from '/tmp/kustomization-1045/apps': hunter2`:                                                      "BuildFailed its manifests do not build, at apps",
 	`post build failed for 'hunter2': variable not set (strict mode): "REGION"`:                                                "BuildFailed variable REGION is not set for its substitution",
 	`Secret/shop/db dry-run failed (Forbidden): admission webhook "policy.example.com" denied the request: hunter2`:            "ApplyRejected cannot apply Secret/shop/db: webhook policy.example.com denies it",
 	`Job/shop/a dry-run failed (Invalid): Job.batch "a" is invalid: spec.template: Invalid value: hunter2: field is immutable`: "ApplyRejected cannot apply Job/shop/a: field spec.template is immutable",
@@ -29,6 +30,8 @@ var messages = map[string]string{
 	`cannot get ProviderConfig.example.com "default" not found hunter2`:                                                    "Absent ProviderConfig/shop/default",
 	`failed calling webhook "a.example.com": Post "https://guard.policy.svc:443/hunter2": EOF`:                             "WebhookFails Service/policy/guard",
 	`timeout waiting for: [Job/shop/b status: 'InProgress', Job/shop/a status: 'Failed': hunter2]`:                         "Overdue Job/shop/a",
+	`client rate limiter Wait returned an error for hunter2: context deadline exceeded`:                                    "Overdue timed out",
+	`execution error at (api/templates/a.yaml:1:2): secret "hunter2" not found`:                                            "BuildFailed its chart does not render, at template api/templates/a.yaml:1",
 	`hunter2: context deadline exceeded`:                                                                                   "Overdue timed out",
 	"it broke: hunter2\x1b[2J":                                                                                             "Failed fails with Failed",
 }

@@ -42,7 +42,7 @@ func Read(object *unstructured.Unstructured) *Resource {
 	}
 	switch {
 	case r.State == Ready:
-		r.Parts, r.Planned = nil, nil
+		r.Parts, r.Checks, r.Planned = nil, nil, nil
 	case row.read == nil:
 		r.References = f.part("spec").references(r.Namespace, 0, nil)
 	}
@@ -128,10 +128,12 @@ func (r *Resource) readStatus(f fields) {
 	phase.message = cmp.Or(f.text("status.message"), f.text("status.reason"))
 	r.State, r.Since = Working, cmp.Or(ready.since, bad.since, good.since, r.Created)
 	switch {
-	case ready.status == "True" && ready.stale:
-		r.State, r.WasReady = Unobserved, true
-		r.Since = evidence.Latest(r.Since, lastWritten(f))
+	case ready.status == "True" && ready.stale, bad.kind == "" && ready.kind == "" && isBehind(f):
+		r.State, r.WasReady, r.Since = Unobserved, true, evidence.Latest(r.Since, lastWritten(f))
 		r.Delay = delay(v1alpha1.StuckNoController, "has a new spec that its controller has not seen", Patience)
+		if lastWritten(f).IsZero() {
+			r.Delay.Patience = endlessPatience
+		}
 	case ready.status == "True" && !stalled:
 		r.setReady(r.Since)
 	case bad.kind != "" && bad.since.IsZero() && bad.reason == "Pending":
@@ -139,6 +141,8 @@ func (r *Resource) readStatus(f fields) {
 	case bad.kind != "":
 		r.readUnready(all, cmp.Or(all.first(func(c condition) bool { return c.kind == "Ready" && c.fails() }), all.first(condition.fails)),
 			cmp.Or(all.first(func(c condition) bool { return c.kind == "Ready" && c.isBad() }), bad))
+	case all.find("Reconciling").status == "True":
+		r.wait(all.find("Reconciling"), "is still Reconciling")
 	case good.kind == "" && failingWord.MatchString(phase.reason):
 		r.fail(phase)
 	case good.kind == "" && (progressingWord.MatchString(phase.reason) || waitingWord.MatchString(phase.reason)):
@@ -202,6 +206,12 @@ func (r *Resource) setUnobserved() {
 func hasStatus(f fields) bool {
 	observed, _ := f.number("status.observedGeneration")
 	return len(f.part("status")) > 1 || (len(f.part("status")) == 1 && observed >= 0)
+}
+
+func isBehind(f fields) bool {
+	generation, _ := f.number("metadata.generation")
+	observed, _ := f.number("status.observedGeneration")
+	return observed > 0 && observed < generation
 }
 
 // lastWritten is zero if the object was saved without its managedFields.

@@ -173,17 +173,11 @@ func (e *entry) current() *Resource {
 	if e.delay != nil && r.State == Working && !e.delay.Last.Before(r.Created) {
 		r.Delay = e.delay.Delay
 	}
-	switch own := object.Failure; {
+	switch {
 	case remembered == nil:
-	case own != nil && own.Detail == remembered.Detail:
-		r.Failure = new(*own)
-		r.Failure.Since = evidence.Earliest(own.Since, remembered.Since)
-	case own != nil && !own.isRecognised() && remembered.isRecognised() && !remembered.Last.Before(own.Since.Add(-sameTry)):
-		// Some controllers give the real error only in an Event.
-		r.Failure = new(*remembered)
-		r.Failure.GaveUp, r.Failure.RetryAt, r.Failure.Retrying = own.GaveUp, own.RetryAt, own.Retrying
-		r.Failure.Since = evidence.Earliest(own.Since, remembered.Since)
-	case own != nil, r.State != Working && r.State != Gone && (r.State != Unobserved || r.WasReady), !remembered.Last.After(e.succeededAt):
+	case object.Failure != nil:
+		r.Failure = joined(object.Failure, remembered)
+	case !mayStillFail(object) || !remembered.Last.After(e.succeededAt):
 	case KindOf(r.Kind).Role != Dependency:
 		r.Failure = new(*remembered)
 		r.Failure.GaveUp, r.Failure.RetryAt, r.Failure.Retrying = false, time.Time{}, true
@@ -191,6 +185,26 @@ func (e *entry) current() *Resource {
 		r.Failure = remembered
 	}
 	return &r
+}
+
+// mayStillFail is false if an object's status shows that an earlier failure is not what it waits for now.
+func mayStillFail(r *Resource) bool {
+	return r.State == Working || r.State == Gone || (r.State == Unobserved && !r.WasReady)
+}
+
+// joined gives the failure in a status an earlier start, or the real error, which some controllers give only in an Event.
+func joined(inStatus, remembered *Failure) *Failure {
+	f := *inStatus
+	switch {
+	case f.Detail == remembered.Detail:
+	case !f.isRecognised() && remembered.isRecognised() && !remembered.Last.Before(f.Since.Add(-sameTry)):
+		f = *remembered
+		f.GaveUp, f.RetryAt, f.Retrying = inStatus.GaveUp, inStatus.RetryAt, inStatus.Retrying
+	default:
+		return inStatus
+	}
+	f.Since = evidence.Earliest(inStatus.Since, remembered.Since)
+	return &f
 }
 
 func (g *Register) show(key Key, r *Resource) Change {

@@ -45,6 +45,14 @@ type Present struct {
 	References []Key
 	// Parts are what an unready release has applied and waits for, and Planned what it has yet to apply.
 	Parts, Planned []Key
+	// Checks are the objects that its spec names for a health check, which must also exist.
+	Checks []Key
+	// AwaitsAddresses is true if it waits for a LoadBalancer or an Ingress, which kstatus takes for ready at once.
+	AwaitsAddresses bool
+	// Syncing is true if it will not apply what is planned before its present wait has ended.
+	Syncing bool
+	// AppliedAt is when its present try got past applying, if its status shows that.
+	AppliedAt time.Time
 	// Named is the one of its parts that it says it is waiting for.
 	Named Key
 	// AwaitsMarked is true if it also waits for whatever has it as its Origin.
@@ -102,6 +110,8 @@ const (
 	Patience = 2 * time.Minute
 	// LongPatience is for what says that it is making progress. It is a Deployment's default deadline.
 	LongPatience = 10 * time.Minute
+	// endlessPatience is for what may have begun a moment ago.
+	endlessPatience = 100 * 365 * 24 * time.Hour
 )
 
 func delay(cause v1alpha1.StuckCause, detail string, patience time.Duration) Delay {
@@ -132,8 +142,15 @@ type Failure struct {
 	// GaveUp is true if its controller will not try again. RetryAt is when it will, if that is known.
 	GaveUp  bool      `json:"-"`
 	RetryAt time.Time `json:"-"`
+	// RolledBack is true if the release has been undone since, and Derived if it only sums up the health of its objects.
+	RolledBack, Derived bool `json:"-"`
 	// Retrying is true while the next try runs, in which the status may no longer show this one.
 	Retrying bool `json:"-"`
+}
+
+// StoppedEarly reports whether it failed before it came to wait for anything else.
+func (f *Failure) StoppedEarly() bool {
+	return f.Own || (!f.Missing.IsZero() && len(f.Awaited) == 0) || f.Webhook != ""
 }
 
 // Blamed returns the first object that it names as its cause, or the zero key.

@@ -93,7 +93,7 @@ func (c *Clue) readPodEvent(reason, message string) bool {
 	namespace := c.About.Namespace
 	switch {
 	case reason == "FailedScheduling":
-		c.Sign, c.Wait = notScheduled, schedulingWait(message)
+		c.Sign, c.Wait = notScheduled, schedulingWait(message, namespace)
 	case reason == "FailedMount", reason == "FailedAttachVolume":
 		c.Sign, c.Wait = setUpFailed, mountFailure(message, namespace)
 	case reason == "NetworkNotReady", reason == "FailedCreatePodSandBox":

@@ -13,6 +13,7 @@ import (
 
 var (
 	missingObject = regexp.MustCompile(`(?i)\b(secret|configmap|serviceaccount)s? "([a-z0-9.:-]+)" not found`)
+	missingClaim  = regexp.MustCompile(`persistentvolumeclaim "([a-z0-9.-]+)" not found`)
 	missingKey    = regexp.MustCompile(`couldn't find key (\S+) in (Secret|ConfigMap) (\S+)`)
 	volumeName    = regexp.MustCompile(`for volume "([^"]+)"`)
 	firstQuoted   = regexp.MustCompile(`"([^"]+)"`)
@@ -34,11 +35,15 @@ func missingObjectIn(message, namespace string) (Wait, bool) {
 	return wait, wait.Detail != ""
 }
 
-func schedulingWait(message string) Wait {
+func schedulingWait(message, namespace string) Wait {
 	reasons, _, _ := strings.Cut(message, ". ") // What follows is about preemption.
 	reasons = name(strings.TrimSuffix(nodeCount.ReplaceAllString(reasons, ""), "."))
 	if strings.Contains(strings.ToLower(reasons), "persistentvolumeclaim") || strings.Contains(reasons, "VolumeBinding") {
-		return Wait{Cause: v1alpha1.WaitVolume, Detail: reasons, Fails: true}
+		wait := Wait{Cause: v1alpha1.WaitVolume, Detail: reasons, Fails: true}
+		if found := missingClaim.FindStringSubmatch(reasons); found != nil {
+			wait.On = resource.KeyOf(resource.KindClaim, namespace, found[1])
+		}
+		return wait
 	}
 	return Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "no node fits: " + reasons, Fails: true}
 }

@@ -111,7 +111,7 @@ func KeepPod(pod *corev1.Pod) Object {
 func (p *Pod) takeCondition(c *corev1.PodCondition) {
 	if c.Status != corev1.ConditionTrue {
 		if c.Type == corev1.PodScheduled {
-			p.Scheduled, p.Unschedulable = time.Time{}, new(schedulingWait(cmp.Or(c.Message, c.Reason)))
+			p.Scheduled, p.Unschedulable = time.Time{}, new(schedulingWait(cmp.Or(c.Message, c.Reason), p.Workload.Namespace))
 			if c.Reason == corev1.PodReasonSchedulingGated {
 				p.Unschedulable = new(Queued)
 			}

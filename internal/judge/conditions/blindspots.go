@@ -55,7 +55,7 @@ func (j *Judgement) allBlindSpots() blindSpots {
 }
 
 func liveBlindSpots(cluster *evidence.Cluster) blindSpots {
-	const role = "The ClusterRole bootreport-workloads has the permissions that this needs."
+	const role = "The ClusterRoles bootreport-workloads and bootreport-known-kinds have the permissions that this needs."
 	spot := func(reason v1alpha1.BlindSpotReason, text string, err error) blindSpots {
 		return append(blindSpots{{Reason: reason, Message: fmt.Sprintf("%s: %v. %s", text, err, role)}}, cluster.BlindSpots...)
 	}

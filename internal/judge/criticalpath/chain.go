@@ -18,6 +18,15 @@ import (
 type rollout struct {
 	*workload.Attempt
 	workload *workload.Workload
+	*origin
+}
+
+// origin is the release of a rollout, which may be zero, and those around that.
+type origin struct {
+	release resource.Key
+	lineage []resource.Key
+	// isKnown is true if the release is in the evidence.
+	isKnown bool
 }
 
 // Chain is the rollouts that waited for each other, oldest first.
@@ -49,9 +58,11 @@ const (
 func ChainOf(graph *waitgraph.Graph, since, until time.Time) Chain {
 	var all []rollout
 	for _, w := range slices.Concat(graph.Removed, graph.Workloads) {
+		release := graph.ReleaseOf(w)
+		from := &origin{release, graph.Lineage(release), graph.Resources[release] != nil}
 		for _, attempt := range w.Attempts() {
 			if !attempt.From.Before(since.Truncate(time.Second)) && (until.IsZero() || !attempt.From.After(until)) {
-				all = append(all, rollout{attempt, w})
+				all = append(all, rollout{attempt, w, from})
 			}
 		}
 	}
@@ -73,11 +84,11 @@ func ChainOf(graph *waitgraph.Graph, since, until time.Time) Chain {
 func (o *order) linksTo(last rollout) (links []link) {
 	for next, more := (link{rollout: last}), true; more; {
 		var earlier link
+		var since time.Time
 		if earlier, more = o.before(next.rollout); more {
-			next.polls = o.graph.PollsBetween(earlier.End(), o.graph.ReleaseOf(next.workload), next.From)
-		} else {
-			next.polls = o.graph.PollsBetween(time.Time{}, o.graph.ReleaseOf(next.workload), next.From)
+			since = earlier.End()
 		}
+		next.polls = o.graph.PollsBetween(since, next.release, next.From)
 		links, next = append(links, next), earlier
 	}
 	slices.Reverse(links)

@@ -50,29 +50,26 @@ func (o *order) lastEnded(next rollout, wanted func(rollout) bool) (rollout, boo
 
 // before returns the rollout that another waited for, if there is one.
 func (o *order) before(next rollout) (earlier link, found bool) {
-	release := o.graph.ReleaseOf(next.workload)
+	release := next.release
 	if !release.IsZero() {
 		predecessors := o.graph.PredecessorsOf(release)
 		earlier.rollout, found = o.lastEnded(next, func(r rollout) bool {
-			other := o.graph.ReleaseOf(r.workload)
-			if other == release {
+			if r.release == release {
 				// Helm waits for a hook, and then for everything else before the next one.
 				isHook := release.Kind == resource.KindHelmRelease && (r.workload.Kind == resource.KindJob || next.workload.Kind == resource.KindJob)
 				return isHook || r.workload.Wave < next.workload.Wave
 			}
-			return predecessors.Include(other)
+			return predecessors.Include(r.lineage)
 		})
 	}
 	// What ended before the release was applied may have been awaited by whoever applied it.
-	applied, isKnown := o.graph.AppliedAt(release)
-	if found && (!isKnown || earlier.End().After(applied)) {
+	applied := o.graph.AppliedAt(release)
+	if found && (!next.isKnown || earlier.End().After(applied)) {
 		return earlier, true
 	}
 	earlier.rollout, found = o.byTiming(next, func(r rollout) bool {
-		other := o.graph.ReleaseOf(r.workload)
-		otherIsKnown := o.graph.Resources[other] != nil
 		// Releases that do not depend on each other run side by side.
-		return !isKnown || !otherIsKnown || !r.End().After(applied.Add(slack)) || slices.Contains(o.graph.Lineage(release)[1:], other)
+		return !next.isKnown || !r.isKnown || !r.End().After(applied.Add(slack)) || slices.Contains(next.lineage[1:], r.release)
 	})
 	earlier.inferred = true
 	return earlier, found

@@ -14,7 +14,7 @@ import (
 
 // linkNeeded is for an object that a field names as an input. That it is absent may be only the order of one apply.
 func (b *builder) linkNeeded(from *node, key resource.Key) presence {
-	found := b.link(from, key, false, time.Time{})
+	found := b.link(from, key)
 	switch found {
 	case isAbsent:
 		from.waitFor(b.absentNode(from, key), false)
@@ -25,17 +25,23 @@ func (b *builder) linkNeeded(from *node, key resource.Key) presence {
 	return found
 }
 
-// linkNamed is for an object that is said to be awaited. If its kind cannot be read, the chain ends at it.
-func (b *builder) linkNamed(from *node, key resource.Key) presence {
-	found := b.link(from, key, false, time.Time{})
+// linkNamed is for an object that was said to be unready at some time. If its kind cannot be read, or has a readiness that
+// the general rules do not see, the chain ends at it.
+func (b *builder) linkNamed(from *node, key resource.Key, at time.Time) presence {
+	key = b.normal(key)
+	found := b.link(from, key)
+	onlySeemsReady := found == isReady && !resource.KindOf(key.Kind).IsKnown() && !b.Resources[key].Since.After(at)
 	switch {
 	case found == isAbsent && key.Kind == v1alpha1.Kind:
 		from.waitFor(b.absentNode(from, key), false)
-	case found == isUnread:
-		n, isNew := b.nodeAt(b.normal(key))
+	case found == isUnread, onlySeemsReady:
+		n, isNew := b.nodeAt(key)
 		if isNew {
-			n.Cause, n.Detail = v1alpha1.StuckUnreadable, "is not ready, by the word of "+from.key.String()
-			n.since, n.patience, n.unread = from.since, resource.Patience, []string{key.Kind}
+			n.Cause, n.Detail = v1alpha1.StuckOverdue, "is not ready, by the word of "+from.key.String()
+			n.since, n.patience = from.since, resource.Patience
+		}
+		if found == isUnread {
+			n.Cause, n.unread = v1alpha1.StuckUnreadable, []string{key.Kind}
 		}
 		from.waitFor(n, false)
 	default:
@@ -46,7 +52,7 @@ func (b *builder) linkNamed(from *node, key resource.Key) presence {
 
 // linkMissing is for an object that a message says was not found. It returns isReady if the object has come since.
 func (b *builder) linkMissing(from *node, key resource.Key) presence {
-	if found := b.link(from, key, false, time.Time{}); found == isReady || found == isUnready {
+	if found := b.link(from, key); found == isReady || found == isUnready {
 		return found
 	}
 	if key.Kind == resource.KindNamespace && len(workload.In(key.Name, b.Workloads)) > 0 {
@@ -77,7 +83,7 @@ func (b *builder) absentNode(from *node, key resource.Key) *node {
 		b.linkInstallersOfKind(n)
 	}
 	for _, release := range b.planners[n.key] {
-		b.link(n, release, false, time.Time{})
+		b.linkPlanner(n, release)
 	}
 	b.linkProviders(n)
 	if w := from.workload; w != nil && w.IsEarlyHook() && b.ReleaseOf(w).Kind != resource.KindApplication && len(n.edges) == 0 && n.inputsReadyAt.IsZero() {
@@ -86,11 +92,20 @@ func (b *builder) absentNode(from *node, key resource.Key) *node {
 	return n
 }
 
+// linkPlanner is for a release that has yet to apply an absent object. That is a deadlock only if its sync is held up.
+func (b *builder) linkPlanner(n *node, release resource.Key) {
+	if b.Resources[release].Syncing {
+		b.link(n, release)
+	} else {
+		b.linkInferred(n, release)
+	}
+}
+
 // linkProviders goes back from an absent object, which has no owner, to what says that it makes it.
 func (b *builder) linkProviders(n *node) {
 	b.lookForProviders(n, n.key.Kind)
 	for _, provider := range b.providers[n.key] {
-		if b.link(n, provider, false, time.Time{}) == isReady {
+		if b.link(n, provider) == isReady {
 			// The kubelet's retries grow to two minutes.
 			n.Detail, n.patience = "not found, although "+provider.String()+" says that it has made it", resource.Patience+time.Minute
 		}
@@ -119,7 +134,7 @@ func (b *builder) linkInstallersOfKind(n *node) {
 	stem := strings.ToLower(kind[:max(len(kind)-1, 0)]) // The plural of Policy is policies.
 	for _, planned := range b.plannedKinds[group] {
 		if strings.HasPrefix(planned.plural, stem) && len(planned.plural) <= len(stem)+len("ies") {
-			b.link(n, planned.release, false, time.Time{})
+			b.linkPlanner(n, planned.release)
 		}
 	}
 	if len(n.edges) > 0 {
@@ -128,7 +143,7 @@ func (b *builder) linkInstallersOfKind(n *node) {
 	project, _, _ := strings.Cut(group, ".")
 	for _, r := range b.unready {
 		if slices.Contains([]string{resource.KindHelmRelease, resource.KindApplication}, r.Kind) && r.Name == project && r.IsFirstInstall() {
-			b.link(n, r.Key, true, time.Time{})
+			b.linkInferred(n, r.Key)
 		}
 	}
 }

@@ -29,6 +29,8 @@ type builder struct {
 	consumers map[resource.Key][]resource.Key
 	// lastRollout has when each release last created or changed a workload other than a hook.
 	lastRollout map[resource.Key]time.Time
+	// servedGroups are the API groups that have a definition, and savedGroups those of which saved objects have an object.
+	servedGroups, savedGroups map[string]bool
 	// savedIn has the namespaces in which saved objects show each kind.
 	savedIn map[string]map[string]bool
 
@@ -48,7 +50,7 @@ func (b *builder) index() {
 	b.marked, b.owned, b.consumers = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}
 	b.providers, b.planners, b.plannedKinds = map[resource.Key][]resource.Key{}, map[resource.Key][]resource.Key{}, map[string][]plannedKind{}
 	b.savedIn, b.controllers, b.podsOf = map[string]map[string]bool{}, map[string][]*workload.Workload{}, map[resource.Key]*node{}
-	b.lastRollout = map[resource.Key]time.Time{}
+	b.lastRollout, b.servedGroups, b.savedGroups = map[resource.Key]time.Time{}, map[string]bool{}, map[string]bool{}
 	b.indexResources()
 	b.indexKinds()
 	for _, r := range b.unready {
@@ -65,6 +67,9 @@ func (b *builder) index() {
 		release := b.ReleaseOf(w)
 		if r := b.Resources[release]; r != nil && r.Failure != nil && !w.IsHook() {
 			b.lastRollout[release] = evidence.Latest(b.lastRollout[release], w.CreatedAt, w.Rollout.From)
+			if w.RollingOut {
+				b.lastRollout[release] = evidence.Latest(b.lastRollout[release], w.Since)
+			}
 		}
 		if w.Steady.State == v1alpha1.WorkloadReady {
 			continue
@@ -113,6 +118,12 @@ func (*builder) isLikelier(r, other *resource.Resource) bool {
 }
 
 func (b *builder) indexKinds() {
+	for kind, definitions := range b.types {
+		for _, d := range definitions {
+			b.servedGroups[d.Resource.Group] = true
+			b.savedGroups[d.Resource.Group] = b.savedGroups[d.Resource.Group] || b.savedIn[kind] != nil
+		}
+	}
 	for i := range resource.Kinds {
 		row := &resource.Kinds[i]
 		if listed, isBuiltIn := row.BuiltIn(); isBuiltIn {
@@ -189,8 +200,20 @@ const (
 	isUnknown
 )
 
-// link makes one node wait for an object, if that is not ready. The object's kind is wanted from some time on.
-func (b *builder) link(from *node, key resource.Key, inferred bool, wantedFrom time.Time) presence {
+// link makes one node wait for an object, if that is not ready.
+func (b *builder) link(from *node, key resource.Key) presence {
+	return b.linkLater(from, key, time.Time{})
+}
+
+// linkInferred is link for an object that no field says it waits for.
+func (b *builder) linkInferred(from *node, key resource.Key) {
+	if b.link(from, key) == isUnready {
+		from.edges[len(from.edges)-1].inferred = true
+	}
+}
+
+// linkLater is link, but the object's kind is wanted only from some time on.
+func (b *builder) linkLater(from *node, key resource.Key, wantedFrom time.Time) presence {
 	key = b.normal(key)
 	if key.Kind == v1alpha1.Kind {
 		from.reports = append(from.reports, key.Name)
@@ -206,7 +229,7 @@ func (b *builder) link(from *node, key resource.Key, inferred bool, wantedFrom t
 		}
 		fallthrough
 	case w != nil && w.Steady.State != v1alpha1.WorkloadReady:
-		from.waitFor(b.workloadNode(w), inferred)
+		from.waitFor(b.workloadNode(w), false)
 	case w != nil:
 		from.noteReady(w.Since)
 		return isReady
@@ -216,7 +239,7 @@ func (b *builder) link(from *node, key resource.Key, inferred bool, wantedFrom t
 		from.noteReady(r.Since)
 		return isReady
 	default:
-		from.waitFor(b.resourceNode(r), inferred)
+		from.waitFor(b.resourceNode(r), false)
 	}
 	return isUnready
 }
@@ -226,10 +249,10 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 	row := resource.KindOf(key.Kind)
 	_, isServed := b.types[key.Kind]
 	_, isWanted := b.wantedFrom[key.Kind]
-	switch namespaces := b.savedIn[key.Kind]; {
+	switch {
 	case key.Kind == resource.KindPod, row.Role == resource.Plain && !isServed:
 		return isUnknown
-	case b.access == nil && (namespaces[key.Namespace] || len(namespaces) > 1):
+	case b.access == nil && b.wouldBeSaved(key):
 		return isAbsent
 	case b.access == nil && row.Role == resource.Plain:
 		return isUnknown
@@ -246,6 +269,15 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 	}
 	from.reading = true
 	return isUnknown
+}
+
+// wouldBeSaved reports whether saved objects seem to have all of an object's kind in its namespace.
+func (b *builder) wouldBeSaved(key resource.Key) bool {
+	if namespaces := b.savedIn[key.Kind]; len(namespaces) > 0 {
+		return namespaces[key.Namespace] || len(namespaces) > 1
+	}
+	// Who saves the definitions, and some objects of their group, has mostly saved every kind.
+	return slices.ContainsFunc(b.types[key.Kind], func(d *resource.Definition) bool { return b.savedGroups[d.Resource.Group] })
 }
 
 func reportKey(name string) resource.Key { return resource.Key{Kind: v1alpha1.Kind, Name: name} }

@@ -78,7 +78,7 @@ func Build(snapshot *workload.Snapshot, access *resource.Access) *Graph {
 		b.follow(g.nodes[i])
 	}
 	b.linkReports()
-	b.linkUnobserved()
+	b.joinAlike()
 	g.findLoops()
 	g.endPatience()
 	for _, n := range g.nodes {

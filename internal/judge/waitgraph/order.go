@@ -51,11 +51,11 @@ func (g *Graph) release(key resource.Key) *resource.Resource {
 var noRelease resource.Resource
 
 // AppliedAt returns when the outermost known release around this one was created.
-func (g *Graph) AppliedAt(key resource.Key) (at time.Time, known bool) {
+func (g *Graph) AppliedAt(key resource.Key) (at time.Time) {
 	for _, outer := range g.Lineage(key) {
 		at = evidence.Earliest(at, g.release(outer).Created)
 	}
-	return at, g.Resources[key] != nil
+	return at
 }
 
 // Predecessors is all that a release waits for, directly or not. It looks only as far as it is asked to.
@@ -73,8 +73,7 @@ func (g *Graph) PredecessorsOf(release resource.Key) *Predecessors {
 }
 
 // Include reports whether a release, or one around it, is among them.
-func (p *Predecessors) Include(release resource.Key) bool {
-	lineage := p.graph.Lineage(release)
+func (p *Predecessors) Include(lineage []resource.Key) bool {
 	for !slices.ContainsFunc(lineage, p.has) {
 		if len(p.queue) == 0 {
 			return false
@@ -85,9 +84,12 @@ func (p *Predecessors) Include(release resource.Key) bool {
 }
 
 func (p *Predecessors) has(key resource.Key) bool {
+	if p.named[key] || len(p.belowWave) == 0 {
+		return p.named[key]
+	}
 	r := p.graph.release(key)
 	wave, isOrdered := p.belowWave[p.graph.resolve(r.Release)]
-	return p.named[key] || (isOrdered && r.Wave < wave)
+	return isOrdered && r.Wave < wave
 }
 
 func (p *Predecessors) expand() {

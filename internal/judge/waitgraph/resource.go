@@ -3,6 +3,7 @@ package waitgraph
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,9 +19,9 @@ func (b *builder) resourceNode(r *resource.Resource) *node {
 	if !isNew {
 		return n
 	}
-	if f := r.Failure; f != nil && f.Retrying && !f.TimedOut() && b.lastRollout[r.Key].After(f.Last) {
+	if b.hasGotFurther(r) {
 		r = new(*r)
-		r.Failure = nil // This try has got further than the last.
+		r.Failure = nil
 	}
 	n.object, n.since = r, r.Since
 	n.setDelay(r.Delay)
@@ -30,30 +31,47 @@ func (b *builder) resourceNode(r *resource.Resource) *node {
 	return n
 }
 
+// hasGotFurther reports whether the present try of a release is past the point at which the last one failed.
+func (b *builder) hasGotFurther(r *resource.Resource) bool {
+	f := r.Failure
+	return f != nil && f.Retrying && !f.TimedOut() && evidence.Latest(r.AppliedAt, b.lastRollout[r.Key]).After(f.Last)
+}
+
 func (b *builder) followResource(n *node) {
 	r, row := n.object, resource.KindOf(n.key.Kind)
-	f := cmp.Or(r.Failure, &resource.Failure{})
-	if r.State == resource.Suspended || row.Role == resource.Report {
-		return
+	switch {
+	case r.State == resource.Suspended, row.Role == resource.Report:
+	case r.Failure != nil:
+		b.followFailure(n, r.Failure)
+	default:
+		b.followLinks(n)
+		if r.State == resource.Unobserved || len(n.edges) == 0 {
+			b.linkController(n, b.controllerNames(r), r.State == resource.Unobserved || len(r.Controller) > 0)
+		}
+		if len(n.unread) > 0 && r.State == resource.Working && n.Cause == v1alpha1.StuckOverdue {
+			n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience
+		}
 	}
-	blamed := b.followFailure(n, f)
-	// While it tries again, the last failure may be over, and it may wait for anything.
+}
+
+func (b *builder) followFailure(n *node, f *resource.Failure) {
+	r, row := n.object, resource.KindOf(n.key.Kind)
+	causeIsGone := b.linkBlamed(n, f)
 	// Only a release or a source can be trusted to fail by itself: other kinds repeat the errors of what they need.
-	if stoppedEarly := (f.Own && row.Role != resource.Dependency) || !f.Missing.IsZero() || f.Webhook != ""; !stoppedEarly || f.Retrying {
+	if !f.StoppedEarly() || (f.Own && row.Role == resource.Dependency) || (f.Retrying && causeIsGone) {
 		b.followLinks(n)
 	}
-	switch {
-	case f.Cause == v1alpha1.StuckSourceUnavailable:
+	if f.Cause == v1alpha1.StuckSourceUnavailable {
 		b.linkController(n, []string{row.Fetcher}, false)
-	case r.State == resource.Unobserved, len(n.edges) == 0 && (r.Failure == nil || blamed == isReady):
-		b.linkController(n, b.controllerNames(r), r.State == resource.Unobserved || len(r.Controller) > 0)
 	}
 	switch {
-	case r.Failure == nil && len(n.unread) > 0 && r.State == resource.Working && n.Cause == v1alpha1.StuckOverdue:
-		n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience
-	case r.Failure == nil:
-	case blamed == isReady:
+	case causeIsGone && f.RolledBack && len(f.Awaited) > 0:
+		n.setFailure(v1alpha1.StuckRolledBack, f.Detail+", and has been rolled back")
+	case causeIsGone:
 		n.outliveCause(f)
+		b.linkController(n, b.controllerNames(r), false)
+	case f.Derived && n.inputsReadyAt.After(f.Last):
+		n.fails, n.patience = false, resource.Patience // It has yet to look at its objects again.
 	case f.GaveUp && n.Cause == v1alpha1.StuckOverdue:
 		n.setFailure(v1alpha1.StuckGaveUp, "has given up, with no retries left: it "+n.Detail)
 	case f.GaveUp && r.IsRelease():
@@ -61,35 +79,29 @@ func (b *builder) followResource(n *node) {
 	}
 }
 
-// followFailure links what a failure blames. It returns isReady if there is such a thing, and all of it is fine now.
-func (b *builder) followFailure(n *node, f *resource.Failure) presence {
-	isRemote := n.object.Remote && (f.Missing.Kind == resource.KindCRD || f.Missing.Kind == resource.KindNamespace || f.Missing.IsZero())
+// linkBlamed links what a failure names as its cause. It reports whether there is such a thing, and all of it is fine now.
+func (b *builder) linkBlamed(n *node, f *resource.Failure) (causeIsGone bool) {
+	// Of a release that installs elsewhere, only the inputs are in this cluster.
+	isInput := n.object.State == resource.AwaitingInputs || (!f.Missing.IsZero() && f.Missing.Kind != resource.KindCRD && f.Missing.Kind != resource.KindNamespace)
 	switch {
-	case f.Own, isRemote && n.object.State != resource.AwaitingInputs:
-		return isUnknown
+	case f.Own, n.object.Remote && !isInput:
+		return false
 	case !f.Service.IsZero():
-		return b.linkWebhook(n, f.Service, f.Detail, f.Last)
+		return b.linkWebhook(n, f.Service, f.Detail, f.Last) == isReady
 	case !f.Missing.IsZero():
-		return b.followMissing(n, f)
-	case len(f.Awaited) == 0:
-		return isUnknown
+		return b.followMissing(n, f) == isReady
+	case n.object.State == resource.AwaitingInputs && len(f.Awaited) > 0:
+		return b.link(n, f.Awaited[0]) == isReady // It has said itself what is wrong with that.
 	}
-	all := isReady
+	causeIsGone = len(f.Awaited) > 0
 	for _, key := range f.Awaited {
-		var found presence
-		if n.object.State == resource.AwaitingInputs {
-			found = b.link(n, key, false, time.Time{}) // It has said itself what is wrong with it.
-		} else {
-			found = b.linkNamed(n, key)
-		}
+		found := b.linkNamed(n, key, f.Last)
 		if found == isAbsent && resource.IsWorkload(key.Kind) {
 			b.explainRemoved(n, key)
 		}
-		if found != isReady {
-			all = found
-		}
+		causeIsGone = causeIsGone && found == isReady
 	}
-	return all
+	return causeIsGone
 }
 
 func (b *builder) followMissing(n *node, f *resource.Failure) presence {
@@ -138,7 +150,12 @@ func (b *builder) followLinks(n *node) {
 		return
 	}
 	if !r.Named.IsZero() {
-		b.linkNamed(n, r.Named)
+		b.linkNamed(n, r.Named, r.Since)
+	}
+	for _, key := range r.Checks {
+		if b.awaitsPart(r, key) {
+			b.linkNeeded(n, key)
+		}
 	}
 	// A healthy release is unready for a moment at each reconciliation, which is no reason to list all that it has applied.
 	wantedFrom := time.Time{}
@@ -150,7 +167,7 @@ func (b *builder) followLinks(n *node) {
 		parts = slices.Concat(parts, b.marked[r.Key])
 	}
 	for _, key := range parts {
-		if b.awaitsPart(r, key) && b.link(n, key, false, wantedFrom) == isUnread {
+		if b.awaitsPart(r, key) && b.linkLater(n, key, wantedFrom) == isUnread {
 			n.noteUnread(key.Kind)
 		}
 	}
@@ -158,14 +175,14 @@ func (b *builder) followLinks(n *node) {
 	for _, key := range r.References {
 		for _, target := range append([]resource.Key{key}, b.providers[key]...) {
 			if target != r.Owner && b.hasState(target) {
-				b.link(n, target, true, time.Time{})
+				b.linkInferred(n, target)
 			}
 		}
 	}
 	if n.Cause == v1alpha1.StuckNoConsumer {
 		for _, consumer := range b.consumers[r.Key] {
 			if b.workloadAt(consumer).Steady.Cause != v1alpha1.WaitVolume {
-				b.link(n, consumer, false, time.Time{})
+				b.link(n, consumer)
 			} else {
 				n.Cause, n.Detail = v1alpha1.StuckNoVolume, "is not bound to a volume"
 			}
@@ -178,7 +195,7 @@ func (b *builder) awaitsPart(release *resource.Resource, key resource.Key) bool 
 		return !w.IsHook() || !b.isPassedJob(w)
 	}
 	row := resource.KindOf(key.Kind)
-	return key != release.Key && b.hasState(key) && (!row.OnlyArgoWaits || release.Kind == resource.KindApplication)
+	return key != release.Key && b.hasState(key) && (!row.NeedsAddress || release.AwaitsAddresses)
 }
 
 // hasState is false for an object of which no controller is meant to say whether it is ready.
@@ -186,16 +203,15 @@ func (b *builder) hasState(key resource.Key) bool {
 	if row := resource.KindOf(key.Kind); row.IsKnown() {
 		return row.Role != resource.Plain
 	}
-	if r := b.Resources[b.normal(key)]; r != nil && (r.State != resource.Unobserved || r.WasReady) {
-		return true
-	}
 	types := b.types[key.Kind]
-	if b.Resources[b.normal(key)] == nil && len(types) == 0 {
-		return b.access == nil // Saved objects may lack both it and its definition.
+	hasStatus := slices.ContainsFunc(types, func(d *resource.Definition) bool { return d.HasStatus })
+	switch r := b.Resources[b.normal(key)]; {
+	case r == nil:
+		return hasStatus || (len(types) == 0 && b.access == nil) // Saved objects may lack both it and its definition.
+	case r.State == resource.Unobserved && !r.WasReady:
+		return hasStatus && b.isControllerDown(r) // With no status, it passes for ready with every installer.
 	}
-	// One that has no status passes for ready with every installer, unless its controller is down.
-	return slices.ContainsFunc(types, func(d *resource.Definition) bool { return d.HasStatus }) &&
-		(b.Resources[b.normal(key)] == nil || b.isControllerDown(b.Resources[b.normal(key)]))
+	return true
 }
 
 func (b *builder) isControllerDown(r *resource.Resource) bool {
@@ -220,12 +236,12 @@ func (b *builder) followOwned(n *node) {
 				latest[key.Kind] = r
 			}
 		case b.awaitsPart(n.object, key):
-			b.link(n, key, false, time.Time{})
+			b.link(n, key)
 		}
 	}
 	for _, kind := range resource.KindOf(n.key.Kind).Owns {
 		if r := latest[kind]; r != nil {
-			b.link(n, r.Key, false, time.Time{})
+			b.link(n, r.Key)
 		}
 	}
 }
@@ -277,18 +293,30 @@ func (b *builder) linkReports() {
 	}
 }
 
-// linkUnobserved makes one root of all the objects of a kind that lack a controller.
-func (b *builder) linkUnobserved() {
+// joinAlike makes one root of all the objects of a kind that lack a controller, and of all the kinds of a group that is not served.
+func (b *builder) joinAlike() {
 	oldest := map[string]*node{}
-	lacksController := func(n *node) bool { return n.Cause == v1alpha1.StuckNoController && !n.fails && len(n.edges) == 0 }
 	for _, n := range b.nodes {
-		if other := oldest[n.key.Kind]; lacksController(n) && (other == nil || n.since.Before(other.since)) {
-			oldest[n.key.Kind] = n
+		if family := b.familyOf(n); family != "" && (oldest[family] == nil || n.since.Before(oldest[family].since)) {
+			oldest[family] = n
 		}
 	}
 	for _, n := range b.nodes {
-		if lacksController(n) && n != oldest[n.key.Kind] {
-			n.waitFor(oldest[n.key.Kind], true)
+		if first := oldest[b.familyOf(n)]; first != nil && first != n {
+			n.waitFor(first, true)
 		}
 	}
+}
+
+// familyOf is the same for nodes that one install would fix, and empty for any other.
+func (b *builder) familyOf(n *node) string {
+	_, group, _ := strings.Cut(n.key.Name, ".")
+	switch {
+	case len(n.edges) > 0:
+	case n.Cause == v1alpha1.StuckNoController && !n.object.WasReady:
+		return n.key.Kind
+	case n.key.Kind == resource.KindCRD && n.object == nil && !b.servedGroups[group]:
+		return "/" + group
+	}
+	return ""
 }

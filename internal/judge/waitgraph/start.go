@@ -1,8 +1,9 @@
 package waitgraph
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -41,7 +42,7 @@ func (b *builder) usedSources() map[resource.Key]bool {
 	used := map[resource.Key]bool{}
 	for _, r := range b.Resources {
 		for _, source := range r.Needs {
-			used[source] = used[source] || (r.IsRelease() && r.State != resource.Suspended)
+			used[source] = used[source] || r.IsRelease()
 		}
 	}
 	return used
@@ -64,19 +65,38 @@ func (b *builder) countsByItself(w *workload.Workload) bool {
 
 func isFirstInstall(w *workload.Workload) bool { return !w.Created().IsZero() && w.Install.Open() }
 
-// jobHistory has the latest creation of any workload, of one in each namespace, and of a complete Job in each series.
+// jobHistory has the latest start of any workload, of one in each release, and of a complete Job in each series.
 type jobHistory struct {
-	latest      time.Time
-	inNamespace map[string]time.Time
-	inSeries    map[resource.Key]time.Time
+	latest    time.Time
+	inRelease map[resource.Key]time.Time
+	inSeries  map[resource.Key]time.Time
 }
 
-// seriesOf leaves out the end of a Job's name, which is a revision or a random word for one that is run again.
-func seriesOf(job resource.Key) resource.Key {
-	if dash := strings.LastIndex(job.Name, "-"); dash > 0 {
-		job.Name = job.Name[:dash]
+// runSuffix is a revision, a hash or a generated ending, by which a Job that is run again gets a new name.
+var runSuffix = regexp.MustCompile(`-([a-z]?\d[\w.-]*|[0-9a-f]{7,}|[bcdfghj-np-tv-xz2-9]{5})$`)
+
+func seriesOf(job *workload.Workload) resource.Key {
+	return resource.Key{Namespace: job.Namespace, Name: runSuffix.ReplaceAllString(job.Name, "")}
+}
+
+// installOf returns the release of a workload, also one of plain Helm. Its name is empty if there is none.
+func (b *builder) installOf(w *workload.Workload) resource.Key {
+	return cmp.Or(b.ReleaseOf(w), resource.Key{Namespace: w.Namespace, Name: cmp.Or(w.Hints.Release, w.Hints.Instance)})
+}
+
+func (b *builder) historyOfJobs() *jobHistory {
+	h := &jobHistory{inRelease: map[resource.Key]time.Time{}, inSeries: map[resource.Key]time.Time{}}
+	for _, w := range b.Workloads {
+		began := evidence.Latest(w.CreatedAt, w.Rollout.From)
+		h.latest = evidence.Latest(h.latest, began)
+		if release := b.installOf(w); release.Name != "" {
+			h.inRelease[release] = evidence.Latest(h.inRelease[release], began)
+		}
+		if w.Kind == resource.KindJob && w.Steady.State == v1alpha1.WorkloadReady {
+			h.inSeries[seriesOf(w)] = evidence.Latest(h.inSeries[seriesOf(w)], began)
+		}
 	}
-	return job
+	return h
 }
 
 // isPassedJob reports whether a workload is a Job that has failed for good, after which the install went on.
@@ -85,25 +105,18 @@ func (b *builder) isPassedJob(job *workload.Workload) bool {
 		return false
 	}
 	if b.jobs == nil {
-		b.jobs = &jobHistory{inNamespace: map[string]time.Time{}, inSeries: map[resource.Key]time.Time{}}
-		for _, w := range b.Workloads {
-			began := evidence.Latest(w.CreatedAt, w.Rollout.From)
-			b.jobs.latest = evidence.Latest(b.jobs.latest, began)
-			b.jobs.inNamespace[w.Namespace] = evidence.Latest(b.jobs.inNamespace[w.Namespace], began)
-			if w.Kind == resource.KindJob && w.Steady.State == v1alpha1.WorkloadReady {
-				b.jobs.inSeries[seriesOf(w.Key)] = evidence.Latest(b.jobs.inSeries[seriesOf(w.Key)], began)
-			}
-		}
+		b.jobs = b.historyOfJobs()
 	}
 	// oneCommand is how long one command may take to create its objects.
 	const oneCommand = 5 * time.Second
 	switch release := b.Resources[b.ReleaseOf(job)]; {
-	case b.jobs.inSeries[seriesOf(job.Key)].After(job.CreatedAt.Add(oneCommand)):
+	case b.jobs.inSeries[seriesOf(job)].After(job.CreatedAt.Add(oneCommand)):
 		return true
-	case release != nil && job.IsHook():
-		return release.State == resource.Ready
+	case job.IsHook() && release != nil && release.State != resource.Gone:
+		// A reconciliation makes it unready for a moment.
+		return release.State == resource.Ready || (release.Failure == nil && !release.IsFirstInstall() && job.FailedAt.Before(release.Since))
 	case job.IsHook(), job.Hints.Release != "", !job.Release.IsZero():
-		return b.jobs.inNamespace[job.Namespace].After(job.FailedAt)
+		return b.jobs.inRelease[b.installOf(job)].After(job.FailedAt)
 	}
 	return b.jobs.latest.After(job.CreatedAt.Add(oneCommand))
 }

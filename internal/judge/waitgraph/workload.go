@@ -47,8 +47,8 @@ func (b *builder) followWorkload(n *node) {
 	}
 	switch {
 	case w.Report != "" && b.isOnlyWaiting(w):
-		b.linkNamed(n, reportKey(w.Report))
-	case wait.Cause == v1alpha1.WaitMissingObject && !wait.On.IsZero():
+		b.linkNamed(n, reportKey(w.Report), n.since)
+	case wait.Cause != v1alpha1.WaitWebhook && !wait.On.IsZero():
 		b.linkMissing(n, wait.On)
 	case wait.Cause == v1alpha1.WaitWebhook && !wait.On.IsZero():
 		if b.linkWebhook(n, wait.On, "calls of webhook "+wait.Webhook+" fail", n.since) == isReady {
@@ -84,7 +84,7 @@ func (b *builder) followInitContainers(n *node, links *workload.Links) {
 	}
 	for _, selection := range links.AwaitedPods {
 		for _, w := range b.Selected(selection) {
-			b.link(n, w.Key, false, time.Time{})
+			b.link(n, w.Key)
 		}
 	}
 	for _, host := range links.Hosts {
