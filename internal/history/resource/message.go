@@ -49,7 +49,7 @@ var wordings = []wording{
 	words(v1alpha1.StuckSourceMissing, `kustomization path not found`, pathMissing),
 	words(v1alpha1.StuckSourceMissing, `([\w./-]+): app path does not exist`, "path $1 does not exist in its source"),
 	words(v1alpha1.StuckBuildFailed, `accumulating resources from '([\w./-]+)'.*no such file`, "kustomize build fails: $1 not found"),
-	words(v1alpha1.StuckBuildFailed, `(?:accumulating resources from|in File:|[Ff]ailed to unmarshal) ['"]?([\w./-]+)`, "its manifests do not build, at $1"),
+	words(v1alpha1.StuckBuildFailed, `(?:accumulating resources from|in File:|[Ff]ailed to unmarshal) ['"]?([\w./-]+)(?:['"\s]|: |$)`, "its manifests do not build, at $1"),
 	words(v1alpha1.StuckBuildFailed, `kustomize build|helm template|failed to decode Kubernetes YAML|error converting YAML|post render`, "its manifests do not build or render"),
 
 	words(v1alpha1.StuckSourceMissing, `(?:find remote ref "|unable to resolve (?:tag )?')(?:refs/\w+/)?([\w./-]+)`, "the repository has no branch, tag or commit $1"),

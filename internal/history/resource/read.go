@@ -132,7 +132,7 @@ func (r *Resource) readStatus(f fields) {
 		r.State, r.WasReady, r.Since = Unobserved, true, evidence.Latest(r.Since, lastWritten(f))
 		r.Delay = delay(v1alpha1.StuckNoController, "has a new spec that its controller has not seen", Patience)
 		if lastWritten(f).IsZero() {
-			r.Delay.Patience = endlessPatience
+			r.Delay.Patience = EndlessPatience
 		}
 	case ready.status == "True" && !stalled:
 		r.setReady(r.Since)

@@ -110,8 +110,8 @@ const (
 	Patience = 2 * time.Minute
 	// LongPatience is for what says that it is making progress. It is a Deployment's default deadline.
 	LongPatience = 10 * time.Minute
-	// endlessPatience is for what may have begun a moment ago.
-	endlessPatience = 100 * 365 * 24 * time.Hour
+	// EndlessPatience is for what may have begun a moment ago.
+	EndlessPatience = 100 * 365 * 24 * time.Hour
 )
 
 func delay(cause v1alpha1.StuckCause, detail string, patience time.Duration) Delay {

@@ -96,7 +96,7 @@ func (e *entry) setSince(w *Workload, since time.Time, pod *Pod) {
 		}
 		return
 	}
-	w.Since = since
+	w.Since, w.LacksPods = since, pod == nil
 	if pod != nil && pod.Links != nil {
 		w.Links, w.Since = pod.Links, evidence.Latest(since, pod.Links.UnreadySince)
 	}

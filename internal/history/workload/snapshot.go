@@ -47,6 +47,8 @@ type Workload struct {
 	Since time.Time
 	// Links are those of the pod that holds it up, or nil.
 	Links *Links
+	// LacksPods is true if it is not ready, and the evidence has no pod of it that runs or starts.
+	LacksPods bool
 }
 
 // Condition is a state with its cause.

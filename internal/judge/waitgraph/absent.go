@@ -104,6 +104,14 @@ func (b *builder) linkPlanner(n *node, release resource.Key) {
 // linkProviders goes back from an absent object, which has no owner, to what says that it makes it.
 func (b *builder) linkProviders(n *node) {
 	b.lookForProviders(n, n.key.Kind)
+	for i := range resource.Kinds {
+		// A provider that has yet to be applied can be told only if it has the same name.
+		if row := &resource.Kinds[i]; row.Provides(n.key.Kind) && len(b.providers[n.key]) == 0 {
+			for _, release := range b.planners[resource.Key{Kind: row.Kind, Namespace: n.key.Namespace, Name: n.key.Name}] {
+				b.linkPlanner(n, release)
+			}
+		}
+	}
 	for _, provider := range b.providers[n.key] {
 		if b.link(n, provider) == isReady {
 			// The kubelet's retries grow to two minutes.

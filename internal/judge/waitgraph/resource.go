@@ -120,6 +120,7 @@ func (b *builder) followMissing(n *node, f *resource.Failure) presence {
 				return b.linkMissing(n, r.Provides[i])
 			}
 		}
+		n.Detail = "needs Secret " + missing.Name + ", which is not in its controller's namespace"
 		return isUnknown
 	}
 	if crd := b.Resources[missing]; crd != nil && crd.Definition != nil && f.Version != "" && !slices.Contains(crd.Definition.Versions, f.Version) {

@@ -60,7 +60,7 @@ func (b *builder) countsByItself(w *workload.Workload) bool {
 	case w.Kind == resource.KindPod, w.Kind == resource.KindJob && w.Steady.Wait == workload.Queued:
 		return false // Pods of pipelines and queues come and go all day.
 	}
-	return isFirstInstall(w) || w.Links != nil
+	return isFirstInstall(w) || w.Links != nil || w.LacksPods
 }
 
 func isFirstInstall(w *workload.Workload) bool { return !w.Created().IsZero() && w.Install.Open() }

@@ -97,7 +97,7 @@ func (g *Graph) waitingFor(report string) []bool {
 func (n *node) isInstalling() bool {
 	switch {
 	case n.workload != nil:
-		return n.workload.Steady.Fails || isFirstInstall(n.workload)
+		return n.workload.Steady.Fails || isFirstInstall(n.workload) || n.workload.LacksPods
 	case n.object != nil:
 		return n.object.Failure != nil || n.object.IsFirstInstall()
 	}
@@ -128,7 +128,12 @@ func (v *Verdict) isRoot(n *node) bool {
 
 func (l *loop) closedAt() (at time.Time) {
 	for _, n := range l.nodes {
-		at = evidence.Latest(at, n.since)
+		// Each try of a release has a new time.
+		if r := n.object; r != nil && r.IsRelease() && r.IsFirstInstall() {
+			at = evidence.Latest(at, r.Created)
+		} else {
+			at = evidence.Latest(at, n.since)
+		}
 	}
 	return at
 }

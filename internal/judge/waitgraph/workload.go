@@ -31,6 +31,8 @@ func (b *builder) workloadNode(w *workload.Workload) *node {
 		n.Detail = "has failed for good: " + n.Detail
 	case w.Idle:
 		n.Cause, n.patience = v1alpha1.StuckSuspended, resource.Patience
+	case w.LacksPods && !isFirstInstall(w) && w.DisturbedAt.IsZero():
+		n.patience = resource.EndlessPatience
 	case wait.Cause == v1alpha1.WaitJob, wait == workload.Queued:
 		n.patience = jobPatience
 	case wait.Cause != v1alpha1.WaitImagePull && wait.Cause != v1alpha1.WaitImagePullQueue && isFirstInstall(w):
