@@ -2,6 +2,7 @@ package resource
 
 import (
 	"cmp"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,16 +79,8 @@ func hasFailedHook(operation fields) bool {
 
 // isOutdated reports whether the last sync was of another revision than the one that is wanted now.
 func isOutdated(status fields) bool {
-	revisions := func(f fields) string {
-		all, _ := f.get("revisions").([]any)
-		joined := f.text("revision")
-		for _, revision := range all {
-			text, _ := revision.(string)
-			joined += " " + text
-		}
-		return joined
-	}
-	return revisions(status.part("sync")) != revisions(status.part("operationState.syncResult"))
+	wanted, synced := status.part("sync"), status.part("operationState.syncResult")
+	return wanted.text("revision") != synced.text("revision") || !reflect.DeepEqual(wanted.get("revisions"), synced.get("revisions"))
 }
 
 func (r *Resource) failSync(operation fields) {

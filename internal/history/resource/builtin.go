@@ -53,10 +53,10 @@ func readIngress(r *Resource, f fields) {
 var networkPlugins = []string{"cilium", "calico-node", "canal", "kube-flannel", "kindnet", "aws-node", "antrea-agent", "kube-router", "weave-net", "ovnkube-node"}
 
 func readNode(r *Resource, f fields) {
-	switch ready := conditionsOf(f).find("Ready"); {
-	case ready.status == "True":
+	switch ready := conditionsOf(f).find("Ready"); ready.status {
+	case "True":
 		r.setReady(ready.since)
-	case ready.status == "Unknown":
+	case "Unknown":
 		r.fail(ready)
 		r.Failure.Own, r.Failure.Cause, r.Failure.Detail = true, v1alpha1.StuckNodeNotReady, "is lost: its kubelet has stopped reporting"
 	default:

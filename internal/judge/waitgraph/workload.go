@@ -2,12 +2,10 @@ package waitgraph
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -110,108 +108,14 @@ func (b *builder) linkNode(n *node, name string, onlyIfLost bool) {
 		if r.Namespace != "" {
 			return
 		}
-		if r.Kind == resource.KindNode && r.State == resource.Working && (own == nil || r == own || (own.Failure == nil && r.Failure == nil && r.Delay.Detail == own.Delay.Detail)) {
+		if r.Kind == resource.KindNode && r.State == resource.Working && (own == nil || r == own || isAlike(r, own)) {
 			n.waitFor(b.resourceNode(r), false)
 			return
 		}
 	}
 }
 
-// linkPodsOf makes a node wait for a Service to have an endpoint.
-func (b *builder) linkPodsOf(from *node, key resource.Key) presence {
-	service := b.Resources[key]
-	if service == nil {
-		return b.linkNeeded(from, key)
-	}
-	if len(service.Selector) == 0 {
-		return isUnknown
-	}
-	behind := b.Selected(workload.Selection{Namespace: key.Namespace, Selector: service.Selector})
-	if i := slices.IndexFunc(behind, func(w *workload.Workload) bool { return !isDown(w) }); i >= 0 {
-		from.noteReady(behind[i].Since)
-		return isReady
-	}
-	if len(behind) == 0 && (b.HasReadyStrays[key.Namespace] || (b.access == nil && len(b.Workloads) == 0)) {
-		return isUnknown
-	}
-	n, isNew := b.podsNode(key, from.since)
-	if isNew {
-		n.setDelay(resource.Delay{Trouble: resource.Trouble{Cause: v1alpha1.StuckNoPods, Detail: "selects no workload"}, Patience: resource.Patience})
-		for _, w := range behind {
-			n.waitFor(b.workloadNode(w), false)
-		}
-	}
-	from.waitFor(n, false)
-	return isUnready
+// isAlike reports whether two nodes are not ready for the same reason. Each one that is lost is a matter of its own.
+func isAlike(a, b *resource.Resource) bool {
+	return a.Failure == nil && b.Failure == nil && a.Delay.Detail == b.Delay.Detail
 }
-
-func isDown(w *workload.Workload) bool { return w.Steady.State != v1alpha1.WorkloadReady || w.NoPods }
-
-func (b *builder) podsNode(service resource.Key, since time.Time) (_ *node, isNew bool) {
-	n := b.podsOf[service]
-	if isNew = n == nil; isNew {
-		n = b.add(&node{key: service})
-		b.podsOf[service] = n
-	}
-	n.since = evidence.Earliest(n.since, since)
-	return n, isNew
-}
-
-// linkWebhook makes a node wait for the Service of a webhook that failed at some time. It returns isReady if the pods have
-// become ready since.
-func (b *builder) linkWebhook(from *node, service resource.Key, detail string, failedAt time.Time) presence {
-	found := b.linkPodsOf(from, service)
-	if found == isUnready {
-		last := from.edges[len(from.edges)-1].to
-		last.fails = last.fails || len(last.edges) == 0
-	}
-	if found != isReady || !from.inputsReadyAt.Before(failedAt.Add(-workload.Blur)) {
-		return found
-	}
-	n, _ := b.podsNode(service, from.since)
-	n.setFailure(v1alpha1.StuckWebhookFails, "has ready pods, but "+detail)
-	n.Quote = cmp.Or(n.Quote, from.Quote)
-	from.waitFor(n, false)
-	return isUnready
-}
-
-// linkController makes a node wait for the workload that serves it, if that is down. It goes by the first name that any workload
-// has. A loose match also takes a name for the beginning of a workload's, or for its release or namespace.
-func (b *builder) linkController(n *node, names []string, loose bool) {
-	for _, name := range names {
-		found := b.workloadsCalled(name, false)
-		if len(found) == 0 && loose {
-			found = b.workloadsCalled(name, true)
-		}
-		for _, w := range found {
-			if isDown(w) && w != n.workload && (n.key.Kind != resource.KindNode || w.Kind == resource.KindDaemonSet) {
-				n.waitFor(b.workloadNode(w), true)
-			}
-		}
-		if len(found) > 0 {
-			return
-		}
-	}
-}
-
-func (b *builder) workloadsCalled(name string, loose bool) []*workload.Workload {
-	id := name
-	if loose {
-		id += "*"
-	}
-	found, known := b.controllers[id]
-	if known || name == "" {
-		return found
-	}
-	for _, w := range slices.Concat(b.Workloads, b.StrayPods) {
-		isAlike := strings.HasPrefix(w.Name, name+"-") || strings.TrimSuffix(w.Namespace, "-system") == name ||
-			slices.Contains([]string{w.Hints.Release, w.Hints.Instance, w.Hints.PartOf}, name)
-		if w.Kind != resource.KindJob && (isCalled(w, name) || (loose && isAlike)) {
-			found = append(found, w)
-		}
-	}
-	b.controllers[id] = found
-	return found
-}
-
-func isCalled(w *workload.Workload, name string) bool { return w.Name == name || w.Hints.App == name }
