@@ -1,6 +1,12 @@
 package controller
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+)
 
 const (
 	// A webhook can hold a write, and with it a worker, for half a minute. So writes that change no condition may use
@@ -10,6 +16,9 @@ const (
 
 	// reservedForNews is the part of the budget that counts alone may not use. It holds an overview and dozens of gates.
 	reservedForNews = burstBytes / 2
+
+	// minInstalling lets a series of short installs shut a report once. Each opening costs a list of every pod and release.
+	minInstalling = 5 * time.Second
 
 	budgetUsedUp = "the write budget is used up"
 )
@@ -69,6 +78,8 @@ func plan(s situation) decision {
 	case d.needsResync && s.mustWaitForBudget(d.change):
 		// A resync now would be too old by the time of the write.
 		d.action, d.writeAt, d.why, d.needsResync = writeLater, s.pacing.paidAt, budgetUsedUp, false
+	case d.needsResync && d.change <= countChange && s.now.Before(s.installingUntil()):
+		d.action, d.writeAt, d.why, d.needsResync = writeLater, s.installingUntil(), "an install has just ended, and another may follow", false
 	case d.needsResync && !s.storedIsTooGood():
 		d.action, d.why = waitForResync, "a first verdict, and any condition that turns True, need a fresh resync"
 	case d.change == noChange:
@@ -95,6 +106,15 @@ func (s situation) change() change {
 // mustWaitForBudget reports whether a write is waiting for the budget, and no result of a resync could make it urgent.
 func (s situation) mustWaitForBudget(c change) bool {
 	return s.pacing.paidAt.After(s.now) && c < urgentChange && s.stored.FirstReadyAt != nil
+}
+
+// installingUntil is when a report that an install has shut may be Ready again. It is zero for any other report.
+func (s situation) installingUntil() time.Time {
+	ready := meta.FindStatusCondition(s.stored.Conditions, v1alpha1.ConditionReady)
+	if s.firstVerdict || s.stored.FirstReadyAt == nil || ready == nil || ready.Reason != v1alpha1.ReasonInstalling {
+		return time.Time{}
+	}
+	return ready.LastTransitionTime.Add(minInstalling)
 }
 
 // storedIsTooGood reports whether the stored status must be corrected without waiting for a resync.

@@ -36,6 +36,10 @@ func etcdUnknown(s *reportStatus)   { s.Conditions[0].Status = "Unknown" }
 func etcdFalse(s *reportStatus)     { s.Conditions[0].Status = "False" }
 func newGeneration(s *reportStatus) { s.ObservedGeneration++ }
 
+func shutByInstall(s *reportStatus) {
+	s.Conditions[1] = metav1.Condition{Type: "Ready", Status: "Unknown", Reason: v1alpha1.ReasonInstalling, LastTransitionTime: metav1.NewTime(start.Add(-time.Second))}
+}
+
 func installs(status metav1.ConditionStatus, reason string) edit {
 	return func(s *reportStatus) {
 		s.Conditions = append(s.Conditions, metav1.Condition{Type: v1alpha1.ConditionInstallsHealthy, Status: status, Reason: reason})
@@ -159,6 +163,14 @@ func TestPlan(t *testing.T) {
 		"an install that begins does not delay a False": {
 			situation{stored: statusWith(nothingStuck), judged: statusWith(installing, etcdFalse), pacing: justWritten}, writes,
 		},
+		"a report that an install has just shut gets no resync yet": {
+			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall), withheld: true},
+			decision{action: writeLater, writeAt: after(4)},
+		},
+		"it gets one for news": {
+			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall, gapQuiet), withheld: true}, waits,
+		},
+		"it gets one if it has never been Ready":  {situation{stored: statusWith(shutByInstall), judged: statusWith(shutByInstall), withheld: true}, waits},
 		"a root is written at once to any report": {situation{stored: statusWith(nothingStuck), judged: statusWith(stuckOnOne), pacing: justWritten}, writes},
 		"a restart keeps the words about a root until it has read the installs": {
 			situation{stored: statusWith(stuckOnOne), judged: statusWith(stuckOnOne, gapQuiet), readingInstalls: true}, decision{action: doNothing},

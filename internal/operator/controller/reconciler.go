@@ -44,8 +44,8 @@ type reconciler struct {
 	budget                     budget
 
 	writesInFlight atomic.Int32
-	// judgingTime is the nanoseconds spent in judge since the last round began.
-	judgingTime atomic.Int64
+	// These are the nanoseconds spent in judge, on shut gates and on other reports, since the last round of each began.
+	shutGatesTime, othersTime atomic.Int64
 
 	// mu lets one worker at a time gather, evaluate and plan. Only the writes run side by side.
 	mu        sync.Mutex
@@ -59,6 +59,10 @@ func newReconciler(clk clock.PassiveClock, reports *reportCache, recorder events
 		observer: source, resyncer: newResyncer(clk, source.ResyncExceptInstalls), installsResyncer: newResyncer(clk, source.Resync),
 		budget: newBudget(), states: map[string]*reportState{},
 	}
+}
+
+func isShutGate(report *v1alpha1.ClusterBootstrapReport) bool {
+	return report.Spec.Expects() && report.Verdict() != v1alpha1.VerdictReady
 }
 
 func waitsForInstalls(report *v1alpha1.ClusterBootstrapReport) bool {
@@ -149,7 +153,11 @@ func (r *reconciler) judge(ctx context.Context, name string) (outcome, bool) {
 	if !found {
 		return outcome{}, false
 	}
-	defer func() { r.judgingTime.Add(int64(r.clock.Since(in.now))) }()
+	spent := &r.othersTime
+	if isShutGate(in.object) {
+		spent = &r.shutGatesTime
+	}
+	defer func() { spent.Add(int64(r.clock.Since(in.now))) }()
 	result := status.Evaluate(r.input(in))
 	if in.resynced && !in.state.resync.probedAll(in.state.needsProbe(result)) {
 		in.resynced, in.state.resync = false, nil

@@ -92,10 +92,10 @@ func (c *reportCache) get(name string) *v1alpha1.ClusterBootstrapReport {
 	return c.byName[name]
 }
 
-func (c *reportCache) names() []string {
+func (c *reportCache) names(wanted func(*v1alpha1.ClusterBootstrapReport) bool) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Sorted(maps.Keys(c.byName))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.byName)), func(name string) bool { return !wanted(c.byName[name]) })
 }
 
 func withoutManagedFields(object *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/metadata"
@@ -127,11 +128,30 @@ func (t *triggers) Start(ctx context.Context) error {
 		cancel()
 		r.installsResyncer.run(ctx, enqueue)
 	})
+	// Shut gates also have rounds of their own, so that the long lists of other reports do not delay their opening.
+	forAll, forShutGates := make(chan struct{}, 1), make(chan struct{}, 1)
+	every := func(*v1alpha1.ClusterBootstrapReport) bool { return true }
+	running.Go(func() { t.runRounds(ctx, forAll, &r.othersTime, func() { enqueue(r.reports.names(every)...) }) })
+	running.Go(func() {
+		t.runRounds(ctx, forShutGates, &r.shutGatesTime, func() { enqueue(r.reports.names(isShutGate)...) })
+	})
 	for receive(ctx, t.observer.Changes()) {
-		enqueue(r.reports.names()...)
-		sleep(ctx, t.clock, min(max((judgingShare-1)*time.Duration(r.judgingTime.Swap(0)), minRoundPause), maxRoundPause))
+		for _, changes := range []chan struct{}{forAll, forShutGates} {
+			select {
+			case changes <- struct{}{}:
+			default:
+			}
+		}
 	}
 	return nil
+}
+
+// runRounds begins a round for each change, and pauses by the time that was spent on the round before.
+func (t *triggers) runRounds(ctx context.Context, changes <-chan struct{}, spent *atomic.Int64, begin func()) {
+	for receive(ctx, changes) {
+		begin()
+		sleep(ctx, t.clock, min(max((judgingShare-1)*time.Duration(spent.Swap(0)), minRoundPause), maxRoundPause))
+	}
 }
 
 // receive is false if ctx ends first.
