@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +57,7 @@ func TestUpgrade(t *testing.T) {
 			c.must(c.Install(t.Context()))
 			upgrade(t, c, "958ce86")
 		}},
+		{"the manual's command adds InstallsHealthy to an older default report", addInstallsHealthy},
 		{"an older CRD that drops fields sets off no loop of writes", olderCRD()},
 		{"an older CRD that refuses a value sets off no loop of writes", olderCRD(refuseAPIServers)},
 	})
@@ -116,6 +119,27 @@ func upgrade(t *testing.T, c *cluster, release string) {
 			t.Errorf("the component %s is gone", want.Name)
 		}
 	}
+}
+
+func addInstallsHealthy(t *testing.T, c *cluster) {
+	c.must(c.Install(t.Context()))
+	c.create(&report{ObjectMeta: metav1.ObjectMeta{Name: overview}, Spec: v1alpha1.ClusterBootstrapReportSpec{ReadyWhen: v1alpha1.Gates()}})
+	web, err := c.NewDeployment(t.Context(), "shop", "web", 1, nil)
+	c.must(err)
+	pod, err := web.NewPod(t.Context())
+	c.must(err)
+	c.must(pod.Waiting(t.Context(), "ErrImagePull", "not found"))
+	c.manager()
+	c.wait(ready, rig.Condition(v1alpha1.ConditionInstallsHealthy, no, v1alpha1.ReasonStuck))
+
+	manual, err := os.ReadFile("../../docs/install.md")
+	c.must(err)
+	command := regexp.MustCompile(`(?m)^kubectl (patch .*InstallsHealthy.*)$`).FindSubmatch(manual)
+	if command == nil {
+		t.Fatal("docs/install.md has no such command")
+	}
+	c.kubectl(strings.Fields(strings.ReplaceAll(string(command[1]), "'", ""))...)
+	c.wait(rig.Condition(v1alpha1.ConditionReady, no, v1alpha1.ReasonStuck))
 }
 
 // show returns a report as the CLI reads it.
