@@ -28,6 +28,7 @@ var (
 	helmReleaseKind   = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
 	applicationKind   = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"}
 	certificateKind   = schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: "Certificate"}
+	requestKind       = schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: "CertificateRequest"}
 	issuerKind        = schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: "Issuer"}
 	// bootreport knows neither of these.
 	databaseKind = schema.GroupVersionKind{Group: "data.example.com", Version: "v1", Kind: "Database"}
@@ -115,7 +116,7 @@ func blindSpot(reason v1alpha1.BlindSpotReason, want bool, words ...string) rig.
 const waitsForInstalls = `{readyWhen: [InstallsHealthy]}`
 
 func rootThroughSeveralKinds(t *testing.T, c *rig.Cluster) {
-	ctx, in := t.Context(), newInstall(t, c, helmReleaseKind, certificateKind, issuerKind)
+	ctx, in := t.Context(), newInstall(t, c, helmReleaseKind, certificateKind, requestKind, issuerKind)
 	apps := in.kustomization("apps", "shop_api_helm.toolkit.fluxcd.io_HelmRelease")
 	in.setReady(apps, unknown, "Progressing", "Reconciliation in progress")
 	release := in.create(helmReleaseKind, "api", `spec: {interval: 10m, chart: {spec: {chart: api, sourceRef: {kind: GitRepository, name: git}}}}`)
@@ -124,6 +125,9 @@ func rootThroughSeveralKinds(t *testing.T, c *rig.Cluster) {
 	must(t, pod.Emit(ctx, "FailedMount", `MountVolume.SetUp failed for volume "tls" : secret "api-tls" not found`))
 	certificate := in.create(certificateKind, "api", `spec: {secretName: api-tls, issuerRef: {kind: Issuer, name: internal-ca}}`)
 	in.setReady(certificate, no, "DoesNotExist", "Issuing certificate as Secret does not exist")
+	request := in.create(requestKind, "api-1", fmt.Sprintf(`{spec: {issuerRef: {kind: Issuer, name: internal-ca}},
+		metadata: {ownerReferences: [{apiVersion: cert-manager.io/v1, kind: Certificate, name: api, uid: %s, controller: true}]}}`, certificate.GetUID()))
+	in.setReady(request, no, "Pending", `Referenced "Issuer" does not exist: issuer.cert-manager.io "internal-ca" not found`)
 
 	began := time.Now()
 	manager := startManager(t, c)
@@ -158,6 +162,7 @@ func rootThroughSeveralKinds(t *testing.T, c *rig.Cluster) {
 	}
 
 	in.setReady(in.create(issuerKind, "internal-ca", `spec: {selfSigned: {}}`), yes, "IsReady", "")
+	in.setReady(request, yes, "Issued", "")
 	in.setReady(certificate, yes, "Ready", "")
 	must(t, pod.Ready(ctx), api.RolledOut(ctx))
 	latched.opens(noRoots)
@@ -277,17 +282,20 @@ func runHookJob(t *testing.T, c *rig.Cluster) {
 func retriesAreNoNews(t *testing.T, c *rig.Cluster) {
 	ctx, in := t.Context(), newInstall(t, c)
 	healthy, failing := in.kustomization("infra"), in.kustomization("apps")
-	succeed := func(object *rig.Custom) { in.setReady(object, yes, "ReconciliationSucceeded", "Applied revision: main@sha1:c0de") }
+	succeed := func(object *rig.Custom) {
+		in.setReady(object, yes, "ReconciliationSucceeded", "Applied revision: main@sha1:c0de")
+	}
 	begin := func(object *rig.Custom) { in.setReady(object, unknown, "Progressing", "Reconciliation in progress") }
 	tries := 0
 	fail := func() {
 		tries++ // Flux names a new temporary folder in each message.
-		in.setReady(failing, no, "BuildFailed", fmt.Sprintf("kustomize build failed: accumulating resources from '/tmp/kustomization-%d/apps'", 1000+tries))
+		in.setReady(failing, no, "BuildFailed", fmt.Sprintf(
+			"kustomize build failed: accumulating resources from 'web.yaml': open /tmp/kustomization-%d/apps/web.yaml: no such file or directory", 1000+tries))
 	}
 	succeed(healthy)
 	succeed(failing)
 	manager := startManager(t, c)
-	latched := newGate(t, c, "latched", `{readyWhen: [ComponentsInstalled], latch: true}`)
+	latched := newGate(t, c, "latched", `{readyWhen: [ComponentsInstalled], latch: true, components: {expected: [kustomize.toolkit.fluxcd.io]}}`)
 	opened := latched.opens()
 	g := newGate(t, c, "installs", waitsForInstalls)
 	g.opens()
