@@ -14,7 +14,7 @@ import (
 
 func TestRootNotices(t *testing.T) {
 	const (
-		stuck = "bootreport: Stuck on Deployment/shop/web: it has no replica. Scale it up. kubectl scale deployment/web --replicas=1 --namespace=shop"
+		stuck = "bootreport: Stuck on Deployment/shop/web: it has no replica. Scale it up. Run: kubectl scale deployment/web --replicas=1 --namespace=shop"
 		gone  = "bootreport: No longer stuck on Deployment/shop/web."
 	)
 	// A story has a letter for every five seconds: s if the status has the root, o if it has and says that the root is an

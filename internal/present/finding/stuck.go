@@ -90,13 +90,22 @@ func (r Root) AlsoBlocks(limit int) string {
 
 // Line has the root and its fix, for a place that has room for one line. The command comes last, so that it can be copied.
 func (r Root) Line() string {
-	return strings.TrimSpace(fmt.Sprintf("Stuck on %s. %s %s", r.Title, r.Fix.Advice, r.Fix.Command))
+	line := fmt.Sprintf("Stuck on %s. %s", strings.TrimSuffix(r.Title, "."), r.Fix.Advice)
+	if r.Fix.Command != "" {
+		line += " Run: " + r.Fix.Command
+	}
+	return line
 }
 
 // Explained reports whether an object is a root or waits for one. Where the lists are cut, any object may.
 func Explained(status *v1alpha1.ClusterBootstrapReportStatus, object string) bool {
-	return status.Omitted.Stuck > 0 || slices.ContainsFunc(status.Stuck, func(s v1alpha1.Stuck) bool {
-		return s.Root == object || s.MoreBlocks > 0 || slices.Contains(s.Blocks, object) || slices.Contains(s.Chain, object)
+	isCut := status.Omitted.Stuck > 0 || slices.ContainsFunc(status.Stuck, func(s v1alpha1.Stuck) bool { return s.MoreBlocks > 0 })
+	return isCut || isListedAsStuck(status, object)
+}
+
+func isListedAsStuck(status *v1alpha1.ClusterBootstrapReportStatus, object string) bool {
+	return slices.ContainsFunc(status.Stuck, func(s v1alpha1.Stuck) bool {
+		return s.Root == object || slices.Contains(s.Blocks, object) || slices.Contains(s.Chain, object)
 	})
 }
 

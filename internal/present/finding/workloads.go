@@ -25,7 +25,7 @@ func (h history) unready() []Finding {
 		slow := len(w.Phases) > 0 && w.Phases[len(w.Phases)-1].To == nil && last.To.Sub(w.Phases[len(w.Phases)-1].From.Time) > criticalpath.Patience
 		awaited := w.State == v1alpha1.WorkloadProgressing && (slow || last.Workload == w.Name && last.Ongoing)
 		if w.State == v1alpha1.WorkloadRemoved {
-			return w.Cause == ""
+			return w.Cause == "" || isListedAsStuck(h.ClusterBootstrapReportStatus, w.Name)
 		}
 		return (w.State != v1alpha1.WorkloadBlocked && !awaited) || Explained(h.ClusterBootstrapReportStatus, w.Name)
 	})
@@ -65,7 +65,9 @@ func (h history) waitingFor(group []v1alpha1.Workload) Finding {
 	}
 	var others []string
 	for _, other := range group[1:] {
-		others = append(others, other.Name)
+		if other.Name != w.Name { // A hook is made again for each retry.
+			others = union(others, other.Name)
+		}
 	}
 	if len(others) > 0 {
 		evidence = append(evidence, "The same holds for "+phrase.List(others, 3)+".")

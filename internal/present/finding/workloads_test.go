@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -36,5 +37,21 @@ func TestABlockedWorkloadHasAFindingUnlessARootExplainsIt(t *testing.T) {
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestAHookThatIsMadeAgainIsNamedOnce(t *testing.T) {
+	const hook = "Job/shop/smoke"
+	report := shop(func(s *status) {
+		for _, name := range []string{hook, hook, "Job/shop/seed", "Job/shop/seed"} {
+			s.Workloads = append(s.Workloads, v1alpha1.Workload{Name: name, State: v1alpha1.WorkloadRemoved, Cause: v1alpha1.WaitCrashLoop})
+		}
+	})
+	if got := Of(report); len(got) != 1 || got[0].Evidence != "The same holds for Job/shop/seed." {
+		t.Errorf("got %+v", got)
+	}
+	report.Status.Stuck = []v1alpha1.Stuck{{Root: hook}}
+	if got := Of(report); len(got) != 1 || got[0].Evidence != "" || !strings.HasPrefix(got[0].Title, "Job/shop/seed") {
+		t.Errorf("with the hook as a root, got %+v", got)
 	}
 }

@@ -41,7 +41,7 @@ type Options struct {
 	Width int
 	Color bool
 	All   bool
-	// Quotes has the message of each root's own controller. It may hold what a status must not, so only Text shows it.
+	// Quotes has a controller's own message about each root. It may hold what a status must not, so only Text shows it.
 	Quotes map[string]string
 }
 

@@ -118,7 +118,7 @@ func (t *terminal) roots(v view, opts Options) {
 			t.title(bad, bad.Symbol(), r.Title, r.Detail())
 		}
 		if quote := opts.Quotes[r.Name]; quote != "" {
-			t.item(plain, "  ", muted, "Its message: “"+phrase.Printable(quote)+"”")
+			t.item(plain, "  ", muted, "The error: “"+phrase.Printable(quote)+"”")
 		}
 		t.item(plain, "  ", muted, r.Lead)
 		for _, b := range r.Tree() {
