@@ -51,7 +51,7 @@ func (d *demo) installNetwork(ctx context.Context) error {
 
 func (d *demo) failClosed(ctx context.Context) error {
 	d.say("Installing cert-manager. Its fail-closed webhook is registered before it listens.")
-	if err := d.create(ctx, rig.CRD("cert-manager.io", "Certificate", nil), rig.CRD("acme.cert-manager.io", "Order", nil)); err != nil {
+	if err := errors.Join(d.Serve(ctx, certificate, request, issuer), d.create(ctx, rig.CRD("acme.cert-manager.io", "Order", nil))); err != nil {
 		return err
 	}
 	return d.lateWebhook(ctx, rig.WebhookOptions{

@@ -1,4 +1,4 @@
-// Demo plays a short, flawed bootstrap on a real control plane and shows what the operator makes of it.
+// Demo plays a short, flawed bootstrap and a stuck install on a real control plane, and shows what the operator makes of them.
 package main
 
 import (
@@ -56,7 +56,7 @@ func run(ctx context.Context, keep bool) (err error) {
 		d.say("Stopped the cluster and removed its files.")
 	}()
 
-	for _, act := range []func(context.Context) error{d.startOperator, d.installNetwork, d.failClosed, d.failOpen, d.stallEtcd, d.show} {
+	for _, act := range []func(context.Context) error{d.startOperator, d.installNetwork, d.failClosed, d.failOpen, d.stallEtcd, d.show, d.installShop, d.showRoot} {
 		if err := act(ctx); err != nil {
 			return err
 		}
