@@ -66,7 +66,7 @@ func TestWithACluster(t *testing.T) {
 	})
 
 	t.Run("fail-on", func(t *testing.T) {
-		for words, want := range map[string]int{"stuck": 0, "stuck,webhook-gap": 1} {
+		for words, want := range map[string]int{"stuck": 0, "stuck,not-ready": 1} {
 			j := onCluster(t)
 			j.run(t.Context(), map[string]string{"run": "true", "fail-on": words})
 			if j.status != want {

@@ -174,27 +174,27 @@ func TestOnAClusterThatExists(t *testing.T) {
 	t.Parallel()
 	c := rig.ForTest(t, rig.Options{})
 	stuck(t, c, "shop")
-	const cause = "Deployment/shop/web: Secret shop/web-tls not found"
+	const cause, root = "Deployment/shop/web: Secret shop/web-tls not found", "Stuck on Secret/shop/web-tls: not found"
 
 	t.Run("record is killed", func(t *testing.T) {
 		s := record(t, "--save", "run.json", "--", "sh", "-c", "echo started; read line")
 		s.createCluster(c)
 		s.await("stdout", "started")
 		must(t, s.cmd.Process.Kill())
-		s.await("stderr", cause)
+		s.await("stderr", root)
 		s.exits(-1)
-		s.prints("analyze run.json", cause)
+		s.prints("analyze run.json", root)
 	})
 	t.Run("the recording cannot be saved", func(t *testing.T) {
 		s := record(t, "--save", "stdout/run.json", "--", "sh", "-c", "read line; true")
 		s.createCluster(c)
 		must(t, s.input.Close())
-		s.exits(0, "the recording cannot be saved", cause)
+		s.exits(0, "the recording cannot be saved", root)
 	})
 
 	s := &step{T: t, dir: t.TempDir()}
 	s.createCluster(c)
-	s.prints("analyze", cause)
+	s.prints("analyze", root)
 	for file, kubectl := range map[string]string{
 		"all.json": "get pods,deploy,sts,ds,jobs,events -A -o json", "all.yaml": "get pods,deploy,events.events.k8s.io -A -o yaml",
 		"alone.json": "get pods,events -A -o json", "dump.txt": "cluster-info dump -A", "dump.yaml": "cluster-info dump -A -o yaml",
@@ -213,12 +213,15 @@ func TestOnAClusterThatExists(t *testing.T) {
 		if len(status.Workloads) != 1 || status.Workloads[0].Name+": "+status.Workloads[0].Detail != cause || len(status.CriticalPath) == 0 {
 			t.Errorf("%s gave the workloads %+v and the path %+v", input, status.Workloads, status.CriticalPath)
 		}
+		if len(status.Stuck) != 1 || status.Stuck[0].Root != "Secret/shop/web-tls" {
+			t.Errorf("%s gave the roots %+v", input, status.Stuck)
+		}
 		if hasLog := len(status.APIServers) > 0; hasLog != strings.HasPrefix(input, "dump") {
 			t.Errorf("%s gave the apiservers %+v", input, status.APIServers)
 		}
 	}
 	s.prints("analyze pods.json", "Without Events")
 	s.prints("analyze events.json", "these objects show no workload, release or failing pod")
-	must(t, os.WriteFile(s.path("cut.json"), []byte(s.read("all.json")[:3000]), 0o644))
+	must(t, os.WriteFile(s.path("cut.json"), []byte(s.read("all.json")[:300]), 0o644))
 	s.prints("analyze cut.json", "error: cut.json:", "it is truncated")
 }
