@@ -13,10 +13,11 @@ func Gates() []string {
 	return []string{ConditionLogsAvailable, ConditionComponentsInstalled, ConditionWebhooksReady, ConditionEtcdHealthy}
 }
 
-// RequirableConditions returns the conditions that readyWhen can name, in the order in which they block Ready.
+// RequirableConditions returns the conditions that readyWhen can name, in the order in which they block Ready. A root
+// comes first, since the others may be its symptoms.
 func RequirableConditions() []string {
 	return []string{
-		ConditionLogsAvailable, ConditionComponentsInstalled, ConditionWebhooksReady, ConditionWorkloadsReady, ConditionInstallsHealthy, ConditionEtcdHealthy,
+		ConditionInstallsHealthy, ConditionLogsAvailable, ConditionComponentsInstalled, ConditionWebhooksReady, ConditionWorkloadsReady, ConditionEtcdHealthy,
 	}
 }
 

@@ -19,8 +19,12 @@ func (b *builder) linkController(n *node, names []string, loose bool) {
 			found = b.workloadsCalled(name, true)
 		}
 		for _, w := range found {
-			if isDown(w) && w != n.workload && (n.key.Kind != resource.KindNode || w.Kind == resource.KindDaemonSet) {
-				n.waitFor(b.workloadNode(w), true)
+			switch {
+			case w == n.workload, n.key.Kind == resource.KindNode && w.Kind != resource.KindDaemonSet:
+			case isDown(w):
+				b.linkDown(n, w, true)
+			default:
+				n.noteReady(w.Since)
 			}
 		}
 		if len(found) > 0 {

@@ -23,7 +23,8 @@ func (b *builder) followFailure(n *node, f *resource.Failure) {
 	if !f.StoppedEarly() || (f.Own && row.Role == resource.Dependency) || (f.Retrying && causeIsGone) {
 		b.followLinks(n)
 	}
-	if f.Cause == v1alpha1.StuckSourceUnavailable {
+	usesFetcher := f.Cause == v1alpha1.StuckSourceUnavailable && row.Fetcher != ""
+	if usesFetcher {
 		b.linkController(n, []string{row.Fetcher}, false)
 	}
 	switch {
@@ -32,8 +33,8 @@ func (b *builder) followFailure(n *node, f *resource.Failure) {
 	case causeIsGone:
 		n.outliveCause(f)
 		b.linkController(n, b.controllerNames(r), false)
-	case f.Derived && n.inputsReadyAt.After(f.Last):
-		n.fails, n.patience = false, resource.Patience // It has yet to look at its objects again.
+	case (f.Derived || usesFetcher) && !f.GaveUp && n.inputsReadyAt.After(f.Last):
+		n.fails, n.patience = false, backOff // It has yet to look again.
 	case f.GaveUp && n.Cause == v1alpha1.StuckOverdue:
 		n.setFailure(v1alpha1.StuckGaveUp, "has given up, with no retries left: it "+n.Detail)
 	case f.GaveUp && r.IsRelease():
@@ -103,10 +104,13 @@ func (b *builder) explainRemoved(n *node, key resource.Key) {
 	}
 }
 
+// backOff covers the longest wait of Argo CD before a retry or a refresh.
+const backOff = 4 * time.Minute
+
 // outliveCause is for an object that still shows a failure, although what it failed on is fine now.
 func (n *node) outliveCause(f *resource.Failure) {
-	// backOff covers the longest wait of Argo CD before a retry, and soon is a wait that is not worth a command.
-	const backOff, soon = 4 * time.Minute, time.Minute
+	// soon is a wait that is not worth a command.
+	const soon = time.Minute
 	goneAt := evidence.Latest(f.Last, n.inputsReadyAt)
 	past := "It failed on " + f.Blamed().String() + ", which is fine now"
 	switch {

@@ -37,6 +37,7 @@ func (b *builder) followResource(n *node) {
 		b.followLinks(n)
 		if r.State == resource.Unobserved || len(n.edges) == 0 {
 			b.linkController(n, b.controllerNames(r), r.State == resource.Unobserved || len(r.Controller) > 0)
+			b.linkController(n, []string{row.Fetcher}, false)
 		}
 		if len(n.unread) > 0 && r.State == resource.Working && n.Cause == v1alpha1.StuckOverdue {
 			n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience

@@ -32,7 +32,7 @@ func (b *builder) linkPodsOf(from *node, key resource.Key) presence {
 	if isNew {
 		n.setDelay(resource.Delay{Trouble: resource.Trouble{Cause: v1alpha1.StuckNoPods, Detail: "selects no workload"}, Patience: resource.Patience})
 		for _, w := range behind {
-			n.waitFor(b.workloadNode(w), false)
+			b.linkDown(n, w, false)
 		}
 	}
 	from.waitFor(n, false)
@@ -40,6 +40,15 @@ func (b *builder) linkPodsOf(from *node, key resource.Key) presence {
 }
 
 func isDown(w *workload.Workload) bool { return w.Steady.State != v1alpha1.WorkloadReady || w.NoPods }
+
+// linkDown makes a node wait for a workload that is down. One that is scaled to zero is trouble only since it is needed.
+func (b *builder) linkDown(from *node, w *workload.Workload, inferred bool) {
+	n := b.workloadNode(w)
+	if n.Cause == v1alpha1.StuckScaledToZero {
+		n.since = evidence.Earliest(n.since, from.since)
+	}
+	from.waitFor(n, inferred)
+}
 
 func (b *builder) podsNode(service resource.Key, since time.Time) (_ *node, isNew bool) {
 	n := b.podsOf[service]

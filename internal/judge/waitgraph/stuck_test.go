@@ -134,6 +134,10 @@ func TestFlux(t *testing.T) {
 		"a webhook that has recovered": {objects: of(sleeper("1h", callFails), service("guard", ""), running("guard", "", 50)), want: "Kustomization/apps (Asleep)"},
 		"a controller that is down": {objects: of(object("Kustomization", "apps", "status: {observedGeneration: -1}"), unready("StatefulSet", "kustomize-controller", "", crashes)),
 			want: "Kustomization/apps > StatefulSet/kustomize-controller (CrashLoop)"},
+		"or the one that has its source": {objects: of(object("Kustomization", "apps", works()), owner("StatefulSet", "source-controller", "", "replicas: 0", "")),
+			want: "Kustomization/apps > StatefulSet/source-controller (ScaledToZero)"},
+		"which has just come back": {want: "installing", now: 60,
+			objects: of(object("Kustomization", "apps", fails("ArtifactFailed", "connection refused")), running("source-controller", "", 50))},
 		"no controller is one root": {objects: of(object("Kustomization", "a", ""), object("Kustomization", "b", "")), want: "Kustomization/b > Kustomization/a (NoController)"},
 	})
 }

@@ -25,6 +25,7 @@ func (b *builder) workloadNode(w *workload.Workload) *node {
 	switch {
 	case w.Steady.State == v1alpha1.WorkloadReady:
 		n.setFailure(v1alpha1.StuckScaledToZero, "is scaled to zero")
+		n.since = time.Time{}
 	case wait.Cause == v1alpha1.WaitCrashLoop && !w.FailedAt.IsZero():
 		n.Detail = "has failed for good: " + n.Detail
 	case w.Idle:
