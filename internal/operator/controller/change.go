@@ -48,19 +48,20 @@ func classify(old, updated *reportStatus) change {
 // onlyInstallBeganOrEnded reports whether two statuses differ in InstallsHealthy, and neither says more than whether an
 // install is under way.
 func onlyInstallBeganOrEnded(old, updated *reportStatus) bool {
-	reasons := []string{reasonOfInstalls(old), reasonOfInstalls(updated)}
+	reasons := []string{installsHealthy(old).Reason, installsHealthy(updated).Reason}
 	return slices.Contains(reasons, v1alpha1.ReasonInstalling) && slices.Contains(reasons, v1alpha1.ReasonNothingStuck)
 }
 
-func reasonOfInstalls(s *reportStatus) string {
-	return cmp.Or(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInstallsHealthy), &metav1.Condition{}).Reason
+// installsHealthy returns an empty condition if the status has none.
+func installsHealthy(s *reportStatus) *metav1.Condition {
+	return cmp.Or(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInstallsHealthy), &metav1.Condition{})
 }
 
 // withInstallsOf returns a copy of a status that has the InstallsHealthy of another.
 func withInstallsOf(s, other *reportStatus) *reportStatus {
 	copied := *s
 	copied.Conditions = slices.Clone(s.Conditions)
-	*meta.FindStatusCondition(copied.Conditions, v1alpha1.ConditionInstallsHealthy) = *meta.FindStatusCondition(other.Conditions, v1alpha1.ConditionInstallsHealthy)
+	*installsHealthy(&copied) = *installsHealthy(other)
 	return &copied
 }
 

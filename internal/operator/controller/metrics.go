@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,7 +123,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(openGaps, sum.OpenWebhookGaps)
 	gauge(etcdEpisodes, sum.EtcdEpisodes)
 	gauge(holes, int64(len(status.Coverage.Holes))+status.Omitted.Holes)
-	if installsAreSeen(&status) {
+	// With any other reason, no root is known only because the objects have not been read.
+	if slices.Contains([]string{v1alpha1.ReasonStuck, v1alpha1.ReasonInstalling, v1alpha1.ReasonNothingStuck}, installsHealthy(&status).Reason) {
 		gauge(stuckRoots, int64(len(status.Stuck))+status.Omitted.Stuck)
 	}
 	counter(failedCalls, sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyIgnore))
@@ -136,10 +139,4 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for state, n := range byState {
 		gauge(webhooks, n, string(state))
 	}
-}
-
-// installsAreSeen is false while no root is known only because the objects have not been read.
-func installsAreSeen(s *reportStatus) bool {
-	c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInstallsHealthy)
-	return c != nil && (c.Status != metav1.ConditionUnknown || c.Reason == v1alpha1.ReasonInstalling)
 }

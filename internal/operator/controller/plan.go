@@ -3,8 +3,6 @@ package controller
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
@@ -110,11 +108,11 @@ func (s situation) mustWaitForBudget(c change) bool {
 
 // installingUntil is when a report that an install has shut may be Ready again. It is zero for any other report.
 func (s situation) installingUntil() time.Time {
-	ready := meta.FindStatusCondition(s.stored.Conditions, v1alpha1.ConditionReady)
-	if s.firstVerdict || s.stored.FirstReadyAt == nil || ready == nil || ready.Reason != v1alpha1.ReasonInstalling {
+	installs := installsHealthy(s.stored)
+	if s.firstVerdict || !s.waitsForInstalls || s.stored.FirstReadyAt == nil || installs.Reason != v1alpha1.ReasonInstalling {
 		return time.Time{}
 	}
-	return ready.LastTransitionTime.Add(minInstalling)
+	return installs.LastTransitionTime.Add(minInstalling)
 }
 
 // storedIsTooGood reports whether the stored status must be corrected without waiting for a resync.

@@ -37,7 +37,8 @@ func etcdFalse(s *reportStatus)     { s.Conditions[0].Status = "False" }
 func newGeneration(s *reportStatus) { s.ObservedGeneration++ }
 
 func shutByInstall(s *reportStatus) {
-	s.Conditions[1] = metav1.Condition{Type: "Ready", Status: "Unknown", Reason: v1alpha1.ReasonInstalling, LastTransitionTime: metav1.NewTime(start.Add(-time.Second))}
+	installing(s)
+	installsHealthy(s).LastTransitionTime = metav1.NewTime(start.Add(-time.Second))
 }
 
 func installs(status metav1.ConditionStatus, reason string) edit {
@@ -164,13 +165,16 @@ func TestPlan(t *testing.T) {
 			situation{stored: statusWith(nothingStuck), judged: statusWith(installing, etcdFalse), pacing: justWritten}, writes,
 		},
 		"a report that an install has just shut gets no resync yet": {
-			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall), withheld: true},
+			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall), withheld: true, waitsForInstalls: true},
 			decision{action: writeLater, writeAt: after(4)},
 		},
 		"it gets one for news": {
-			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall, gapQuiet), withheld: true}, waits,
+			situation{stored: statusWith(firstReady, shutByInstall), judged: statusWith(firstReady, shutByInstall, gapQuiet), withheld: true, waitsForInstalls: true},
+			waits,
 		},
-		"it gets one if it has never been Ready":  {situation{stored: statusWith(shutByInstall), judged: statusWith(shutByInstall), withheld: true}, waits},
+		"it gets one if it has never been Ready": {
+			situation{stored: statusWith(shutByInstall), judged: statusWith(shutByInstall), withheld: true, waitsForInstalls: true}, waits,
+		},
 		"a root is written at once to any report": {situation{stored: statusWith(nothingStuck), judged: statusWith(stuckOnOne), pacing: justWritten}, writes},
 		"a restart keeps the words about a root until it has read the installs": {
 			situation{stored: statusWith(stuckOnOne), judged: statusWith(stuckOnOne, gapQuiet), readingInstalls: true}, decision{action: doNothing},
