@@ -27,7 +27,7 @@ var applicationKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1
 
 var nothingStuck = rig.Condition(v1alpha1.ConditionInstallsHealthy, metav1.ConditionTrue, "")
 
-// measureApplications times a gate on an empty cluster, and again beside an app of apps and a new Deployment each second.
+// measureApplications times a gate with no Application, and again beside an app of apps and a new Deployment each second.
 func measureApplications(ctx context.Context, c *rig.Cluster, period time.Duration, results *table) error {
 	hooks, err := populate(ctx, c, size{components: 1, webhooks: 1})
 	if err != nil {
@@ -37,19 +37,29 @@ func measureApplications(ctx context.Context, c *rig.Cluster, period time.Durati
 	if err != nil {
 		return err
 	}
-	if _, err := c.WaitReport(ctx, overview, following); err != nil {
-		return err
-	}
-	progress("Timing a gate without Applications for %s", period/2)
-	alone, stop := context.WithTimeout(ctx, period/2)
-	defer stop()
-	opening, _, err := timeGates(alone, c, hooks[0])
-	if err != nil {
-		return err
-	}
 	results.note("**Applications**", "%d in waves of %d, each with a Deployment, and a new Deployment each second, for %s",
 		applicationCount, applicationsInWave, period)
-	results.addTimes("End of a rollout to an open gate without them", opening, 2)
+	timeQuietGates := func(where string) error {
+		if _, err := c.WaitReport(ctx, overview, following, nothingStuck); err != nil {
+			return err
+		}
+		progress("Timing a gate %s for %s", where, period/2)
+		ctx, stop := context.WithTimeout(ctx, period/2)
+		defer stop()
+		opening, _, err := timeGates(ctx, c, hooks[0])
+		results.addTimes("End of a rollout to an open gate "+where, opening, 2)
+		return err
+	}
+	if err := timeQuietGates("on an empty cluster"); err != nil {
+		return err
+	}
+	// A gate's resync lists every Deployment, whatever has installed it.
+	if err := deployTeams(ctx, c); err != nil {
+		return err
+	}
+	if err := timeQuietGates("with the Deployments alone"); err != nil {
+		return err
+	}
 
 	applications, err := installApplications(ctx, c)
 	if err != nil {
@@ -83,7 +93,7 @@ func measureNewDeployments(ctx context.Context, c *rig.Cluster, manager *rig.Man
 	if err != nil {
 		return err
 	}
-	results.addTimes("End of a rollout to an open gate with them", opening, 2)
+	results.addTimes("End of a rollout to an open gate with the Applications and new Deployments", opening, 2)
 	results.add("CPU, of one core", used.cpuPercent, 30, "%.0f%%")
 	results.add("Resident memory", used.residentMiB, 175, "%.1f MiB")
 	return nil
@@ -102,7 +112,26 @@ func measureRefreshes(ctx context.Context, c *rig.Cluster, manager *rig.Manager,
 	return nil
 }
 
-// installApplications creates one Application that holds all the others, and each of those with its Deployment.
+func teamName(i int) string { return fmt.Sprint("team", i%applicationCount) }
+
+// deployTeams creates the Deployment of each Application.
+func deployTeams(ctx context.Context, c *rig.Cluster) error {
+	progress("Installing %d Deployments", applicationCount)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i := range applicationCount {
+		group.Go(func() error {
+			d, err := newTeamDeployment(ctx, c, teamName(i), teamName(i))
+			if err != nil {
+				return err
+			}
+			return finishRollout(ctx, d)
+		})
+	}
+	return group.Wait()
+}
+
+// installApplications creates one Application that holds all the others, and those.
 func installApplications(ctx context.Context, c *rig.Cluster) ([]*rig.Custom, error) {
 	progress("Installing %d Applications", applicationCount)
 	if err := errors.Join(c.Serve(ctx, applicationKind), c.EnsureNamespace(ctx, argoNamespace)); err != nil {
@@ -110,7 +139,7 @@ func installApplications(ctx context.Context, c *rig.Cluster) ([]*rig.Custom, er
 	}
 	children := make([]managed, applicationCount)
 	for i := range children {
-		children[i] = managed{applicationKind, argoNamespace, fmt.Sprint("team", i), i / applicationsInWave}
+		children[i] = managed{applicationKind, argoNamespace, teamName(i), i / applicationsInWave}
 	}
 	root, err := c.NewCustom(ctx, applicationKind, argoNamespace, "root", syncedApplication("root", children))
 	if err != nil {
@@ -126,14 +155,7 @@ func installApplications(ctx context.Context, c *rig.Cluster) ([]*rig.Custom, er
 			metadata := fmt.Sprintf("metadata: {annotations: {argocd.argoproj.io/tracking-id: %q, argocd.argoproj.io/sync-wave: '%d'}}\n",
 				fmt.Sprintf("root:argoproj.io/Application:%s/%s", argoNamespace, child.name), child.wave)
 			applications[i], err = c.NewCustom(ctx, applicationKind, argoNamespace, child.name, metadata+syncedApplication(child.name, []managed{config, deployment}))
-			if err != nil {
-				return err
-			}
-			d, err := newTeamDeployment(ctx, c, child.name, child.name)
-			if err != nil {
-				return err
-			}
-			return finishRollout(ctx, d)
+			return err
 		})
 	}
 	err = group.Wait()
@@ -191,13 +213,13 @@ func finishRollout(ctx context.Context, d *rig.Deployment) error {
 }
 
 // deployEachSecond adds a Deployment to one Application after another until ctx ends. Each takes half a second to roll
-// out, so the overview never rests in one state.
+// out, so InstallsHealthy has reason to change twice a second.
 func deployEachSecond(ctx context.Context, c *rig.Cluster) error {
 	ticks := time.NewTicker(time.Second / 2)
 	defer ticks.Stop()
 	for i := 0; ctx.Err() == nil; i++ {
 		<-ticks.C
-		d, err := newTeamDeployment(context.WithoutCancel(ctx), c, fmt.Sprint("team", i%applicationCount), fmt.Sprint("new", i))
+		d, err := newTeamDeployment(context.WithoutCancel(ctx), c, teamName(i), fmt.Sprint("new", i))
 		if err != nil {
 			return err
 		}
