@@ -48,6 +48,13 @@ func (s story) install(t *testing.T) {
 	if account := s.operator(t).Spec.ServiceAccountName; account != "bootreport" {
 		t.Errorf("it runs as %s, want its own ServiceAccount", account)
 	}
+	// This cluster has the kube-controller-manager that other tests lack.
+	eventually(t, func() error {
+		if rules := s.kubectl(t, "get", "clusterrole", "bootreport-installs", "-o", "jsonpath={.rules}"); !strings.Contains(rules, "kustomizations") {
+			return fmt.Errorf("the known kinds are not aggregated: %s", rules)
+		}
+		return nil
+	})
 	// Only a cluster that was made for this run is sure to have its first log still.
 	if os.Getenv("E2E_START_NETWORK") != "" && !report.Coverage.FirstBoot {
 		t.Error("the cluster's first boot is not in the report")
