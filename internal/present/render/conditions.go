@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,12 +35,23 @@ func (v view) conditionsOf() []condition {
 			shown.Message = "The report's timeout has passed." // The rest of its message is the root again.
 		case stuck:
 			shown.needless = shown.Tone == good || c.Type == v1alpha1.ConditionInstallsHealthy
+			shown.Message = v.withoutRoots(c.Message)
 		case objectsAlone && v.Verdict == v1alpha1.VerdictUnknown:
 			shown.needless = c.Reason == v1alpha1.ReasonNothingExpected || c.Reason == v1alpha1.ReasonNothingStuck
 		}
 		all = append(all, shown)
 	}
 	return all
+}
+
+// withoutRoots ends a gate's message before the sentence that gives a root, which the view has given already.
+func (v view) withoutRoots(message string) string {
+	for _, r := range v.Roots {
+		if before, _, found := strings.Cut(message, r.Name+": "); found && strings.Contains(before, ". ") {
+			message = before[:strings.LastIndex(before, ". ")+1]
+		}
+	}
+	return message
 }
 
 func (v view) conditionTone(c metav1.Condition) tone {

@@ -48,6 +48,18 @@ func TestNoViewLooksReadyWhileSomethingIsStuck(t *testing.T) {
 	}
 }
 
+func TestAShutGateGivesItsRootOnce(t *testing.T) {
+	gate := stuck(t)
+	gate.Status.Conditions[0].Status = metav1.ConditionFalse
+	gate.Status.Conditions[1] = metav1.Condition{
+		Type: v1alpha1.ConditionWorkloadsReady, Status: metav1.ConditionFalse,
+		Message: "Deployment/shop/web is blocked. The root is Issuer/shop/ca: Secret shop/ca-key not found. Create it.",
+	}
+	if text := shown(t, gate, Options{Format: Text}); !strings.Contains(text, "WorkloadsReady: Deployment/shop/web is blocked.\n") {
+		t.Error(text)
+	}
+}
+
 func TestJUnitFailsACaseForEachRoot(t *testing.T) {
 	for want, report := range map[string]*v1alpha1.ClusterBootstrapReport{
 		"Issuer/shop/ca Ready InstallsHealthy workloads":                                            stuck(t),
