@@ -32,7 +32,7 @@ func newAnalyze(cluster cluster) *cobra.Command {
 Files, folders, archives, and exports in JSON or CSV are recognised by their content.
 
 To see what is stuck and where the time went, add saved objects, or read a recording from "record".
-A must-gather has them, or:
+A must-gather has them, and kubectl cluster-info dump has the workloads. Or save them:
   kubectl get pods,deploy,sts,ds,jobs,events,svc,ing,pvc,sc,nodes,crd -A -o json > objects.json
 Beside those, save the kinds that you install with, such as:
   kubectl get ks,hr,gitrepo,ocirepo,helmrepo,helmcharts -A -o json

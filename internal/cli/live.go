@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
@@ -45,6 +47,16 @@ func (r *clusterReader) addPodFlags(cmd *cobra.Command) {
 	flags.StringVar(&r.opts.Pods.Container, "apiserver-container", "", "Name of the kube-apiserver container, if it is not found")
 }
 
+// readyWhen is for a report with no spec of its own. Someone who has said where the apiserver's pods are is not on a managed
+// cluster, so it is a fault if there are none.
+func (r *clusterReader) readyWhen(cluster *evidence.Cluster) []string {
+	gates := status.OverviewGates(cluster)
+	if pods := r.opts.Pods; pods.Namespace+pods.Labels+pods.Container != "" && !slices.Contains(gates, v1alpha1.ConditionLogsAvailable) {
+		return slices.Insert(gates, 0, v1alpha1.ConditionLogsAvailable)
+	}
+	return gates
+}
+
 // readOnceTimeout is far more than the largest log takes. After it, what was not read shows in the conditions.
 const readOnceTimeout = 3 * time.Minute
 
@@ -72,7 +84,6 @@ func (r *clusterReader) judge(cmd *cobra.Command, q question) (judged answer, er
 	if resync.Errors[evidence.Logs] != nil && resync.Errors[evidence.Objects] != nil {
 		return judged, fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
 	}
-	o.AwaitWorkloads(ctx)
 	// One look cannot say since when a webhook has been down, or when the requests that the metrics count were slow.
 	snapshot := *o.Snapshot()
 	history := *snapshot.History
@@ -87,7 +98,7 @@ func (r *clusterReader) judge(cmd *cobra.Command, q question) (judged answer, er
 	if in.Workloads, err = q.narrow(in.Workloads); err != nil {
 		return judged, err
 	}
-	judged = q.emptyAnswer(cfg.Host, status.OverviewGates(in.Cluster))
+	judged = q.emptyAnswer(cfg.Host, r.readyWhen(in.Cluster))
 	in.Spec, in.Resync = judged.report.Spec, resync
 	result := status.Evaluate(in)
 	judged.report.Status, judged.quotes = result.Status, result.Quotes

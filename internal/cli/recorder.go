@@ -82,7 +82,7 @@ func (r *recorder) follow(ctx context.Context) bool {
 		return true
 	}
 	// The command has created a cluster, or has moved on to another.
-	next, err := startRecording(ctx, config, r.live.opts, identity, r.startedAt)
+	next, err := startRecording(ctx, config, &r.live, identity, r.startedAt)
 	if r.lastErr = err; err != nil {
 		return false
 	}

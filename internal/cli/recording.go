@@ -37,6 +37,7 @@ var servicesResource = corev1.SchemeGroupVersion.WithResource("services")
 type recording struct {
 	cluster  types.UID
 	config   *rest.Config
+	live     *clusterReader
 	observer *observer.Observer
 	stop     context.CancelFunc
 
@@ -56,13 +57,13 @@ type recording struct {
 	listedUntil time.Time
 }
 
-func startRecording(ctx context.Context, config *rest.Config, opts observer.Options, identity *metav1.PartialObjectMetadata, startedAt time.Time) (*recording, error) {
-	o, err := observer.New(config, opts)
+func startRecording(ctx context.Context, config *rest.Config, live *clusterReader, identity *metav1.PartialObjectMetadata, startedAt time.Time) (*recording, error) {
+	o, err := observer.New(config, live.opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &recording{
-		cluster: identity.UID, config: config, observer: o, report: defaultQuestion().report,
+		cluster: identity.UID, config: config, live: live, observer: o, report: defaultQuestion().report,
 		startedAt: startedAt, clusterCreatedAt: identity.CreationTimestamp.Time,
 	}
 	ctx, r.stop = context.WithCancel(ctx)
@@ -87,7 +88,7 @@ func (r *recording) since() *metav1.Time {
 }
 
 func (r *recording) judge(in status.Input) {
-	r.report.Spec.Since, r.report.Spec.ReadyWhen = r.since(), status.OverviewGates(in.Cluster)
+	r.report.Spec.Since, r.report.Spec.ReadyWhen = r.since(), r.live.readyWhen(in.Cluster)
 	in.Spec = r.report.Spec
 	result := status.Evaluate(in)
 	r.report.Status, r.quotes = result.Status, result.Quotes
@@ -116,7 +117,6 @@ func (r *recording) lookForTheLastTime(ctx context.Context, withObjects bool) bo
 		return false
 	}
 	resync := r.observer.Resync(ctx, webhookhealth.All)
-	r.observer.AwaitWorkloads(ctx)
 	in := status.Live(r.observer.Snapshot(), time.Now())
 	in.Resync = resync
 	r.judge(in)

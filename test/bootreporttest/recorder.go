@@ -65,7 +65,6 @@ func (r *Recorder) Stop() error {
 // before the call is in it; if that cannot be shown, Status returns an error.
 func (r *Recorder) Status(ctx context.Context, spec v1alpha1.ClusterBootstrapReportSpec) (v1alpha1.ClusterBootstrapReportStatus, error) {
 	resync := r.observer.Resync(ctx, webhookhealth.All)
-	r.observer.AwaitWorkloads(ctx)
 	if err := errors.Join(resync.Errors[evidence.Logs], resync.Errors[evidence.Objects]); err != nil {
 		return v1alpha1.ClusterBootstrapReportStatus{}, fmt.Errorf("the apiserver's log cannot be read: %w", err)
 	}

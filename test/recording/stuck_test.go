@@ -53,6 +53,7 @@ func TestARootOnAManagedCluster(t *testing.T) {
 
 	s.check(1, "analyze -n shop --fail-on stuck", "✗ Namespace shop is stuck on "+root, remark)
 	s.check(0, "analyze -n blog --fail-on stuck", "Nothing is stuck for namespace blog")
+	s.check(0, "analyze --apiserver-selector app=typo", "✗ LogsAvailable: No running pod")
 	s.check(2, "analyze -n shoop", "did you mean shop?")
 	_, err = c.Kubectl(ctx, "config", "set-context", "--current", "--namespace=blog")
 	must(t, err)
