@@ -47,7 +47,7 @@ func measureApplications(ctx context.Context, c *rig.Cluster, period time.Durati
 		ctx, stop := context.WithTimeout(ctx, period/2)
 		defer stop()
 		opening, _, err := timeGates(ctx, c, hooks[0])
-		results.addTimes("End of a rollout to an open gate "+where, opening, 2)
+		results.addTimes("End of a rollout to an open gate "+where, opening)
 		return err
 	}
 	if err := timeQuietGates("on an empty cluster"); err != nil {
@@ -93,7 +93,7 @@ func measureNewDeployments(ctx context.Context, c *rig.Cluster, manager *rig.Man
 	if err != nil {
 		return err
 	}
-	results.addTimes("End of a rollout to an open gate with the Applications and new Deployments", opening, 2)
+	results.addTimes("End of a rollout to an open gate with the Applications and new Deployments", opening)
 	results.add("CPU, of one core", used.cpuPercent, 30, "%.0f%%")
 	results.add("Resident memory", used.residentMiB, 175, "%.1f MiB")
 	return nil

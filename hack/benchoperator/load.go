@@ -125,8 +125,8 @@ func (r *loadRun) load(ctx context.Context, period time.Duration) error {
 	}
 	r.results.note("Lines written", "%d", r.flood.lines.Load())
 	r.results.note("Events written, a second", "%.0f", float64(events)/period.Seconds())
-	r.results.addTimes("End of a rollout to an open gate", opening, 2)
-	r.results.addTimes("Loss of a workload to a False condition", closing, 2)
+	r.results.addTimes("End of a rollout to an open gate", opening)
+	r.results.addTimes("Loss of a workload to a False condition", closing)
 	r.results.note("Furthest behind the logs", "%.2f s", backlog/(streams*linesPerSecond))
 	r.results.add("CPU, of one core", 100*(after.cpuSeconds-before.cpuSeconds)/period.Seconds(), 60, "%.0f%%")
 	r.results.add("Written to the API, a minute", (bytes-metrics[bytesTotal])/mebibyte/period.Minutes(), 10, "%.1f MiB")

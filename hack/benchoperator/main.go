@@ -100,7 +100,8 @@ func (t *table) add(name string, value, limit float64, format string) {
 }
 
 // addTimes adds the median and the 95th percentile of some seconds. Only the percentile has a target.
-func (t *table) addTimes(name string, seconds []float64, limit float64) {
+func (t *table) addTimes(name string, seconds []float64) {
+	const limit = 2
 	if n := len(seconds); n > 0 {
 		slices.Sort(seconds)
 		t.note(fmt.Sprintf("%s, median of %d", name, n), "%.2f s", seconds[n/2])
