@@ -48,7 +48,7 @@ func writeApplications(path string, count int) error {
 
 func (b bencher) onApplications() error {
 	heading("Applications, each in a wave of its own", "time", "CPU", "memory")
-	for _, count := range []int{500, 5000} {
+	for _, count := range []int{1000, 10_000} {
 		if err := writeApplications(b.path, count); err != nil {
 			return err
 		}

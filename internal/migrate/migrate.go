@@ -35,6 +35,7 @@ func Report(report *v1alpha1.ClusterBootstrapReport) {
 }
 
 // findRoots completes a status of 958ce86, which had neither stuck nor InstallsHealthy, and was stuck on each blocked workload.
+// The same holds for a latched gate that has opened, which no longer follows its workloads to a root.
 func findRoots(status *v1alpha1.ClusterBootstrapReportStatus) {
 	if len(status.Stuck) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInstallsHealthy) != nil {
 		return

@@ -38,6 +38,7 @@ var rootFixes = map[v1alpha1.StuckCause]string{
 	v1alpha1.StuckFailed:            "Read its conditions and Events.",
 
 	v1alpha1.StuckCause(v1alpha1.WaitCrashLoop): "Read the container's log.",
+	v1alpha1.StuckCause(v1alpha1.WaitUnknown):   "Read its conditions and Events.",
 }
 
 // RootFix gives the one fix that a root's cause supports. The command carries it out, or shows more, and may be empty.

@@ -132,7 +132,7 @@ func (r *Resource) readManaged(status fields, syncing bool) {
 		if isNamed := named != nil && named[1] == result.text("kind") && named[2] == key.Name; syncing && isNamed && r.Named.IsZero() {
 			r.Named, isAwaited = key, true
 		}
-		if syncing && isAwaited && canBeAwaited(managedKind(result)) && len(r.Parts) < maxParts {
+		if syncing && isAwaited && canBeAwaited(managedKind(result)) {
 			r.Parts = append(r.Parts, key)
 		}
 	}
@@ -142,10 +142,10 @@ func (r *Resource) readManaged(status fields, syncing bool) {
 			continue
 		}
 		r.addTarget(key.Namespace)
-		if managed.text("status") != "Synced" && !applied[key] && len(r.Planned) < maxParts {
+		if managed.text("status") != "Synced" && !applied[key] {
 			r.Planned = append(r.Planned, key)
 		}
-		if !syncing && canBeAwaited(managedKind(managed)) && len(r.Parts) < maxParts {
+		if !syncing && canBeAwaited(managedKind(managed)) {
 			r.Parts = append(r.Parts, key)
 		}
 	}

@@ -99,8 +99,8 @@ func (f fields) keys(references []reference, own Key) (keys []Key) {
 	return keys
 }
 
-// maxLinks bounds each list of an object's links, and maxParts that of a release's objects.
-const maxLinks, maxParts = 64, 5000
+// maxLinks bounds each list of an object's links. A release's own objects are all kept, since any one may be what it waits for.
+const maxLinks = 64
 
 func appendKey(keys []Key, key Key) []Key {
 	if key.IsZero() || len(keys) == maxLinks || slices.Contains(keys, key) {

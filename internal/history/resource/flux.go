@@ -121,7 +121,7 @@ func (r *Resource) readInventory(f fields) (parts []Key) {
 			continue // Only the names of roles can hold an underscore.
 		}
 		r.addTarget(id[0])
-		if kind := (schema.GroupKind{Group: id[2], Kind: id[3]}); canBeAwaited(kind) && len(parts) < maxParts {
+		if kind := (schema.GroupKind{Group: id[2], Kind: id[3]}); canBeAwaited(kind) {
 			parts = append(parts, KeyOf(KindName(kind), id[0], id[1]))
 		}
 	}

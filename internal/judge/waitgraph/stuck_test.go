@@ -178,6 +178,8 @@ func TestArgoCD(t *testing.T) {
 		"an old failure, and nothing to sync": {objects: of(strings.Replace(application("api", "Healthy", "phase: Failed", ""), "OutOfSync", "Synced", 1)), want: "healthy"},
 		"what the next sync would bring is no deadlock": {want: "Application/api > StatefulSet/web > Secret/db (Absent)", objects: of(unready("StatefulSet", "web", "", lacksSecret("db")),
 			application("api", "Progressing", "phase: Succeeded", "{kind: Secret, namespace: shop, name: db, status: OutOfSync}, {group: apps, kind: StatefulSet, namespace: shop, name: web, status: Synced}"))},
+		"the last of very many objects": {want: "Application/edge > Service/lb (NoAddress)", objects: of(service("lb", "type: LoadBalancer"),
+			application("edge", "Progressing", "phase: Succeeded", strings.Repeat("{kind: Service, namespace: shop, name: other}, ", 6000)+lb))},
 		"one that is synced by hand": {objects: of(object("Application", "api", "status: {health: {status: Missing}, sync: {status: OutOfSync}}")), want: "healthy"},
 	})
 }
