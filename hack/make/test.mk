@@ -59,7 +59,7 @@ chaos: build ## Cause FAULTS faults chosen by SEED, and compare the report's cou
 	$(CLUSTER_TEST) ./test/chaos -v -args -faults=$(FAULTS) -seed=$(SEED)
 
 .PHONY: demo
-demo: build ## Play a short bootstrap on a real control plane. KEEP=1 leaves it up.
+demo: build ## Play a short bootstrap and a stuck install on a real control plane. KEEP=1 leaves it up.
 	@go build -o $(BIN)/ ./hack/demo
 	@$(WITH_CLUSTER) exec $(BIN)/demo $(if $(KEEP),-keep)
 
