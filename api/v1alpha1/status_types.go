@@ -71,7 +71,7 @@ type ClusterBootstrapReportStatus struct {
 	Coverage Coverage `json:"coverage,omitzero"`
 
 	// stuck has one entry for each root that installs are stuck on, the one that
-	// blocks most first. A latched gate has those that keep it shut.
+	// blocks most first. A latched gate has those of what it judges.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50

@@ -62,3 +62,9 @@ func (r *ClusterBootstrapReport) Blockers() []metav1.Condition {
 		return c.Status == metav1.ConditionTrue || !slices.Contains(required, c.Type)
 	})
 }
+
+// KnowsRoots is false if stuck may be empty only because the objects have not been read.
+func (s *ClusterBootstrapReportStatus) KnowsRoots() bool {
+	c := meta.FindStatusCondition(s.Conditions, ConditionInstallsHealthy)
+	return c != nil && (c.Status != metav1.ConditionUnknown || c.Reason == ReasonInstalling)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
@@ -49,15 +50,15 @@ func (n *rootNotices) see(status *v1alpha1.ClusterBootstrapReportStatus, now, cl
 			delete(n.roots, name)
 		}
 	}
-	for i, root := range finding.Roots(status) {
-		r := cmp.Or(n.roots[root.Name], &standingRoot{since: now})
-		n.roots[root.Name] = r
-		if since := status.Stuck[i].Since; since != nil {
-			r.since = evidence.Earliest(r.since, now.Add(-clusterNow.Sub(since.Time)))
+	for _, root := range status.Stuck {
+		r := cmp.Or(n.roots[root.Root], &standingRoot{since: now})
+		n.roots[root.Root] = r
+		if root.Since != nil {
+			r.since = evidence.Earliest(r.since, now.Add(-clusterNow.Sub(root.Since.Time)))
 		}
 		if !r.told && now.Sub(r.since) >= tellRootAfter {
 			r.told = true
-			say(n.out, "bootreport: %s", root.Line())
+			say(n.out, "bootreport: Stuck on %s", phrase.RootWithFix(&root))
 		}
 	}
 }

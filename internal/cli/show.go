@@ -63,6 +63,9 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && filepath.Ext(args[0]) == ".log" {
 		return fmt.Errorf(`%s looks like a log: use "analyze" for those`, args[0])
 	}
+	if cmd.Flags().Changed("namespace") {
+		say(cmd.ErrOrStderr(), `warning: a report is about the whole cluster, so -n has no effect; "analyze -n" narrows it`)
+	}
 	if len(args) > 0 && isFile(args[0]) {
 		if s.watch {
 			return errors.New("--watch follows a report in a cluster, not a file")

@@ -35,9 +35,8 @@ func Report(report *v1alpha1.ClusterBootstrapReport) {
 }
 
 // findRoots completes a status of 958ce86, which had neither stuck nor InstallsHealthy, and was stuck on each blocked workload.
-// The same holds for a latched gate that has opened, which no longer follows its workloads to a root.
 func findRoots(status *v1alpha1.ClusterBootstrapReportStatus) {
-	if len(status.Stuck) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInstallsHealthy) != nil {
+	if len(status.Stuck) > 0 || status.Coverage.ListsOnlyJudged() || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInstallsHealthy) != nil {
 		return
 	}
 	for _, w := range status.Workloads {

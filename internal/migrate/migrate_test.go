@@ -78,6 +78,15 @@ func TestABlockedWorkloadIsNoRootOnceInstallsAreJudged(t *testing.T) {
 	}
 }
 
+func TestALatchedGateGetsNoRoots(t *testing.T) {
+	report := readReport(t, "958ce86/report.yaml")
+	report.Status.Coverage.BlindSpots = []v1alpha1.BlindSpot{{Reason: v1alpha1.BlindOnlyJudgedListed}}
+	Report(report)
+	if len(report.Status.Stuck) > 0 {
+		t.Errorf("it is stuck on %+v", report.Status.Stuck)
+	}
+}
+
 func migrated(t *testing.T, stored string) observer.State {
 	t.Helper()
 	var state observer.State

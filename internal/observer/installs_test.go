@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -94,4 +95,33 @@ func releasesThatHang(s *scene) {
 	if resync := <-whole; resync.Errors[evidence.Installs] == nil {
 		s.Error("the installs caught up with no answer")
 	}
+}
+
+// hangsLater passes requests on until it is told to hang.
+type hangsLater struct {
+	hangingRequests
+	hangs *atomic.Bool
+}
+
+func (h hangsLater) RoundTrip(r *http.Request) (*http.Response, error) {
+	if h.hangs.Load() {
+		return h.hangingRequests.RoundTrip(r)
+	}
+	return h.next.RoundTrip(r)
+}
+
+func explainingKindHangs(s *scene) {
+	database := schema.GroupVersionKind{Group: "data.example.com", Version: "v1", Kind: "Database"}
+	s.must(s.cluster.Serve(s.Context(), kustomizationKind, database))
+	var hangs atomic.Bool
+	s.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return hangsLater{hangingRequests{next, "databases", func() {}}, &hangs}
+	})
+	s.createFailing(kustomizationKind, "data", `spec: {}`, "HealthCheckFailed", "timeout waiting for: [Database/default/orders status: 'InProgress']")
+	s.createFailing(database, "orders", `spec: {}`, "RestoreFailed", "")
+	s.start(observer.Options{}, nil)
+	s.mustResync()
+	hangs.Store(true)
+	s.mustResync()
+	s.expectRoot("Database/default/orders")
 }

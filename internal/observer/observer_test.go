@@ -41,6 +41,7 @@ func TestObserver(t *testing.T) {
 		{"releases are read once their kind is served", releasesAreRead},
 		{"a resync follows a chain to its end, past silent watches", resyncFollowsAChain},
 		{"releases that never answer delay only the resync of installs", releasesThatHang},
+		{"a kind that only explains holds no resync", explainingKindHangs},
 	} {
 		cluster.Turn(t, turn.name, func(t *testing.T, cluster *rig.Cluster) {
 			turn.play(&scene{T: t, cluster: cluster, config: rest.CopyConfig(cluster.Config)})

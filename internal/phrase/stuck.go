@@ -10,6 +10,27 @@ import (
 // Root gives a root with what is wrong with it, in a sentence without its full stop.
 func Root(s *v1alpha1.Stuck) string { return s.Root + ": " + cmp.Or(s.Detail, string(s.Cause)) }
 
+// RootWithFix gives a root and its fix in one line. The command comes last, so that it can be copied.
+func RootWithFix(s *v1alpha1.Stuck) string {
+	advice, command := RootFix(s)
+	line := strings.TrimSuffix(Root(s), ".") + ". " + advice
+	if command != "" {
+		line += " Run: " + command
+	}
+	return line
+}
+
+// These begin the last part of a gate's message: the root of what it waits for, or a guess at that.
+const RootLead, LikelyRootLead = " The root is ", " A release that may bring it is stuck on "
+
+// WithoutRoot returns what a gate's message says of the gate itself.
+func WithoutRoot(message string) string {
+	for _, lead := range []string{RootLead, LikelyRootLead} {
+		message, _, _ = strings.Cut(message, lead)
+	}
+	return message
+}
+
 var rootFixes = map[v1alpha1.StuckCause]string{
 	v1alpha1.StuckAbsent:            "Create it, or correct the name in what refers to it.",
 	v1alpha1.StuckHookTooEarly:      "Create it before the install. If the release has it, make it a hook too, with a lower weight.",
@@ -69,7 +90,8 @@ func RootFix(s *v1alpha1.Stuck) (advice, command string) {
 		words = []string{"kubectl", "bootreport", "show", name}
 	case s.Cause == v1alpha1.StuckCause(v1alpha1.WaitCrashLoop), s.Cause == v1alpha1.StuckCause(v1alpha1.WaitInitContainer),
 		s.Cause == v1alpha1.StuckCause(v1alpha1.WaitJob), s.Cause == v1alpha1.StuckCause(v1alpha1.WaitStarting):
-		words = []string{"kubectl", "logs", object, "--all-containers", "--ignore-errors"}
+		// Without --all-pods, kubectl picks a pod that is ready.
+		words = []string{"kubectl", "logs", object, "--all-pods", "--all-containers", "--tail=20", "--ignore-errors"}
 	case rootFixes[s.Cause] == "":
 		return advice, "" // What else keeps a workload back is in its pods' Events, which the detail has.
 	default:

@@ -17,7 +17,7 @@ func TestRootFix(t *testing.T) {
 		{"Kustomization/flux/apps", v1alpha1.StuckSuspended, "flux resume kustomization apps --namespace=flux"},
 		{"Application/argocd/api", v1alpha1.StuckGaveUp, "argocd app sync api"},
 		{"Deployment/shop/api", v1alpha1.StuckScaledToZero, "kubectl scale deployment/api --replicas=1 --namespace=shop"},
-		{"Job/shop/migrate", "CrashLoop", "kubectl logs job/migrate --all-containers --ignore-errors --namespace=shop"},
+		{"Job/shop/migrate", "CrashLoop", "kubectl logs job/migrate --all-pods --all-containers --tail=20 --ignore-errors --namespace=shop"},
 		{"Deployment/shop/api", "Unknown", "kubectl describe deployment/api --namespace=shop"},
 		{"Node/a", v1alpha1.StuckNodeNotReady, "kubectl describe node/a"},
 		{"Secret/shop/tls", v1alpha1.StuckAbsent, ""},

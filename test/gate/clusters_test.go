@@ -45,6 +45,7 @@ func TestInstalls(t *testing.T) {
 	c.Turn(t, "an Application that cannot be compared", applicationThatCannotBeCompared)
 	c.Turn(t, "a kind outside the table", kindOutsideTheTable)
 	c.Turn(t, "what waits for a report", whatWaitsForAReport)
+	c.Turn(t, "two gates that wait for installs", twoGatesOnInstalls)
 	c.Turn(t, "retries are no news", retriesAreNoNews)
 }
 

@@ -259,6 +259,33 @@ func whatWaitsForAReport(t *testing.T, c *rig.Cluster) {
 	g.opens(noRoots)
 }
 
+func twoGatesOnInstalls(t *testing.T, c *rig.Cluster) {
+	in := newInstall(t, c)
+	holders := map[string]*rig.Custom{}
+	for _, name := range []string{"east", "west"} {
+		holders[name] = in.kustomization(name, "_"+name+"_bootreport.dev_ClusterBootstrapReport")
+		in.setReady(holders[name], unknown, "Progressing", "Running health checks")
+	}
+	startManager(t, c)
+	const spec = `{readyWhen: [InstallsHealthy], latch: true, components: {expected: [kustomize.toolkit.fluxcd.io]}}`
+	east, west := newGate(t, c, "east", spec), newGate(t, c, "west", spec)
+	// As Flux would, each holder becomes Ready once its gate has opened.
+	must(t, rig.Eventually(t.Context(), func(ctx context.Context) error {
+		for name, holder := range holders {
+			if r, err := c.Report(ctx, name); err == nil && r.Verdict() == v1alpha1.VerdictReady {
+				in.setReady(holder, yes, "ReconciliationSucceeded", "")
+				delete(holders, name)
+			}
+		}
+		if len(holders) > 0 {
+			return fmt.Errorf("%d gates are still shut", len(holders))
+		}
+		return nil
+	}))
+	east.opens(noRoots)
+	west.opens(noRoots)
+}
+
 // runHookJob applies the shipped hook, which waits for the report platform, and gives its Job a pod that runs.
 func runHookJob(t *testing.T, c *rig.Cluster) {
 	t.Helper()

@@ -1081,7 +1081,7 @@ spec:
               stuck:
                 description: |-
                   stuck has one entry for each root that installs are stuck on, the one that
-                  blocks most first. A latched gate has those that keep it shut.
+                  blocks most first. A latched gate has those of what it judges.
                 items:
                   description: |-
                     Stuck is one root, with all that waits for it. An object is written as

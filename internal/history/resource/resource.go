@@ -57,6 +57,8 @@ type Present struct {
 	Named Key
 	// AwaitsMarked is true if it also waits for whatever has it as its Origin.
 	AwaitsMarked bool
+	// AwaitsInstalls is true for a report that names InstallsHealthy, and so waits for every release and workload.
+	AwaitsInstalls bool
 	// Remote is true for a release that installs into another cluster.
 	Remote bool
 	// Targets are the namespaces that a release installs into, as far as they are known.

@@ -19,6 +19,10 @@ const maxPodsExplained = 64
 // explain says what a workload waited for between two times, and which pod it waited for last.
 func (r *Recorder) explain(e *entry, from, end time.Time) (Track, *Pod) {
 	pods := slices.SortedFunc(maps.Values(e.pods), func(a, b *Pod) int {
+		// Times are whole seconds. Of two pods from one second, the one that is not ready is taken for the newer.
+		if a.Created.Equal(b.Created) && a.ready() != b.ready() {
+			return a.ReadySince.Compare(b.ReadySince)
+		}
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name))
 	})
 	// The pods from before a rollout are not what it waits for.

@@ -108,6 +108,10 @@ func TestExplain(t *testing.T) {
 			KeepPod(pod("db-0", 0, ownedBy(resource.KindStatefulSet, "db"), running(19), ready(20))), event("Pod/db-0", 1, 1, "FailedAttachVolume", ""),
 			KeepPod(pod("db-1", 20, ownedBy(resource.KindStatefulSet, "db"), running(21), ready(40))),
 		}, "0 Volume 19 Starting 40", ""},
+		"a new pod from the same second as the old": {[]Object{
+			unfinished, KeepPod(pod("a", 0, running(0), ready(0))), event("Pod/b", 1, 1, "FailedMount", noSecret),
+			KeepPod(pod("b", 0, func(p *corev1.Pod) { p.Labels = map[string]string{"pod-template-hash": "5d8b9"} })),
+		}, "0 MissingObject", "Blocked Secret shop/web-tls not found"},
 		"a Job that failed once":     {[]Object{job(batchv1.JobComplete, 40), jobPod("a", 0, 2, 1), jobPod("b", 12, 38, 0)}, "0 CrashLoop 13 Job 40", ""},
 		"a Job that failed for good": {[]Object{job(batchv1.JobFailed, 40), jobPod("a", 0, 38, 1)}, "0 CrashLoop 40", "Blocked container main exits with 1"},
 	} {

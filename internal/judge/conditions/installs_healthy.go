@@ -36,9 +36,6 @@ func (j *Judgement) Installs() *waitgraph.Verdict {
 	if j.installs != nil || j.Workloads == nil || j.states[evidence.Workloads].state == unavailable || j.IsReadingInstalls() {
 		return j.installs
 	}
-	if hasOpened := !j.rearmed && j.Previous.FirstReadyAt != nil; j.IsLatchedGate() && hasOpened && !j.GatesOn(v1alpha1.ConditionInstallsHealthy) {
-		return nil // Nothing waits for it any more, so roots are not worth a write.
-	}
 	j.installs = j.Workloads.Judge(waitgraph.View{Now: j.ClusterNow, Report: j.Name, Steady: j.Generation > 0})
 	if expires := j.installs.Expires; !expires.IsZero() {
 		j.Expires = evidence.Earliest(j.Expires, j.onOurClock(expires))
@@ -63,7 +60,10 @@ func (j *Judgement) installsHealthy() verdict {
 	case installs == nil:
 		return conditionUnknown(v1alpha1.ReasonNotInEvidence, "Logs do not show installs. Add the saved objects, or run analyze on the cluster.")
 	case len(installs.Installing) > 0:
-		return conditionUnknown(v1alpha1.ReasonInstalling, "Still installing: %s.", installing(installs.Installing))
+		return conditionUnknown(v1alpha1.ReasonInstalling, "Still installing: %s.", firstOf(installs.Installing))
+	case len(j.Workloads.Unplaced) > 0:
+		return conditionUnknown(v1alpha1.ReasonNotInEvidence, "A release that has applied nothing yet may install here: %s. Run analyze without -n.",
+			firstOf(j.Workloads.Unplaced))
 	case j.Workloads.Saved != nil:
 		if lack := j.savedObjectsLack(); lack != "" {
 			return conditionUnknown(v1alpha1.ReasonNotInEvidence, "Nothing is seen to be stuck, but %s.", lack)
@@ -72,8 +72,8 @@ func (j *Judgement) installsHealthy() verdict {
 	return conditionTrue(v1alpha1.ReasonNothingStuck, "No release or workload is stuck, and no first install is under way.")
 }
 
-// installing names only the first, so that the message does not change with each object that becomes ready.
-func installing(objects []resource.Key) string {
+// firstOf names only the first, so that the message does not change with each object that becomes ready.
+func firstOf(objects []resource.Key) string {
 	if len(objects) == 1 {
 		return objects[0].String()
 	}
@@ -106,11 +106,7 @@ func pluralsOf(kinds []string) string {
 // blameRoots gives the first one with its fix, and names the others.
 func (j *Judgement) blameRoots(roots []*waitgraph.Root) string {
 	first := j.installs.Describe(roots[0])
-	advice, command := phrase.RootFix(&first)
-	message := strings.TrimSuffix(phrase.Root(&first), ".") + ". " + advice
-	if command != "" {
-		message += " Run: " + command
-	}
+	message := phrase.RootWithFix(&first)
 	var others []string
 	for _, root := range roots[1:] {
 		others = append(others, root.Key().String())
@@ -131,12 +127,13 @@ func (j *Judgement) blameRootOf(w *workload.Workload) string {
 	if len(roots) == 0 || roots[0].Key() == w.Key {
 		return ""
 	}
-	return " The root is " + j.blameRoots(roots)
+	return phrase.RootLead + j.blameRoots(roots)
 }
 
 // blameAnyRoot is for something that a gate expects and that does not exist. A release that is stuck may be the one to bring it.
 func (j *Judgement) blameAnyRoot() string {
-	if j.Installs() == nil {
+	// Once a latched gate has opened, the rest of the cluster is not worth a write.
+	if hasOpened := !j.rearmed && j.Previous.FirstReadyAt != nil; (j.IsLatchedGate() && hasOpened) || j.Installs() == nil {
 		return ""
 	}
 	roots := j.installs.RootsOfReleases()
@@ -144,7 +141,7 @@ func (j *Judgement) blameAnyRoot() string {
 		return ""
 	}
 	first := j.installs.Describe(roots[0])
-	return " A release that may bring it is stuck on " + strings.TrimSuffix(phrase.Root(&first), ".") + "."
+	return phrase.LikelyRootLead + strings.TrimSuffix(phrase.Root(&first), ".") + "."
 }
 
 // installsSource is the releases and the pods. Without either, an install that fails can look like one that is done.

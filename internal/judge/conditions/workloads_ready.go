@@ -117,9 +117,8 @@ func (j *Judgement) workloadNames() (names []string) {
 func (j *Judgement) blameWorkloads(workloads []*workload.Workload) string {
 	condition := j.ConditionOf(workloads[0])
 	message := troubleOf(workloads[0], condition) + "."
-	if root := j.blameRootOf(workloads[0]); root != "" {
-		message += root
-	} else if condition.Fails {
+	root := j.blameRootOf(workloads[0])
+	if root == "" && condition.Fails {
 		message += " " + phrase.Fix(condition.Cause)
 	}
 	var others []string
@@ -129,7 +128,7 @@ func (j *Judgement) blameWorkloads(workloads []*workload.Workload) string {
 	if len(others) > 0 {
 		message += " Also: " + listOf(others) + "."
 	}
-	return message
+	return message + root
 }
 
 func troubleOf(w *workload.Workload, condition workload.Condition) string {

@@ -7,7 +7,7 @@ import (
 	"github.com/bootreport/bootreport/internal/judge/waitgraph"
 )
 
-// listStuck gives the roots. A latched gate has only those that keep it shut, unless it judges all installs.
+// listStuck gives the roots. A latched gate has only those of what it judges, unless it judges all installs.
 func (l lister) listStuck() (quotes map[string]string) {
 	if l.IsReadingInstalls() && l.Previous.ObservedGeneration == l.Generation {
 		l.Status.Stuck, l.Status.Omitted.Stuck = l.Previous.Stuck, l.Previous.Omitted.Stuck

@@ -47,6 +47,7 @@ func TestInstallsHealthy(t *testing.T) {
 		"do not hide what is seen":    {crashing, func(w *world) { w.Cluster.Health[evidence.Installs] = evidence.Health{Err: forbidden} }, "False Stuck", nil},
 		"pods that are refused":       {rolledOut, func(w *world) { w.Cluster.Pods = evidence.Health{Err: forbidden} }, "Unknown Forbidden", nil},
 		"a watch of releases lags":    {rolledOut, func(w *world) { w.Resync.Errors = map[evidence.Source]error{evidence.Installs: errors.New("late")} }, "Unknown ObjectsUnreadable", nil},
+		"a release may install here":  {rolledOut, func(w *world) { w.buildGraph("a"); w.Workloads, _ = w.Workloads.Within("shop") }, "Unknown NotInEvidence", []string{"Kustomization/flux/a"}},
 		"True needs a resync":         {rolledOut, func(w *world) { w.Unconfirmed = true }, "Unknown Pending", nil},
 		"releases are not yet listed": {rolledOut, func(w *world) { w.Cluster.Health[evidence.Installs] = evidence.Health{} }, "Unknown ObjectsUnreadable", nil},
 	} {
@@ -75,7 +76,7 @@ func TestARootStandsWhileANewProcessReads(t *testing.T) {
 	}
 }
 
-func TestALatchedGateHasOnlyTheRootsThatShutIt(t *testing.T) {
+func TestALatchedGateHasOnlyTheRootsOfWhatItJudges(t *testing.T) {
 	w := newWorld(t, "{latch: true, readyWhen: [LogsAvailable], workloads: {expected: [shop/web]}}")
 	web := w.run("shop", "web", lacksSecret)
 	w.buildGraph("other")
@@ -83,11 +84,11 @@ func TestALatchedGateHasOnlyTheRootsThatShutIt(t *testing.T) {
 	if w.expect(20, installsHealthy, "absent"); len(w.Previous.Stuck) != 1 || w.Previous.Stuck[0].Root != "Secret/shop/tls" {
 		t.Errorf("the roots are %v", w.Previous.Stuck)
 	}
-	for _, now := range []workload.Condition{rolledOut, lacksSecret} {
+	for roots, now := range []workload.Condition{rolledOut, lacksSecret} {
 		web.Now, web.Steady = now, now
 		w.buildGraph("other")
-		if w.expect(30, v1alpha1.ConditionReady, "True Latched"); len(w.Previous.Stuck) > 0 {
-			t.Errorf("once it has opened, the roots are %v", w.Previous.Stuck)
+		if w.expect(30, v1alpha1.ConditionReady, "True Latched"); len(w.Previous.Stuck) != roots {
+			t.Errorf("once it has opened, the roots are %v, want %d", w.Previous.Stuck, roots)
 		}
 	}
 }

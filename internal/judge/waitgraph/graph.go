@@ -26,6 +26,8 @@ type Graph struct {
 	wantedFrom map[string]time.Time
 	// scope, if set, has the nodes from which a walk begins.
 	scope map[*node]bool
+	// Unplaced are the releases outside that scope which have applied nothing yet, and so may install anywhere.
+	Unplaced []resource.Key
 }
 
 // node is an object that is not ready, or is absent.

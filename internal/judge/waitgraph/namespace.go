@@ -16,6 +16,8 @@ func (g *Graph) Within(namespace string) (_ *Graph, found bool) {
 	for _, n := range g.nodes {
 		if n.key.Namespace == namespace || n.holdsUp(namespace) {
 			narrow.scope[n], starts = true, append(starts, n)
+		} else if n.isUnplaced() {
+			narrow.Unplaced = append(narrow.Unplaced, n.key)
 		}
 	}
 	awaited := map[*workload.Workload]bool{}
@@ -36,6 +38,12 @@ func (n *node) holdsUp(namespace string) bool {
 		return slices.Contains(r.Targets, namespace) || (r.Failure != nil && r.Failure.Target == namespace)
 	}
 	return slices.ContainsFunc(r.Planned, func(key resource.Key) bool { return key.Namespace == namespace })
+}
+
+// isUnplaced reports whether it is an unfinished release of which nothing shows where it installs.
+func (n *node) isUnplaced() bool {
+	r := n.object
+	return r != nil && r.IsRelease() && n.counts && n.isInstalling() && !r.Remote && len(r.Targets) == 0
 }
 
 // Namespaces returns those that hold an object of the evidence, or that a release installs into.

@@ -86,6 +86,14 @@ func (g *Graph) Judge(view View) *Verdict {
 func (g *Graph) waitingFor(report string) []bool {
 	waits := make([]bool, len(g.nodes))
 	queue := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !slices.Contains(n.reports, report) })
+	if len(queue) > 0 {
+		// A shut report that waits for all installs waits for these too. Without this, two such gates would hold each other.
+		for _, n := range g.nodes {
+			if n.object != nil && n.object.AwaitsInstalls {
+				queue = append(queue, n)
+			}
+		}
+	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !waits[n.index] {
 			waits[n.index], queue = true, append(queue, n.waiters...)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 const (
@@ -279,7 +280,16 @@ func TestOtherKinds(t *testing.T) {
 func TestWhatWaitsForAReport(t *testing.T) {
 	gate := awaits("gate", "_platform_bootreport.dev_ClusterBootstrapReport")
 	timedOut := of(failedJob("wait", ofRelease, waitsForUs), object("HelmRelease", "api", gaveUp(fmt.Sprintf(timedOutFor, "Job/shop/wait"))))
+	secondGate := func(spec string) []string {
+		return of(awaits("second", "_other_bootreport.dev_ClusterBootstrapReport"), object(v1alpha1.Kind, "other", spec+fails("Installing", "")))
+	}
+	const namesInstalls = "spec: {readyWhen: [InstallsHealthy]}, "
 	check(t, map[string]story{
+		"nor does a gate that waits for all installs": {objects: append(secondGate(namesInstalls), gate, shutGate("")), report: "platform", want: "healthy"},
+		"unless nothing waits for this one":           {objects: append(secondGate(namesInstalls), shutGate("")), report: "platform", now: 60, want: "installing"},
+		"any other gate counts":                       {objects: append(secondGate(""), gate, shutGate("")), report: "platform", now: 60, want: "installing"},
+		"a gate's guess at a root is no edge": {want: "Kustomization/gate > ClusterBootstrapReport/platform (GateShut); Kustomization/blog (BuildFailed)",
+			objects: of(gate, shutGate("Not installed: x."+phrase.LikelyRootLead+"Kustomization/shop/blog: fails."), object("Kustomization", "blog", fails("BuildFailed", "")))},
 		"does not count against it":    {objects: of(gate, dependsOn("apps", "gate"), shutGate("")), report: "platform", want: "healthy"},
 		"nor just after it has opened": {objects: of(gate, dependsOn("apps", "gate"), object(v1alpha1.Kind, "platform", ready(50))), report: "platform", want: "healthy"},
 		"nor does its hook":            {objects: append(timedOut, shutGate("")), report: "platform", want: "healthy"},
@@ -340,6 +350,9 @@ func TestWithin(t *testing.T) {
 		if got := told(narrow.Judge(View{Now: at(600)})); got != want || !found || (len(narrow.Workloads) > 0) != (namespace == "shop") {
 			t.Errorf("%s: got %s with %d workloads, want %s", namespace, got, len(narrow.Workloads), want)
 		}
+	}
+	if narrow, _ := g.Within("quiet"); fmt.Sprint(narrow.Unplaced) != "[Kustomization/flux/base]" {
+		t.Errorf("the releases that may install anywhere are %v", narrow.Unplaced)
 	}
 	if _, found := g.Within("typo"); found {
 		t.Error("it found a namespace that nothing names")

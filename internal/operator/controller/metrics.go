@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"slices"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,8 +121,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(openGaps, sum.OpenWebhookGaps)
 	gauge(etcdEpisodes, sum.EtcdEpisodes)
 	gauge(holes, int64(len(status.Coverage.Holes))+status.Omitted.Holes)
-	// With any other reason, no root is known only because the objects have not been read.
-	if slices.Contains([]string{v1alpha1.ReasonStuck, v1alpha1.ReasonInstalling, v1alpha1.ReasonNothingStuck}, installsHealthy(&status).Reason) {
+	if status.KnowsRoots() {
 		gauge(stuckRoots, int64(len(status.Stuck))+status.Omitted.Stuck)
 	}
 	counter(failedCalls, sum.FailedOpenWebhookCalls, string(v1alpha1.PolicyIgnore))

@@ -69,7 +69,9 @@ func workloadRegressions(causes []Cause, runs []run, tolerance Seconds) (out []s
 	}
 	var newRoots []string
 	for _, s := range last.Status.Stuck {
-		if !slices.ContainsFunc(before, func(r run) bool { return slices.Contains(r.roots(), s.Root) }) {
+		// An earlier run with less evidence ends the same chain sooner.
+		isSame := func(root string) bool { return root == s.Root || slices.Contains(s.Blocks, root) }
+		if !slices.ContainsFunc(before, func(r run) bool { return slices.ContainsFunc(r.roots(), isSame) }) {
 			newRoots = append(newRoots, fmt.Sprintf("%s (%s)", s.Root, cmp.Or(s.Detail, string(s.Cause))))
 		}
 	}

@@ -48,6 +48,8 @@ func bootstrap(day int, story string) Input {
 			s.Coverage.EtcdLatencySources = nil
 		case name == "stuck":
 			s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Job/shop/migrate", Detail: "it exits with 3"})
+		case name == "deeper":
+			s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Secret/shop/db", Detail: "not found", Blocks: []string{"Job/shop/migrate"}})
 		case name == "asleep":
 			s.Stuck = append(s.Stuck, v1alpha1.Stuck{Root: "Kustomization/flux/apps", Cause: v1alpha1.StuckAsleep})
 		case name == "failed":
@@ -130,6 +132,7 @@ func TestCompare(t *testing.T) {
 			[]string{"a@10 hole@10", "a@10", "a@10 gap:a@11"}, []string{"a-hook 1/2 Occasional New", "The gap of a-hook is new."},
 		},
 		"stuck, against a baseline that shows no workloads": {[]string{"a@1", "a@1 stuck"}, []string{"It is stuck on Job/shop/migrate (it exits with 3)."}},
+		"a root below an earlier one":                       {[]string{"a@1 stuck", "a@1 deeper failed"}, nil},
 		"only the new one of two roots":                     {[]string{"a@1 stuck", "a@1 stuck asleep"}, []string{"It is stuck on Kustomization/flux/apps (Asleep)."}},
 		"a new stall":                                       {[]string{"a@1", "a@1 stall@90"}, []string{"Stall New", "etcd stalled for 1.5s."}},
 		"a blind baseline shows none new":                   {[]string{"blind", "stall@90"}, nil},

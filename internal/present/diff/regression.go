@@ -16,9 +16,11 @@ func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
 	before, last := runs[:len(runs)-1], runs[len(runs)-1]
 	onlyLast := func(has func(run) bool) bool { return has(last) && !slices.ContainsFunc(before, has) }
 
-	if onlyLast(run.failed) {
+	switch {
+	case last.stuck() && slices.ContainsFunc(before, run.stuck): // Their roots are compared, whatever their specs make of those.
+	case onlyLast(run.failed):
 		add("It ended not ready.")
-	} else if onlyLast(run.unproven) {
+	case onlyLast(run.unproven):
 		add("It cannot be shown to be ready.")
 	}
 	var missing []string
@@ -54,6 +56,8 @@ func (r run) failed() bool {
 	verdict := r.Verdict()
 	return verdict == v1alpha1.VerdictNotReady || verdict == v1alpha1.VerdictStalled
 }
+
+func (r run) stuck() bool { return len(r.Status.Stuck) > 0 }
 
 func (r run) unproven() bool { return r.Verdict() != v1alpha1.VerdictReady }
 

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -58,7 +55,7 @@ func rootOf(s *v1alpha1.Stuck, clock Clock) Root {
 	case clock.Zero.IsZero() || since.Time.Before(clock.Zero):
 		lead = append(lead, "Since "+since.UTC().Format(time.DateTime)+" UTC.")
 	default:
-		r.Since, lead = since.Time, append(lead, "Since "+clock.When(since.Time, since.Time)+".")
+		r.Since, lead = since.Time, append(lead, "Since "+clock.wall(since.Time)+" UTC.")
 	}
 	switch {
 	case s.Deadlock:
@@ -88,15 +85,6 @@ func (r Root) AlsoBlocks(limit int) string {
 	return "It also blocks " + phrase.List(named, len(named)) + "."
 }
 
-// Line has the root and its fix, for a place that has room for one line. The command comes last, so that it can be copied.
-func (r Root) Line() string {
-	line := fmt.Sprintf("Stuck on %s. %s", strings.TrimSuffix(r.Title, "."), r.Fix.Advice)
-	if r.Fix.Command != "" {
-		line += " Run: " + r.Fix.Command
-	}
-	return line
-}
-
 // Explained reports whether an object is a root or waits for one. Where the lists are cut, any object may.
 func Explained(status *v1alpha1.ClusterBootstrapReportStatus, object string) bool {
 	isCut := status.Omitted.Stuck > 0 || slices.ContainsFunc(status.Stuck, func(s v1alpha1.Stuck) bool { return s.MoreBlocks > 0 })
@@ -111,6 +99,5 @@ func isListedAsStuck(status *v1alpha1.ClusterBootstrapReportStatus, object strin
 
 // ListsAllRoots reports whether a root that status.stuck lacks is gone, rather than unseen.
 func ListsAllRoots(status *v1alpha1.ClusterBootstrapReportStatus) bool {
-	c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInstallsHealthy)
-	return c != nil && status.Omitted.Stuck == 0 && (c.Status != metav1.ConditionUnknown || c.Reason == v1alpha1.ReasonInstalling)
+	return status.KnowsRoots() && status.Omitted.Stuck == 0
 }

@@ -2,11 +2,11 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
 
@@ -35,23 +35,13 @@ func (v view) conditionsOf() []condition {
 			shown.Message = "The report's timeout has passed." // The rest of its message is the root again.
 		case stuck:
 			shown.needless = shown.Tone == good || c.Type == v1alpha1.ConditionInstallsHealthy
-			shown.Message = v.withoutRoots(c.Message)
+			shown.Message = phrase.WithoutRoot(c.Message)
 		case objectsAlone && v.Verdict == v1alpha1.VerdictUnknown:
 			shown.needless = c.Reason == v1alpha1.ReasonNothingExpected || c.Reason == v1alpha1.ReasonNothingStuck
 		}
 		all = append(all, shown)
 	}
 	return all
-}
-
-// withoutRoots ends a gate's message before the sentence that gives a root, which the view has given already.
-func (v view) withoutRoots(message string) string {
-	for _, r := range v.Roots {
-		if before, _, found := strings.Cut(message, r.Name+": "); found && strings.Contains(before, ". ") {
-			message = before[:strings.LastIndex(before, ". ")+1]
-		}
-	}
-	return message
 }
 
 func (v view) conditionTone(c metav1.Condition) tone {

@@ -84,9 +84,9 @@ func (v view) HeadlineDetail() string {
 // NotHeldBack warns those who gate on a report that is Ready although something is stuck.
 func (v view) NotHeldBack() string {
 	switch {
-	case len(v.Roots) == 0 || v.Verdict != v1alpha1.VerdictReady || v.report.Generation == 0:
+	case len(v.Roots) == 0 || v.Verdict != v1alpha1.VerdictReady:
 		return ""
-	case v.report.Spec.Latch:
+	case v.report.Spec.Latch && v.report.Generation > 0:
 		return "This report is latched, so it does not hold back what waits for it."
 	}
 	return "This report does not require InstallsHealthy, so it does not hold back what waits for it."

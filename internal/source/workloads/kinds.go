@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -112,28 +111,25 @@ func (s *Source) Access() *resource.Access {
 	return access
 }
 
-// Releases is the health of the kinds that are always listed.
-func (s *Source) Releases() evidence.Health {
-	return mirror.WorstHealth(slices.DeleteFunc(s.followed(), func(kind *followedKind) bool { return !kind.isAlwaysListed() }))
-}
-
-func (k *followedKind) isAlwaysListed() bool { return resource.KindOf(k.name).IsAlwaysListed() }
-
-// endsChains reports whether an error is the refusal of a kind that only chains lead to. A report says so, and it does not
-// fail a sync. That is not so while a watch from before the refusal goes on, which cannot be shown to have caught up.
-func (k *followedKind) endsChains(err error) bool {
-	return apierrors.IsForbidden(err) && !k.isAlwaysListed() && !k.Health().Working
-}
-
-// SyncInstalls is Sync for the pods and the followed kinds.
-func (s *Source) SyncInstalls(ctx context.Context) error {
-	kinds := slices.DeleteFunc(s.followed(), func(kind *followedKind) bool { return kind.endsChains(kind.Health().Err) })
+// alwaysListed returns the kinds of releases, sources and reports. The others only explain, so they never hold a report.
+func (s *Source) alwaysListed() []*followedKind {
+	kinds := slices.DeleteFunc(s.followed(), func(kind *followedKind) bool { return !resource.KindOf(kind.name).IsAlwaysListed() })
 	slices.SortFunc(kinds, func(a, b *followedKind) int { return cmp.Compare(a.Resource, b.Resource) }) // Each new error would be a write.
+	return kinds
+}
+
+// Releases is the health of the kinds that are always listed.
+func (s *Source) Releases() evidence.Health { return mirror.WorstHealth(s.alwaysListed()) }
+
+// SyncInstalls is Sync for the pods and the kinds that are always listed.
+func (s *Source) SyncInstalls(ctx context.Context) error {
+	kinds := s.alwaysListed()
 	errs := make([]error, len(kinds))
 	var syncs sync.WaitGroup
 	for i, kind := range kinds {
 		syncs.Go(func() {
-			if err := kind.Sync(ctx); !kind.endsChains(err) && slices.Contains(s.followed(), kind) {
+			// A kind whose CRD was deleted meanwhile has no objects to catch up with.
+			if err := kind.Sync(ctx); slices.Contains(s.followed(), kind) {
 				errs[i] = err
 			}
 		})

@@ -13,11 +13,14 @@ import (
 	"github.com/bootreport/bootreport/test/rig"
 )
 
-// serve installs the kind Widget in a group of the scene's own.
-func (s *scene) serve(project string) resource.Type {
-	kind := schema.GroupVersionKind{Group: project + "." + s.name + ".example.com", Version: "v1", Kind: "Widget"}
+// widget is a kind that only a chain leads to, in a group of the scene's own.
+func (s *scene) widget(project string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: project + "." + s.name + ".example.com", Version: "v1", Kind: "Widget"}
+}
+
+func (s *scene) serve(kind schema.GroupVersionKind) resource.Type {
 	s.must(s.cluster.Serve(s.Context(), kind))
-	return resource.Type{Kind: kind.Kind, Resource: kind.GroupVersion().WithResource("widgets")}
+	return resource.Type{Kind: kind.Kind, Resource: kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s")}
 }
 
 func (s *scene) create(kind resource.Type, name string) (created *rig.Custom) {
@@ -35,7 +38,7 @@ func (s *scene) untilListed(kind resource.Type) {
 }
 
 func followsAKindWhileItIsServed(s *scene) {
-	kind := s.serve("shop")
+	kind := s.serve(s.widget("shop"))
 	s.create(kind, "first")
 	s.start()
 	unanswered := s.source.Access()
@@ -56,7 +59,7 @@ func followsAKindWhileItIsServed(s *scene) {
 }
 
 func followsAKindIntoItsNextVersion(s *scene) {
-	kind := s.serve("shop")
+	kind := s.serve(schema.GroupVersionKind{Group: "source.toolkit.fluxcd.io", Version: "v1", Kind: "Bucket"})
 	s.create(kind, "first")
 	s.start()
 	s.follow(kind)
@@ -72,13 +75,13 @@ func followsAKindIntoItsNextVersion(s *scene) {
 	s.create(kind, "second")
 	s.follow(kind)
 	s.must(s.source.SyncInstalls(s.Context()))
-	if got, want := s.received(), []string{"Widget/first", "Widget/second"}; !slices.Equal(got, want) {
+	if got, want := s.received(), []string{"Bucket/first", "Bucket/second"}; !slices.Equal(got, want) {
 		s.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func syncsKindsPastSilentWatches(s *scene) {
-	kind := s.serve("shop")
+	kind := s.serve(schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"})
 	old := s.create(kind, "old")
 	web, _ := s.createOwners()
 	s.silentWatches = true
@@ -91,16 +94,17 @@ func syncsKindsPastSilentWatches(s *scene) {
 	s.must(s.cluster.Client.Delete(s.Context(), old.Unstructured))
 
 	s.must(s.source.SyncInstalls(s.Context()))
-	s.must(s.lacks("Widget/new", "removed Widget/old", "pod of Deployment/web"))
+	s.must(s.lacks("Application/new", "removed Application/old", "pod of Deployment/web"))
 }
 
 func followsAKindOnceItMay(s *scene) {
-	kind := s.serve("shop")
+	kind := s.serve(s.widget("shop"))
 	s.create(kind, "first")
 	others := append([]string{"pods", "events"}, ownerResources...)
 	s.allow(others...)
 	s.start()
 	s.follow(kind)
+	s.until("the kind is refused", func() bool { return s.source.Access().Refused[kind.Kind] != nil })
 	s.must(s.source.SyncInstalls(s.Context()))
 	s.expectRefusal("Access", s.source.Access().Refused[kind.Kind], "widgets")
 	if health := s.source.Releases(); !health.Working {
@@ -113,7 +117,7 @@ func followsAKindOnceItMay(s *scene) {
 }
 
 func twoKindsOfOneName(s *scene) {
-	served, gone := s.serve("shop"), s.serve("bank")
+	served, gone := s.serve(s.widget("shop")), s.serve(s.widget("bank"))
 	gone.Resource.Version = "v9"
 	s.start()
 	s.follow(served, gone)
@@ -121,7 +125,7 @@ func twoKindsOfOneName(s *scene) {
 	if err := s.source.Access().Refused[gone.Kind]; err == nil || !strings.Contains(err.Error(), gone.Resource.Group) {
 		s.Errorf("the access has the error %v, want that of the kind that cannot be listed", err)
 	}
-	if err := s.source.SyncInstalls(s.Context()); err == nil {
-		s.Error("a sync passed, although a kind fails for another reason than a refusal")
+	if err := s.source.SyncInstalls(s.Context()); err != nil {
+		s.Errorf("a kind that only a chain leads to failed the sync: %v", err)
 	}
 }

@@ -2,10 +2,10 @@
 <testsuites>
   <testsuite name="bootreport" tests="14" failures="5" skipped="8">
     <testcase classname="bootreport.stuck" name="Kustomization/flux-system/auth">
-      <failure message="Kustomization/flux-system/auth: 3 Kustomizations wait for each other">Since +1m (08:01:00 UTC). The deadlock:&#xA;┌→ Kustomization/flux-system/auth&#xA;│  waits for Kustomization/flux-system/users&#xA;│  waits for Kustomization/flux-system/gateway&#xA;└─ waits for Kustomization/flux-system/auth&#xA;It also blocks Kustomization/flux-system/portal.&#xA;Break the loop: remove one of these waits, or apply what is needed in an earlier step.</failure>
+      <failure message="Kustomization/flux-system/auth: 3 Kustomizations wait for each other">Since 08:01:00 UTC. The deadlock:&#xA;┌→ Kustomization/flux-system/auth&#xA;│  waits for Kustomization/flux-system/users&#xA;│  waits for Kustomization/flux-system/gateway&#xA;└─ waits for Kustomization/flux-system/auth&#xA;It also blocks Kustomization/flux-system/portal.&#xA;Break the loop: remove one of these waits, or apply what is needed in an earlier step.</failure>
     </testcase>
     <testcase classname="bootreport.stuck" name="HelmRelease/billing/ledger">
-      <failure message="HelmRelease/billing/ledger: it has given up after 1 attempt, and its cause has gone">Since +6m (08:06:00 UTC). It blocks:&#xA;└ Kustomization/flux-system/billing&#xA;Make it try again.&#xA;flux reconcile helmrelease ledger --reset --namespace=billing</failure>
+      <failure message="HelmRelease/billing/ledger: it has given up after 1 attempt, and its cause has gone">Since 08:06:00 UTC. It blocks:&#xA;└ Kustomization/flux-system/billing&#xA;Make it try again.&#xA;flux reconcile helmrelease ledger --reset --namespace=billing</failure>
     </testcase>
     <testcase classname="bootreport.conditions" name="Ready">
       <failure message="Stuck on Kustomization/flux-system/auth and 1 other root"></failure>
