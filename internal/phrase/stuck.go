@@ -21,7 +21,10 @@ func RootWithFix(s *v1alpha1.Stuck) string {
 }
 
 // These begin the last part of a gate's message: the root of what it waits for, or a guess at that.
-const RootLead, LikelyRootLead = " The root is ", " A release that may bring it is stuck on "
+const (
+	RootLead       = " The root is "
+	LikelyRootLead = " A release that may bring it is stuck on "
+)
 
 // WithoutRoot returns what a gate's message says of the gate itself.
 func WithoutRoot(message string) string {
