@@ -63,7 +63,8 @@ func TestARootOnAManagedCluster(t *testing.T) {
 	must(t, release.SetReady(ctx, metav1.ConditionTrue, "ReconciliationSucceeded", "Applied"))
 	s.await("stderr", "bootreport: No longer stuck on "+root)
 	must(t, s.input.Close())
-	s.exits(0, "Ready: nothing is stuck")
+	// On a busy machine etcd may stall, which changes the headline.
+	s.exits(0, "✓ "+v1alpha1.ConditionInstallsHealthy)
 	if told := strings.Count(s.read("stderr"), "Stuck on"); told != 1 {
 		t.Errorf("the root was told %d times:\n%s", told, s.read("stderr"))
 	}

@@ -217,6 +217,9 @@ func (h history) stall(during activity, episodes []v1alpha1.EtcdEpisode) Finding
 	case timeUnknown:
 		f.Evidence += " Only metrics show it, so its exact time and its cause are not known."
 		f.Steps = Advise("Check etcd_disk_wal_fsync_duration_seconds. To time the next stall, start kube-apiserver with --vmodule=trace=2.")
+		if ObjectsAlone(h.ClusterBootstrapReportStatus) {
+			f.Steps = Advise("Install less at once. If it happens again, give these times to whoever runs the control plane.")
+		}
 	default:
 		f.Title += " while no install was seen"
 		f.Steps = Advise("Suspect the disk: check etcd_disk_wal_fsync_duration_seconds and what else writes there, such as image pulls.")

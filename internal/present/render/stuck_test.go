@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -108,6 +109,29 @@ func TestFromObjectsAloneTheHeadlineIsAboutThem(t *testing.T) {
 			if strings.Contains(shown(t, report, Options{Format: format}), "--vmodule") {
 				t.Errorf("%s asks for a flag of the apiserver", format)
 			}
+		}
+	}
+}
+
+func TestAManagedClusterIsNotAskedForFlags(t *testing.T) {
+	calm := withoutRoots(t, metav1.ConditionTrue, v1alpha1.ReasonNothingStuck)
+	calm.Status.Workloads = nil
+	for i := range calm.Status.Conditions {
+		calm.Status.Conditions[i].Status = metav1.ConditionTrue
+	}
+	stalled := calm.DeepCopy()
+	end := *stalled.Status.Coverage.To
+	stalled.Status.Summary.EtcdEpisodes = 1
+	stalled.Status.Etcd.Episodes = []v1alpha1.EtcdEpisode{{
+		Kind: v1alpha1.EpisodeStall, Start: metav1.NewMicroTime(end.Add(-time.Minute)), End: end,
+		Approximate: true, SlowRequests: 1, MaxLatencyMillis: 600,
+	}}
+	for want, report := range map[string]*v1alpha1.ClusterBootstrapReport{
+		"Ready: nothing is stuck":        calm,
+		"whoever runs the control plane": stalled,
+	} {
+		if text := shown(t, report, Options{Format: Text, Width: maxWidth}); !strings.Contains(text, want) || strings.Contains(text, "--vmodule") {
+			t.Errorf("want %q, and no flag of the apiserver:\n%s", want, text)
 		}
 	}
 }
