@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/check/recovery"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
@@ -100,12 +102,13 @@ func (s *savedLogs) describeDamage() string {
 // returns that one, and isSaved is true.
 func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judged answer, isSaved bool, err error) {
 	judged.source = displayNames(paths)
-	objects := &savedObjects{Saved: workload.NewSaved()}
+	objects := &savedObjects{Saved: workload.NewSaved(), admission: savedInventory{Inventory: inventory.New()}}
 	var jobs []joblog.Job
 	saved, err := l.read(cmd, paths, logs.Options{Objects: objects, Job: func(job joblog.Job) { jobs = append(jobs, job) }})
 	if err != nil {
 		return judged, false, err
 	}
+	recovery.Prove(cmd.Context(), saved.history, objects.admission.Inventory, objects.Saved)
 	var workloads *snapshot.Workloads
 	if recorded := objects.Snapshot(); recorded != nil {
 		workloads = &snapshot.Workloads{Graph: waitgraph.Build(recorded, nil), Saved: &objects.Contents}
@@ -146,9 +149,13 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judge
 type savedObjects struct {
 	*workload.Saved
 	savedReports
+	// admission has what says which pods a webhook guards.
+	admission savedInventory
 	// lastFile is that of the last object.
 	lastFile string
 }
+
+func (s *savedObjects) Wants(kind string) bool { return s.Saved.Wants(kind) || recovery.Wants(kind) }
 
 func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
 	followsAnother := item.Listed || item.File == s.lastFile
@@ -162,6 +169,11 @@ func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
 		return true, cmp.Or(s.addReport(item), gateErr)
 	case item.Kind == "" && !followsAnother, strings.HasPrefix(item.APIVersion, "kustomize.config.k8s.io/"):
 		return false, nil // A chart's or kustomize's own file.
+	}
+	if recovery.Wants(item.Kind) {
+		if err := s.admission.add(item); err != nil {
+			return false, err
+		}
 	}
 	if useful, err = s.Add(item); !useful && err == nil {
 		// It may be of no use only because it has lost its type or its name.

@@ -17,8 +17,10 @@ type Saved struct {
 	pods   map[resource.Key]*Pod
 	// podLabels are those of a pod of each workload, in case the workload itself was not saved.
 	podLabels map[resource.Key]labels.Set
-	initNeeds initNeeds
-	others    []Object
+	// templateLabels are those of a pod of each template.
+	templateLabels map[podTemplate]labels.Set
+	initNeeds      initNeeds
+	others         []Object
 	// showsInstalls is true if there is a release or a source among them.
 	showsInstalls bool
 	startUps      []startUp
@@ -37,7 +39,10 @@ type Contents struct {
 
 // NewSaved returns an empty set.
 func NewSaved() *Saved {
-	return &Saved{owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, podLabels: map[resource.Key]labels.Set{}, initNeeds: initNeeds{}}
+	return &Saved{
+		owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, initNeeds: initNeeds{},
+		podLabels: map[resource.Key]labels.Set{}, templateLabels: map[podTemplate]labels.Set{},
+	}
 }
 
 // Add takes any object, and reports whether it is of use.

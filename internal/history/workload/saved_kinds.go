@@ -191,7 +191,7 @@ func (s *Saved) keepPod(f *podFields) Object {
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, spec)
 	}
 	kept := keepPod(pod, s.initNeeds)
-	s.podLabels[kept.Workload] = pod.Labels
+	s.podLabels[kept.Workload], s.templateLabels[podTemplate{kept.Workload, kept.Revision}] = pod.Labels, pod.Labels
 	return kept
 }
 

@@ -1,0 +1,114 @@
+// Package recovery ends the gaps of a saved log with the pods that were saved beside it. A log shows only the calls that
+// failed. But a webhook that fails closed must have answered for each pod that it guards and that was stored.
+package recovery
+
+import (
+	"context"
+	"slices"
+	"sort"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/check/inventory"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/history/workload"
+	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+)
+
+// Wants reports whether objects of a kind say which pods a webhook guards.
+func Wants(kind string) bool {
+	return kind == "MutatingWebhookConfiguration" || kind == "ValidatingWebhookConfiguration" || kind == "Namespace"
+}
+
+// Prove adds a proof for each gap after which a guarded pod was stored. The inventory has the objects that it Wants.
+func Prove(ctx context.Context, history *ledger.Ledger, objects *inventory.Inventory, saved *workload.Saved) {
+	past := history.History()
+	if !slices.ContainsFunc(past.Gaps, needsProof) {
+		return
+	}
+	s := search{objects: objects, pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
+	for _, webhook := range objects.Webhooks() {
+		s.webhooks[webhook.Name] = append(s.webhooks[webhook.Name], webhook)
+	}
+	for _, log := range past.Logs {
+		if !log.Etcd {
+			s.apiServers++
+		}
+	}
+	s.apiServers = max(s.apiServers, len(past.Audits))
+	nextGap := map[evidence.Target]time.Time{}
+	for _, gap := range slices.Backward(past.Gaps) {
+		if needsProof(gap) {
+			if at, found := s.firstGuarded(ctx, &gap, nextGap[gap.Target()]); found {
+				history.Prove(gap.Type, gap.Webhook, ledger.Proof{At: at, Evidence: v1alpha1.ProofAdmitted, Service: gap.Service})
+			}
+		}
+		nextGap[gap.Target()] = gap.First
+	}
+}
+
+func needsProof(gap ledger.Gap) bool {
+	return gap.Type == v1alpha1.GapAdmission && !gap.Ended() && !gap.Last.FailedOpen
+}
+
+type search struct {
+	objects    *inventory.Inventory
+	pods       []workload.StoredPod
+	webhooks   map[string][]*inventory.Webhook
+	apiServers int
+}
+
+// firstGuarded returns when the first pod that the webhook guards was stored, after a gap and before the next, if there is one.
+func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, nextGap time.Time) (at time.Time, found bool) {
+	registered := slices.DeleteFunc(slices.Clone(s.webhooks[gap.Webhook]), func(w *inventory.Webhook) bool {
+		return !gap.Target().MayBe(&evidence.Webhook{Registration: *w.Registration})
+	})
+	// A creation time is cut to the second, so one that is later than the last failure is so for sure.
+	first := sort.Search(len(s.pods), func(i int) bool { return s.pods[i].Created.After(gap.Last.At) })
+	for _, pod := range s.pods[first:] {
+		if !nextGap.IsZero() && pod.Created.After(nextGap) {
+			break
+		}
+		// Nothing says through which apiserver a pod went. A controller keeps to the one at which it had failed.
+		wasRejected := slices.Contains(pod.RejectedBy, gap.Webhook)
+		if !wasRejected && (s.apiServers > 1 || len(registered) == 0) {
+			continue
+		}
+		// The log does not tell apart webhooks of one name and Service, so all of them must have answered.
+		if !slices.ContainsFunc(registered, func(w *inventory.Webhook) bool {
+			answer := s.guards(ctx, w, &pod)
+			return answer == admissionmatch.No || (answer == admissionmatch.Undecided && !wasRejected)
+		}) {
+			return pod.Created, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// guards says whether a pod could not have been stored without an answer from the webhook.
+func (s *search) guards(ctx context.Context, webhook *inventory.Webhook, pod *workload.StoredPod) admissionmatch.Answer {
+	configuration := s.objects.ConfigurationOf(webhook)
+	if webhook.FailsOpen() || configuration.CreationTimestamp.After(pod.Created) {
+		return admissionmatch.No
+	}
+	request := admissionmatch.Request{
+		Operation: admissionmatch.Create, Resource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: corev1.SchemeGroupVersion.WithKind(resource.KindPod),
+		Namespace: pod.Namespace, Name: pod.Name, MetadataOnly: true, NamespaceObject: s.objects.Namespace(pod.Namespace),
+	}
+	if !webhook.Covers(&request) {
+		return admissionmatch.No
+	}
+	request.Object = &unstructured.Unstructured{}
+	request.Object.SetNamespace(pod.Namespace)
+	request.Object.SetLabels(pod.Labels)
+	answer := webhook.Match(ctx, &request).Answer
+	if answer == admissionmatch.Yes && configuration.CreationTimestamp.IsZero() {
+		return admissionmatch.Undecided // It is a manifest, which may never have been applied.
+	}
+	return answer
+}

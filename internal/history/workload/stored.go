@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/bootreport/bootreport/internal/history/resource"
+)
+
+// StoredPod is a saved pod, which must have passed admission.
+type StoredPod struct {
+	resource.Key
+	Created time.Time
+	// Labels are those of a pod of the same template.
+	Labels labels.Set
+	// RejectedBy are the webhooks whose failure had kept its controller from creating pods, but not since.
+	RejectedBy []string
+}
+
+// StoredPods returns the pods that were saved as objects, the oldest first.
+func (s *Saved) StoredPods() []StoredPod {
+	rejections := map[resource.Key]map[string]time.Time{}
+	for _, object := range s.others {
+		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook != "" {
+			if rejections[c.About] == nil {
+				rejections[c.About] = map[string]time.Time{}
+			}
+			if c.Last.After(rejections[c.About][c.Webhook]) {
+				rejections[c.About][c.Webhook] = c.Last
+			}
+		}
+	}
+	var all []StoredPod
+	for key, pod := range s.pods {
+		podLabels, isObject := s.templateLabels[podTemplate{pod.Workload, pod.Revision}]
+		if !isObject {
+			continue
+		}
+		stored := StoredPod{Key: key, Created: pod.Created, Labels: podLabels}
+		for webhook, last := range rejections[pod.Workload] {
+			if pod.Created.After(last) {
+				stored.RejectedBy = append(stored.RejectedBy, webhook)
+			}
+		}
+		all = append(all, stored)
+	}
+	slices.SortFunc(all, func(a, b StoredPod) int { return cmp.Or(a.Created.Compare(b.Created), a.Compare(b.Key)) })
+	return all
+}
