@@ -109,7 +109,7 @@ type BlindSpot struct {
 	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
 	// FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
 	// UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-	// WorkloadsIncomplete, InputDamaged, OnlyJudgedListed, LogBeginsLate,
+	// WorkloadsIncomplete, RolloutsForgotten, InputDamaged, OnlyJudgedListed, LogBeginsLate,
 	// CallsNotCounted, OutOfDate and OtherClusters.
 	// +required
 	Reason BlindSpotReason `json:"reason"`
@@ -137,6 +137,7 @@ const (
 	BlindCheckpointUnusable   BlindSpotReason = "CheckpointUnusable"
 	BlindWorkloadsInvisible   BlindSpotReason = "WorkloadsInvisible"
 	BlindWorkloadsIncomplete  BlindSpotReason = "WorkloadsIncomplete"
+	BlindRolloutsForgotten    BlindSpotReason = "RolloutsForgotten"
 	BlindKindsUnreadable      BlindSpotReason = "KindsUnreadable"
 	BlindInputDamaged         BlindSpotReason = "InputDamaged"
 	BlindOnlyJudgedListed     BlindSpotReason = "OnlyJudgedListed"

@@ -24,6 +24,10 @@ type PathSegment struct {
 	// +required
 	Cause WaitCause `json:"cause"`
 
+	// subcause narrows the cause, where the evidence does.
+	// +optional
+	Subcause Subcause `json:"subcause,omitempty"`
+
 	// timer is the one that ran, if the time went to one.
 	// +optional
 	Timer Timer `json:"timer,omitempty"`
@@ -148,7 +152,8 @@ const (
 // WaitCause is what time was spent on: ControlPlane, Source (it was being
 // fetched, or could not be), Apply (a GitOps controller was at work), Release
 // (it failed), Resource (an object of another kind was not ready),
-// Unschedulable, Network, Volume, MissingObject, ImagePull, ImagePullQueue,
+// Unschedulable, Node (the pod's node was lost or not ready), Evicted,
+// Network, Volume, MissingObject, ImagePull, ImagePullQueue,
 // ImageUnavailable, InitContainer, CrashLoop, Starting (running, but not ready),
 // Job, Webhook, Rejected (by a quota or a policy), Gate, RetryBackoff (the cause
 // was gone, and a timer ran on), Idle (nothing that can be seen was awaited) or
@@ -164,6 +169,8 @@ const (
 	WaitRelease          WaitCause = "Release"
 	WaitResource         WaitCause = "Resource"
 	WaitUnschedulable    WaitCause = "Unschedulable"
+	WaitNode             WaitCause = "Node"
+	WaitEvicted          WaitCause = "Evicted"
 	WaitNetwork          WaitCause = "Network"
 	WaitVolume           WaitCause = "Volume"
 	WaitMissingObject    WaitCause = "MissingObject"

@@ -23,6 +23,10 @@ type Stuck struct {
 	// +required
 	Cause StuckCause `json:"cause"`
 
+	// subcause narrows the cause, where the evidence does.
+	// +optional
+	Subcause Subcause `json:"subcause,omitempty"`
+
 	// detail says what is wrong with the root. It holds reasons, names and
 	// recognised facts, and never a controller's whole message.
 	// +optional

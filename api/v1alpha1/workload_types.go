@@ -51,6 +51,10 @@ type Workload struct {
 	// +optional
 	Cause WaitCause `json:"cause,omitempty"`
 
+	// subcause narrows the cause, where the evidence does.
+	// +optional
+	Subcause Subcause `json:"subcause,omitempty"`
+
 	// detail names the image, Secret, container or webhook behind the cause.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512

@@ -42,11 +42,11 @@ func TestAdviceNamesOnlyWhatTheEvidenceShows(t *testing.T) {
 		"Argo CD slept":         {wait: one(timer("ArgoCDBackoff", "Application/a/b", 60)), says: "spec.syncPolicy.retry to {limit: 30, backoff: {duration: 2s"},
 		"the kubelet slept":     {wait: one(timer("KubeletRetry", "", 60)), says: "no setting", noFix: true},
 		"a newer timer":         {wait: one(timer("Newer", "", 60)), noFix: true},
-		"no CNI":                {wait: one(segment{Cause: "Unschedulable", Detail: "untolerated taint {node.kubernetes.io/not-ready: }"}), says: "CNI"},
-		"no room":               {wait: one(segment{Cause: "Unschedulable", Detail: "no node fits: Insufficient cpu"}), says: "requests", omits: "CNI"},
-		"no class":              {wait: one(segment{Cause: "Volume", Object: "StorageClass/a", Detail: "StorageClass/a did not exist"}), says: "Create StorageClass/a"},
+		"no CNI":                {wait: one(segment{Cause: "Unschedulable", Subcause: "NodeNotReady"}), says: "CNI"},
+		"no room":               {wait: one(segment{Cause: "Unschedulable", Subcause: "NoRoom"}), says: "requests", omits: "CNI"},
+		"no class":              {wait: one(segment{Cause: "Volume", Object: "StorageClass/a", Subcause: "ObjectAbsent"}), says: "Create StorageClass/a"},
 		"a failed fetch":        {wait: one(segment{Cause: "Source", Detail: "it could not be fetched"}), says: "can be fetched", omits: "smaller"},
-		"no image":              {wait: one(segment{Cause: "ImageUnavailable", Detail: "a:1 cannot be pulled: not found"}), says: "Push", omits: "Secret"},
+		"no image":              {wait: one(segment{Cause: "ImageUnavailable", Subcause: "ImageNotFound"}), says: "Push", omits: "Secret"},
 		"a pause":               {wait: one(segment{Cause: "Idle"}), says: "Look in the installer"},
 		"a sleep":               {wait: one(segment{Cause: "Idle", Step: "sleep"}), says: "Replace the sleep", omits: "Look"},
 		"a build":               {wait: one(segment{Cause: "Idle", Step: "docker build"}), says: "docker build", omits: "sleep"},
@@ -61,7 +61,7 @@ func TestAdviceNamesOnlyWhatTheEvidenceShows(t *testing.T) {
 }
 
 func TestEveryCauseHasAdvice(t *testing.T) {
-	for cause := range waitWordings {
+	for cause := range causeWordings {
 		if text, _ := (Wait{Segments: []v1alpha1.PathSegment{{Cause: cause}}}).Advice(); text == "" || strings.Contains(text, "OBJECT") {
 			t.Errorf("%s has the advice %q", cause, text)
 		}

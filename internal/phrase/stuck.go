@@ -55,7 +55,7 @@ var rootFixes = map[v1alpha1.StuckCause]string{
 	v1alpha1.StuckWebhookFails:      "Check the webhook's caBundle and port, and that the apiserver can reach its pods.",
 	v1alpha1.StuckNoVolume:          "Check the claim's StorageClass, and that its provisioner runs.",
 	v1alpha1.StuckNoConsumer:        "Apply the claim in the same step as the pod that uses it.",
-	v1alpha1.StuckNodeNotReady:      "Check the node's kubelet, and install or fix its CNI plugin.",
+	v1alpha1.StuckNodeNotReady:      "Read its conditions and its kubelet's log.",
 	v1alpha1.StuckGateShut:          "Install what the report expects, or correct its spec.",
 	v1alpha1.StuckUnreadable:        "Look at it, or give bootreport the right to list and watch its kind.",
 	v1alpha1.StuckOverdue:           "Read its conditions and Events.",
@@ -67,7 +67,8 @@ var rootFixes = map[v1alpha1.StuckCause]string{
 
 // RootFix gives the one fix that a root's cause supports. The command carries it out, or shows more, and may be empty.
 func RootFix(s *v1alpha1.Stuck) (advice, command string) {
-	advice = cmp.Or(rootFixes[s.Cause], Fix(v1alpha1.WaitCause(s.Cause)), rootFixes[v1alpha1.StuckFailed])
+	wait := waitWordingOf(v1alpha1.WaitCause(s.Cause), s.Subcause)
+	advice = cmp.Or(subcauseWordings[s.Subcause].now, rootFixes[s.Cause], wait.now, rootFixes[v1alpha1.StuckFailed])
 	kind, name, _ := strings.Cut(s.Root, "/")
 	var where []string
 	if namespace, rest, found := strings.Cut(name, "/"); found {
@@ -91,11 +92,10 @@ func RootFix(s *v1alpha1.Stuck) (advice, command string) {
 		words = []string{"kubectl", "scale", object, "--replicas=1"}
 	case s.Cause == v1alpha1.StuckGateShut:
 		words = []string{"kubectl", "bootreport", "show", name}
-	case s.Cause == v1alpha1.StuckCause(v1alpha1.WaitCrashLoop), s.Cause == v1alpha1.StuckCause(v1alpha1.WaitInitContainer),
-		s.Cause == v1alpha1.StuckCause(v1alpha1.WaitJob), s.Cause == v1alpha1.StuckCause(v1alpha1.WaitStarting):
+	case wait.look == inLogs:
 		// Without --all-pods, kubectl picks a pod that is ready.
 		words = []string{"kubectl", "logs", object, "--all-pods", "--all-containers", "--tail=20", "--ignore-errors"}
-	case rootFixes[s.Cause] == "":
+	case wait.look == inDetail, rootFixes[s.Cause] == "":
 		return advice, "" // What else keeps a workload back is in its pods' Events, which the detail has.
 	default:
 		words = []string{"kubectl", "describe", object}

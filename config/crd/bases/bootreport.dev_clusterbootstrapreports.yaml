@@ -785,7 +785,7 @@ spec:
                             reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
                             FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
                             UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-                            WorkloadsIncomplete, InputDamaged, OnlyJudgedListed, LogBeginsLate,
+                            WorkloadsIncomplete, RolloutsForgotten, InputDamaged, OnlyJudgedListed, LogBeginsLate,
                             CallsNotCounted, OutOfDate and OtherClusters.
                           maxLength: 64
                           type: string
@@ -911,6 +911,11 @@ spec:
                       description: step is what the installer was doing, if that is
                         known.
                       maxLength: 128
+                      type: string
+                    subcause:
+                      description: subcause narrows the cause, where the evidence
+                        does.
+                      maxLength: 64
                       type: string
                     timer:
                       description: timer is the one that ran, if the time went to
@@ -1287,6 +1292,11 @@ spec:
                         shows this trouble.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
+                      type: string
+                    subcause:
+                      description: subcause narrows the cause, where the evidence
+                        does.
+                      maxLength: 64
                       type: string
                   required:
                   - cause
@@ -1688,6 +1698,11 @@ spec:
                       description: |-
                         state is Ready, Progressing, Blocked (something fails), Removed, or Started
                         (a kubelet's log shows that its pods ran, but not whether they were ready).
+                      maxLength: 64
+                      type: string
+                    subcause:
+                      description: subcause narrows the cause, where the evidence
+                        does.
                       maxLength: 64
                       type: string
                   required:

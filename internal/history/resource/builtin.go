@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -58,14 +59,28 @@ func readNode(r *Resource, f fields) {
 		r.setReady(ready.since)
 	case "Unknown":
 		r.fail(ready)
+		r.NodeTrouble = v1alpha1.SubNodeLost
 		r.Failure.Own, r.Failure.Cause, r.Failure.Detail = true, v1alpha1.StuckNodeNotReady, "is lost: its kubelet has stopped reporting"
 	default:
-		r.State, r.Failure = Working, nil
-		r.Delay = Delay{Trouble{v1alpha1.StuckNodeNotReady, "is not ready (" + ready.reason + ")", quote(ready.message)}, Patience}
+		r.State, r.Failure, r.NodeTrouble = Working, nil, v1alpha1.SubNodeNotReady
+		r.Delay = Delay{Trouble{v1alpha1.StuckNodeNotReady, "is not ready (" + cmp.Or(ready.reason, "no status") + ")", quote(ready.message)}, Patience}
 		if strings.Contains(ready.message, "NetworkReady=false") || strings.Contains(strings.ToLower(ready.message), "cni") {
+			r.NodeTrouble = v1alpha1.SubNoCNI
 			r.Delay.Detail, r.Controller = "is not ready: it has no working CNI plugin", networkPlugins
 		}
 	}
+}
+
+// LastHeartbeat is when a Node's kubelet last reported, and zero for any other object. In a cluster where nothing starts, it is
+// the only time that moves.
+func LastHeartbeat(object *unstructured.Unstructured) (last time.Time) {
+	if object.GetKind() != KindNode {
+		return last
+	}
+	for _, c := range fields(object.Object).list("status.conditions") {
+		last = evidence.Latest(last, c.time("lastHeartbeatTime"))
+	}
+	return last
 }
 
 func ofMeta(key Key, meta *metav1.ObjectMeta) *Resource {

@@ -39,6 +39,7 @@ const (
 	podRejected Sign = iota
 	podCreated
 	notScheduled
+	podEvicted
 	setUpFailed
 	pullBegan
 	pullFailed
@@ -48,6 +49,8 @@ const (
 	containerStarted
 	restartDelayed
 	startupProbeGaveUp
+	livenessProbeGaveUp
+	livenessProbeFailed
 )
 
 var (
@@ -60,13 +63,14 @@ var (
 func KeepEvent(event *corev1.Event) Object {
 	about := &event.InvolvedObject
 	c := &Clue{}
-	switch key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil); {
+	key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil)
+	switch isWorkload = isWorkload && isBuiltIn(about.APIVersion); {
 	case isWorkload && event.Reason == "FailedCreate":
 		c.About, c.Sign, c.Wait = key, podRejected, rejection(event.Message, key.Namespace)
 		if key.Kind == resource.KindJob {
 			c.UID = about.UID
 		}
-	case key.Kind == resource.KindJob:
+	case isWorkload && key.Kind == resource.KindJob:
 		return keepJobEvent(key, event)
 	case isWorkload && event.Reason == "SuccessfulCreate" && podCreation.MatchString(event.Message):
 		c.About, c.Sign = key, podCreated
@@ -119,15 +123,21 @@ func (c *Clue) readPodEvent(reason, message string) bool {
 	case reason == "Failed" && strings.HasPrefix(message, "Failed to pull image"), reason == "ErrImageNeverPull", reason == "InspectFailed":
 		c.Sign, c.Wait = pullFailed, pullFailure(quoted(message), message)
 	case reason == "Failed":
-		wait, found := missingObjectIn(message, namespace)
-		c.Sign, c.Wait = creationFailed, wait
-		return found
+		c.Sign, c.Wait = creationFailed, creationFailure(c.Container, message, namespace)
+		return c.Subcause != v1alpha1.SubNeverRan // Errors such as "Error: ImagePullBackOff" have this reason too.
+	case reason == "Evicted":
+		c.Sign = podEvicted
+		c.Wait, _ = eviction(reason, message)
 	case reason == "Started":
 		c.Sign = containerStarted
 	case reason == "BackOff" && strings.Contains(message, "restarting failed container"):
 		c.Sign = restartDelayed
 	case reason == "Killing" && strings.Contains(message, "failed startup probe"):
 		c.Sign = startupProbeGaveUp
+	case reason == "Killing" && strings.Contains(message, "failed liveness probe"):
+		c.Sign = livenessProbeGaveUp
+	case reason == "Unhealthy" && strings.HasPrefix(message, "Liveness probe failed"):
+		c.Sign = livenessProbeFailed
 	default:
 		return false
 	}
@@ -189,6 +199,16 @@ func (all clues) first(container string, signs ...Sign) time.Time {
 		}
 	}
 	return first
+}
+
+// last is first for the latest time.
+func (all clues) last(container string, sign Sign) (last time.Time) {
+	for i := range all {
+		if c := &all[i]; (c.Container == container || c.Container == "") && c.Sign == sign {
+			last = evidence.Latest(last, c.Last)
+		}
+	}
+	return last
 }
 
 // earliest is first for any container.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 // a process that starts in the middle of the loop sees it too.
 type crashLoop struct {
 	Wait
+	container string
 	// until is when the container has run for long enough to count as recovered. It is zero while it does not run.
 	until time.Time
 }
@@ -29,7 +31,7 @@ const (
 // crashLoop takes the container's last run, if that is known. To have recovered, it must run twice as long as it did then.
 func (c *Container) crashLoop(last *corev1.ContainerStateTerminated) *crashLoop {
 	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop {
-		return &crashLoop{Wait: *c.Waiting}
+		return &crashLoop{Wait: *c.Waiting, container: c.Name}
 	}
 	if c.Restarts == 0 || c.LastStart.IsZero() || !c.Finished.IsZero() {
 		return nil
@@ -45,7 +47,7 @@ func (c *Container) crashLoop(last *corev1.ContainerStateTerminated) *crashLoop 
 	if ran >= longest {
 		return nil
 	}
-	return &crashLoop{c.crash(), c.LastStart.Add(min(max(2*ran, least), maxLoopRun))}
+	return &crashLoop{c.crash(), c.Name, c.LastStart.Add(min(max(2*ran, least), maxLoopRun))}
 }
 
 // longer returns the loop that lasts longer. Either may be nil.
@@ -64,19 +66,44 @@ func longer(a, b *crashLoop) *crashLoop {
 }
 
 // crashLoop returns the loop that one of the entry's pods is in now, or nil.
-func (e *entry) crashLoop(now time.Time) *crashLoop {
+func (r *Recorder) crashLoop(e *entry, now time.Time) *crashLoop {
 	// Neither is ready before its end, and the pods that a rollout replaces say nothing of the new ones.
 	if e.key.Kind == resource.KindJob || (e.owner != nil && e.owner.RollingOut) {
 		return nil
 	}
 	var loop *crashLoop
 	for _, pod := range e.pods {
-		loop = longer(loop, pod.loop)
-	}
-	if loop == nil || !before(now, loop.until) {
-		return nil
+		if !pod.loopsAt(now) {
+			continue
+		}
+		own := *pod.loop
+		if i := slices.IndexFunc(pod.Containers, func(c Container) bool { return c.Name == own.container }); i >= 0 {
+			own.Wait = pod.Containers[i].crashGiven(r.clues[pod.key()].of(pod))
+		}
+		loop = longer(loop, &own)
 	}
 	return loop
+}
+
+func (p *Pod) loopsAt(now time.Time) bool { return p.loop != nil && before(now, p.loop.until) }
+
+// crashGiven says why a container ended. Only Events show that the kubelet killed it for a probe. They are rationed, so the
+// last kill may have none: then two of an earlier kill, a failed probe and the exit status must agree.
+func (c *Container) crashGiven(known clues) Wait {
+	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && c.Waiting.Subcause != "" {
+		return *c.Waiting
+	}
+	inLastRun := func(at time.Time) bool { return !at.IsZero() && at.After(c.FirstStart) }
+	startup, liveness := known.last(c.Name, startupProbeGaveUp), known.last(c.Name, livenessProbeGaveUp)
+	killed, failed := !liveness.IsZero(), inLastRun(known.last(c.Name, livenessProbeFailed))
+	switch {
+	case c.exitCause != "":
+	case startup.After(liveness) && (inLastRun(startup) || c.signalled):
+		return c.failure(v1alpha1.SubStartupProbe, "fails its startup probe, and is killed")
+	case inLastRun(liveness), killed && failed, c.signalled && (killed || failed):
+		return c.failure(v1alpha1.SubLivenessProbe, "fails its liveness probe, and is killed")
+	}
+	return c.crash()
 }
 
 // InCrashLoop is true from a crash of one of its containers until that has run for long enough.

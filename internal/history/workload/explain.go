@@ -6,15 +6,20 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 var (
-	noPod       = Wait{Cause: v1alpha1.WaitUnknown, Detail: "no pod is in the evidence"}
+	noPod       = Wait{Cause: v1alpha1.WaitUnknown, Detail: "no pod from that time is in the evidence"}
 	betweenPods = Wait{Cause: v1alpha1.WaitUnknown, Detail: "one pod is ready, and the next has not been created"}
 )
+
+// maxEvictionLag is how much later than its replacement an evicted pod may be marked unready.
+const maxEvictionLag = time.Minute
 
 // maxPodsExplained bounds the work for a workload with thousands of pods.
 const maxPodsExplained = 64
@@ -37,13 +42,16 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 	pod, until := r.lastAwaited(pods, end), end
 	for pod != nil && len(awaited) < maxPodsExplained {
 		awaited = append(awaited, pod)
-		track = track.Overlay(explainPod(pod, r.clues[pod.key()], end), pod.Created, until)
+		track = track.Overlay(r.explainPod(pod, end), pod.Created, until)
 		if len(awaited) > 1 && pod.ready() && e.key.Kind != resource.KindJob {
 			if from := pod.ReadySince.Add(e.owner.minReady); until.Sub(from) > Blur {
 				track = track.Paint(from, until, betweenPods)
 			}
 		}
 		pod, until = predecessor(pods, pod), pod.Created
+	}
+	if len(pods) > 0 && from.Equal(e.owner.Created) {
+		track = r.paintFirstPod(track, e, pods[len(pods)-1])
 	}
 	for _, c := range r.clues[e.key] {
 		if c.Sign == podRejected && !c.Last.Before(from) {
@@ -87,12 +95,21 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 		return p.Over || (p.ready() && p.Workload.Kind != resource.KindJob) || p.Revision != pods[0].Revision
 	})
 	for _, pod := range slices.Backward(unready[max(0, len(unready)-maxPodsExplained):]) {
-		if explainPod(pod, r.clues[pod.key()], end).Last().Fails {
+		if r.explainPod(pod, end).Last().Fails {
 			return pod
 		}
 	}
 	if len(unready) > 0 {
 		return unready[len(unready)-1]
+	}
+	if i := slices.IndexFunc(pods, r.nodes.strands); i >= 0 {
+		return pods[i]
+	}
+	// Any pod that came after an eviction has taken that pod's place.
+	for _, pod := range pods {
+		if pod.evicted != nil && (pod.Created.Equal(pods[0].Created) || pods[0].Created.Before(pod.evicted.From.Add(-maxEvictionLag))) {
+			return pod
+		}
 	}
 	// How a Job's last pod ended is its cause. Any other pod that has ended was told to.
 	if i := slices.IndexFunc(pods, func(p *Pod) bool { return !p.Over || p.Workload.Kind == resource.KindJob }); i >= 0 {
@@ -119,6 +136,28 @@ func predecessor(pods []*Pod, next *Pod) *Pod {
 		return nil
 	}
 	return cmp.Or(lastDone(pods[first:], next.Created), pods[first])
+}
+
+// paintFirstPod gives the controller manager the time until a workload's first pod, unless there may have been an earlier pod or a
+// rejection whose Events are gone. At a cluster's first start it takes many seconds to become the leader and start its controllers.
+func (r *Recorder) paintFirstPod(track Track, e *entry, oldest *Pod) Track {
+	told, from := r.clues[e.key], e.owner.Created
+	created := evidence.Earliest(told.earliest(podCreated), oldest.Created)
+	isSystem := e.key.Namespace == metav1.NamespaceSystem
+	wait := Wait{
+		Cause: v1alpha1.WaitControlPlane, Subcause: v1alpha1.SubControllerManagerLate, Detail: "the controller manager had not created its first pod",
+	}
+	switch late := created.Sub(from); {
+	case late <= Blur, late > longAfter, !told.earliest(podRejected).IsZero():
+		return track
+	case e.record != nil && e.record.Install.Track.hadPodBefore(created):
+		return track
+	case !isSystem && (told.earliest(podCreated).IsZero() || e.owner.Generation > 1 || e.key.Kind == resource.KindDaemonSet):
+		return track // It may have been suspended or scaled to zero, or have had no node.
+	case e.key.Kind == resource.KindDaemonSet:
+		wait.Detail += ", or it had no node"
+	}
+	return track.Paint(from, created, wait)
 }
 
 // paintRejection covers the time in which a controller could not create a pod. It tries again after twice the time, so

@@ -13,10 +13,12 @@ import (
 var (
 	starting    = Wait{Cause: v1alpha1.WaitStarting, Detail: "running, but not ready"}
 	jobRuns     = Wait{Cause: v1alpha1.WaitJob, Detail: "the Job runs"}
-	unscheduled = Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "waiting for the scheduler"}
+	unscheduled = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulerLate, Detail: "waiting for the scheduler"}
 	// Queued is the wait of a pod that a queue such as Kueue has yet to admit.
-	Queued     = Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "held by a scheduling gate"}
-	notStarted = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
+	Queued         = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulingGate, Detail: "held by a scheduling gate"}
+	preempting     = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubPodTerminating, Detail: "waits for the place of a pod that it preempts"}
+	restartedSince = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has restarted, and no longer shows its first start"}
+	notStarted     = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
 )
 
 // podStory paints what one pod waited for, from the vaguest evidence to the most exact.
@@ -28,9 +30,13 @@ type podStory struct {
 	track Track
 }
 
-func explainPod(pod *Pod, known clues, end time.Time) Track {
-	s := &podStory{Pod: pod, clues: known.of(pod), end: end, track: Track{{pod.Created, notStarted}}}
+func (r *Recorder) explainPod(pod *Pod, end time.Time) Track {
+	s := &podStory{Pod: pod, clues: r.clues[pod.key()].of(pod), end: end, track: Track{{pod.Created, notStarted}}}
+	if slices.ContainsFunc(pod.Containers, func(c Container) bool { return c.earlierRuns() > 0 }) {
+		s.track[0].Wait = restartedSince
+	}
 	s.scheduling()
+	s.track = r.nodes.explainPast(s.track, pod)
 	s.setUp()
 	s.creation()
 	s.running()
@@ -38,7 +44,9 @@ func explainPod(pod *Pod, known clues, end time.Time) Track {
 	s.finishedPulls()
 	if end.IsZero() {
 		s.present()
+		s.track = r.nodes.explain(s.track, pod)
 	}
+	s.eviction()
 	return s.track
 }
 
@@ -136,22 +144,31 @@ func (s *podStory) running() {
 
 func (s *podStory) crashes(c *Container) {
 	const loop = 2
-	first, failsNow := s.firstStart(c), c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop
-	if s.clues.first(c.Name, containerStarted).IsZero() && c.Restarts > loop && !first.IsZero() {
+	first, crash := s.firstStart(c), c.crashGiven(s.clues)
+	failsNow := c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && s.evicted == nil
+	if c.Restarts == 0 && !failsNow {
+		return
+	}
+	// One that has never been ready may run for long each time, and is still in a loop.
+	late := s.Workload.Kind != resource.KindJob && s.restartedLate(c, s.clues) && (s.wasReady() || (c.Restarts == 1 && !failsNow))
+	settled := late && c.lastRun() >= s.longRun()
+	switch {
+	case settled, late && c.LastExit.IsZero():
+		first = c.LastExit
+	case late:
+		first = c.FirstStart // An earlier run was long, and nothing shows when it ended.
+	case s.clues.first(c.Name, containerStarted).IsZero() && c.Restarts > loop && !first.IsZero():
 		// The status has only the last two runs. The kubelet waited 10 s, 20 s and so on between those before.
 		first = evidence.Latest(first.Add(-crashBackOff(min(c.Restarts-loop, 5))), s.Scheduled)
 	}
-	switch recovered := s.ready() || !c.Finished.IsZero() || (c.IsInit && !s.Initialized.IsZero()); {
-	case c.Restarts == 0 && !failsNow:
+	switch recovered := s.ready() || !c.Finished.IsZero() || (c.IsInit && !s.Initialized.IsZero()) || settled || first.IsZero(); {
 	case !s.end.IsZero() && (failsNow || c.LastStart.After(s.end)) && s.Workload.Kind != resource.KindJob:
 		// It has crashed since its workload was ready. Only an Event can show that it did before.
-		s.paint(s.clues.first(c.Name, restartDelayed), s.end, c.crash())
+		s.paint(s.clues.first(c.Name, restartDelayed), s.end, crash)
 	case failsNow, s.end.IsZero() && c.Restarts >= loop && !recovered:
-		s.paint(first, time.Time{}, c.crash())
-	case c.Restarts == 1 && s.Workload.Kind != resource.KindJob && s.ranLong(c, s.clues):
-		s.paint(c.LastExit, cmp.Or(c.LastStart, s.end), c.crash())
-	case !c.LastStart.IsZero():
-		s.paint(first, c.LastStart, c.crash())
+		s.paint(first, time.Time{}, crash)
+	case late || !c.LastStart.IsZero():
+		s.paint(first, cmp.Or(c.LastStart, s.end), crash)
 	}
 }
 
@@ -212,11 +229,34 @@ func (s *podStory) finishedPulls() {
 // present ends the track in what the pod's status says now, where no Event has said it. The status does not say since when.
 func (s *podStory) present() {
 	i := slices.IndexFunc(s.Containers, func(c Container) bool { return c.Waiting != nil })
-	if last := s.track[len(s.track)-1]; i >= 0 && last.Cause != s.Containers[i].Waiting.Cause {
-		from := last.From
-		if last.Cause != v1alpha1.WaitUnknown && last.Cause != v1alpha1.WaitImagePull {
-			from = from.Add(time.Second)
+	if i < 0 {
+		return
+	}
+	last, now := s.track[len(s.track)-1], *s.Containers[i].Waiting
+	if now.Cause == v1alpha1.WaitCrashLoop {
+		now = s.Containers[i].crashGiven(s.clues)
+	}
+	switch last.Cause {
+	case now.Cause:
+		if now.Cause == v1alpha1.WaitImageUnavailable && now.Subcause != "" && now.Subcause != last.Subcause {
+			s.paint(last.From, time.Time{}, now)
 		}
-		s.paint(from, time.Time{}, *s.Containers[i].Waiting)
+	case v1alpha1.WaitUnknown, v1alpha1.WaitImagePull:
+		s.paint(last.From, time.Time{}, now)
+	default:
+		s.paint(last.From.Add(time.Second), time.Time{}, now)
+	}
+}
+
+// eviction comes last, since the exits of an evicted pod's containers are no crashes.
+func (s *podStory) eviction() {
+	if s.evicted != nil {
+		s.paint(s.evicted.From, time.Time{}, s.evicted.Wait)
+	}
+	for _, c := range s.clues {
+		// The Event comes before the status. A static pod outlives it.
+		if c.Sign == podEvicted && (s.evicted != nil || (s.Over && c.UID != "")) {
+			s.paint(c.First, time.Time{}, c.Wait)
+		}
 	}
 }

@@ -30,6 +30,8 @@ type entry struct {
 	knownUntil  time.Time
 	disturbedAt time.Time
 	pace        pace
+	// placeFreedAt is when a terminating pod of it was last seen to go.
+	placeFreedAt time.Time
 }
 
 const (
@@ -54,7 +56,7 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 		r.show(e, r.strayPod(e, now))
 		return
 	}
-	condition, since, pod := r.conditionOf(e)
+	condition, since, pod := r.conditionOf(e, now)
 	last := e.shown
 	if e.record == nil {
 		e.record = &Record{}
@@ -83,7 +85,10 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 
 // steady returns the condition to list and whether that is news, and notes when time alone will change it.
 func (r *Recorder) steady(e *entry, condition Condition, now time.Time) (Condition, bool) {
-	steady, news := e.pace.steady(condition, e.crashLoop(now), now)
+	steady, news := e.pace.steady(condition, r.crashLoop(e, now), now)
+	if condition.Wait == waitsForTurn {
+		e.pace.dueAt = evidence.Earliest(e.pace.dueAt, e.turnEnds())
+	}
 	delete(r.timed, e)
 	if !e.pace.dueAt.IsZero() {
 		r.timed[e] = true
@@ -121,7 +126,7 @@ func (r *Recorder) show(e *entry, w *Workload) {
 // strayPod returns a pod with no workload if it is not ready, or keeps crashing.
 func (r *Recorder) strayPod(e *entry, now time.Time) *Workload {
 	pod := e.pods[e.key.Name]
-	if e.key.Kind != resource.KindPod || pod == nil || pod.Over {
+	if e.key.Kind != resource.KindPod || pod == nil || (pod.Over && (pod.evicted == nil || !pod.isBare)) {
 		e.pace = pace{}
 		delete(r.timed, e)
 		return nil
@@ -129,8 +134,8 @@ func (r *Recorder) strayPod(e *entry, now time.Time) *Workload {
 	w := &Workload{PodLabels: pod.Labels, CreatedAt: pod.Created, Now: Condition{State: v1alpha1.WorkloadReady}}
 	var since time.Time
 	if !pod.ready() {
-		track := explainPod(pod, r.clues[e.key], time.Time{})
-		w.Now, w.Parent, since = conditionIn(track.Last()), pod.Links.Parent, track[len(track)-1].From
+		track := r.explainPod(pod, time.Time{})
+		w.Now, w.Parent, since = conditionIn(track.Last()), cmp.Or(pod.Links, &Links{}).Parent, track[len(track)-1].From
 	}
 	if w.Steady, _ = r.steady(e, w.Now, now); w.Steady.State == v1alpha1.WorkloadReady {
 		return nil
@@ -148,7 +153,7 @@ func conditionIn(wait Wait) Condition {
 }
 
 // conditionOf also says since when it has been so, and which pod holds it up, if any does.
-func (r *Recorder) conditionOf(e *entry) (_ Condition, since time.Time, pod *Pod) {
+func (r *Recorder) conditionOf(e *entry, now time.Time) (_ Condition, since time.Time, pod *Pod) {
 	owner := e.owner
 	if owner.Unfinished == "" {
 		return Condition{State: v1alpha1.WorkloadReady}, since, nil
@@ -164,6 +169,9 @@ func (r *Recorder) conditionOf(e *entry) (_ Condition, since time.Time, pod *Pod
 		if owner.Kind == resource.KindJob {
 			wait.Cause = v1alpha1.WaitJob
 		}
+	}
+	if wait.needsAPlace() && now.Before(e.turnEnds()) && !owner.Overdue {
+		wait = waitsForTurn
 	}
 	wait.Fails = wait.Fails || owner.Overdue
 	return conditionIn(wait), track[len(track)-1].From, pod
@@ -186,13 +194,13 @@ func (r *Recorder) record(e *entry, condition Condition, now time.Time) {
 	switch attempt := record.latest(); {
 	case record.Created().IsZero():
 		record.Install = Attempt{From: owner.Created}
-		r.closePastInstall(e, now)
+		r.closePastInstall(e, condition, now)
 		// One that is old and not ready may have been through anything.
 		if e.isTooOld(now) && (!ready || record.Install.Open() || record.Install.ReadyAt.Sub(owner.Created) > memorySpan) {
 			record.Install = Attempt{From: owner.Created, Forgotten: true}
 		}
 	case !e.knownUntil.IsZero() && attempt == &record.Install && attempt.Open():
-		r.closePastInstall(e, now)
+		r.closePastInstall(e, condition, now)
 	case (record.TemplateHash != owner.TemplateHash || (record.NoNodes && !owner.NoNodes)) && !attempt.Open() && e.knownUntil.IsZero():
 		record.Rollout = Attempt{From: now.Truncate(time.Second)}
 		e.witnessed, e.endIsFinal = true, false

@@ -54,6 +54,9 @@ func controllerKey(kind, namespace, name string, podLabels map[string]string) (r
 	return resource.Key{}, false
 }
 
+// isBuiltIn is false for the kinds that OpenKruise and Volcano also call StatefulSet, DaemonSet and Job.
+func isBuiltIn(apiVersion string) bool { return !strings.Contains(apiVersion, ".") }
+
 // templateHash is a 32-bit number in decimal, with a letter or digit in place of each digit. The few short ones are left
 // out, since they could be words.
 var templateHash = regexp.MustCompile(`^[4-9bcdf]{5,10}$`)

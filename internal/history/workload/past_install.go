@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
@@ -18,13 +19,15 @@ const (
 	// A controller creates the pods that it wants at once, and a StatefulSet's next one when the last is ready. These allow for
 	// a controller that is busy.
 	maxPodGap, maxOrderedPodGap = 10 * time.Second, 30 * time.Second
+	// longPull is what a pull is allowed to have taken, where no Event shows a container's first start.
+	longPull = 8 * time.Minute
 	// eventRation is how seldom a controller sends an Event about one object, once it has sent 25.
 	eventRation = 5 * time.Minute
 )
 
 // closePastInstall ends the install of a workload that is seen for the first time, or again after a restart, if its objects
 // show that it is over and that more has happened since.
-func (r *Recorder) closePastInstall(e *entry, now time.Time) {
+func (r *Recorder) closePastInstall(e *entry, condition Condition, now time.Time) {
 	if e.key.Kind == resource.KindJob {
 		return
 	}
@@ -39,10 +42,12 @@ func (r *Recorder) closePastInstall(e *entry, now time.Time) {
 			return
 		}
 		end = evidence.Latest(finished, install.From)
-	case first.unready, len(first.later) == 0 && !first.restarted:
+	case first.unready, len(first.later) == 0 && !first.disturbed:
 		return
-	case owner.Unfinished != "" && (len(first.pods) == 0 || first.restarted || (e.key.Kind == resource.KindStatefulSet && owner.Generation <= 1)):
-		return // It may never have been complete: a pod can run for long and never be ready, and a scale-up needs a new spec.
+	case owner.Unfinished != "" && first.mayBeIncomplete(owner):
+		if !condition.Fails || !first.hasLongGap(openUntil) || !r.clues[e.key].earliest(podRejected).IsZero() {
+			return
+		}
 	case !first.endUnknown && !first.lacksLastPod(owner):
 		end = first.readyAt
 	}
@@ -62,14 +67,29 @@ type firstPods struct {
 	// readyAt is when the last of them was first ready, unless endUnknown is true.
 	readyAt    time.Time
 	endUnknown bool
-	// unready is true if one may never have been ready, crashed if one crashed in its start, and restarted if one did so later.
-	unready, crashed, restarted bool
+	// unready is true if one may never have been ready, and crashed if one crashed in its start. disturbed is true if one was
+	// restarted or stopped being ready later, and unproven if nothing shows that this one had been ready.
+	unready, crashed, disturbed, unproven bool
+}
+
+// mayBeIncomplete reports whether a workload that is not rolled out may never have been. A StatefulSet's later pod can be a
+// scale-up only if the spec has changed.
+func (f *firstPods) mayBeIncomplete(owner *Owner) bool {
+	if owner.Kind == resource.KindStatefulSet && owner.Generation <= 1 && (len(f.later) > 0 || owner.Unfinished != notReady) {
+		return true
+	}
+	return len(f.pods) == 0 || f.unproven
+}
+
+// hasLongGap reports whether the later pods came so long after the first that they must replace some.
+func (f *firstPods) hasLongGap(openUntil time.Time) bool {
+	return len(f.later) > 0 && !f.unproven && f.later[0].Created.Sub(evidence.Latest(openUntil, f.readyAt)) > resource.LongPatience
 }
 
 func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstPods) {
 	pods := make([]*Pod, 0, len(e.pods))
 	for _, pod := range e.pods {
-		if !pod.Over {
+		if !pod.Over || pod.isCutOff() {
 			pods = append(pods, pod)
 		}
 	}
@@ -99,16 +119,18 @@ func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstP
 			unknownFrom = time.Time{} // The pod before it was ready by then.
 		}
 		first.pods = pods[:i+1]
-		known, readyAt := r.clues[pod.key()], pod.ReadySince
+		known := r.clues[pod.key()]
+		readyAt, disturbed := pod.lapse()
 		if pod.hasRestartedLate(known) {
-			first.restarted = true
-			if readyAt = pod.firstReady(); readyAt.IsZero() {
-				unknownFrom = evidence.Latest(unknownFrom, cmp.Or(known.of(pod).earliest(containerStarted), pod.Scheduled, pod.Created))
-				dueBy = evidence.Latest(dueBy, unknownFrom.Add(longAfter))
-			}
-		} else {
-			first.unready, first.crashed = first.unready || !pod.ready(), first.crashed || pod.loop != nil
+			readyAt, disturbed = pod.firstReady(), true
 		}
+		if !disturbed {
+			readyAt, first.unready, first.crashed = pod.ReadySince, first.unready || !pod.ready(), first.crashed || pod.loop != nil
+		} else if readyAt.IsZero() {
+			unknownFrom = evidence.Latest(unknownFrom, cmp.Or(known.of(pod).earliest(containerStarted), pod.Scheduled, pod.Created))
+			dueBy = evidence.Latest(dueBy, unknownFrom.Add(longAfter))
+		}
+		first.disturbed, first.unproven = first.disturbed || disturbed, first.unproven || (disturbed && !pod.wasReady())
 		first.readyAt = evidence.Latest(first.readyAt, readyAt)
 		dueBy = evidence.Latest(dueBy, first.readyAt.Add(gap))
 	}
@@ -147,36 +169,81 @@ func (f *firstPods) lacksLastPod(owner *Owner) bool {
 // hasRestartedLate reports whether a container has exited after a long run, so that the pod's Ready time is not its first.
 func (p *Pod) hasRestartedLate(known clues) bool {
 	return slices.ContainsFunc(p.Containers, func(c Container) bool {
-		return (!c.IsInit || c.IsSidecar) && !c.LastExit.IsZero() && p.ranLong(&c, known.of(p))
+		return (!c.IsInit || c.IsSidecar) && p.restartedLate(&c, known.of(p))
 	})
 }
 
-// ranLong reports whether a container's last run was long, or else the mean of those before it.
-func (p *Pod) ranLong(c *Container, known clues) bool {
+// restartedLate reports whether a container's last run was long, or else the mean of those before it.
+func (p *Pod) restartedLate(c *Container, known clues) bool {
 	// One that could not be started has the year 1970.
-	if c.FirstStart.Unix() <= 0 || !known.first(c.Name, startupProbeGaveUp).IsZero() {
+	if (c.Restarts == 0 && c.LastExit.IsZero()) || c.FirstStart.Unix() <= 0 || !known.first(c.Name, startupProbeGaveUp).IsZero() {
 		return false
 	}
-	long := longAfter
-	if !p.Probed {
-		long = maxFirstRun // It was ready all that time.
-	}
-	if c.LastExit.Sub(c.FirstStart) >= long {
+	if c.lastRun() >= p.longRun() {
 		return true
 	}
+	// A reboot leaves a last state with no exit status. With CRI-O it leaves none at all.
+	rebooted := c.LastExit.IsZero() || c.exitCause == v1alpha1.SubNodeRestarted
 	began, runs := known.first(c.Name, containerStarted), c.earlierRuns()
-	if began.IsZero() {
-		began, long = p.Scheduled, maxLoopRun // A pull may have taken minutes.
+	if backOff := known.first(c.Name, restartDelayed); !began.IsZero() && backOff.Sub(began) >= maxLoopRun {
+		return true
 	}
-	return runs > 0 && (c.FirstStart.Sub(began)-crashBackOff(runs))/time.Duration(runs) >= long
+	switch {
+	case !began.IsZero() && began.Before(c.FirstStart.Add(-Blur)):
+	case rebooted:
+		began = p.Scheduled
+	case began.IsZero():
+		began = p.Scheduled.Add(longPull)
+	}
+	return runs > 0 && (c.FirstStart.Sub(began)-crashBackOff(runs))/time.Duration(runs) >= p.longRun()
+}
+
+// longRun is the length of a run whose end is no part of the pod's start.
+func (p *Pod) longRun() time.Duration {
+	if p.Probed {
+		return longAfter
+	}
+	return maxFirstRun // It was ready all that time.
+}
+
+// lastRun is the length of the run before the present one, or zero.
+func (c *Container) lastRun() time.Duration {
+	if c.LastExit.IsZero() {
+		return 0
+	}
+	return c.LastExit.Sub(c.FirstStart)
 }
 
 // earlierRuns counts those before the one that began at FirstStart.
 func (c *Container) earlierRuns() int32 {
-	if c.LastStart.IsZero() {
-		return c.Restarts // The restart that is due is not counted yet.
+	// The restart that is due is not counted yet, and with no last state FirstStart is that of the present run.
+	if c.LastStart.IsZero() || c.LastExit.IsZero() {
+		return c.Restarts
 	}
 	return max(c.Restarts-1, 0)
+}
+
+// wasReady reports whether it is ready or has been. Ready is False from when the kubelet takes the pod, and keeps that time until
+// it has been True.
+func (p *Pod) wasReady() bool {
+	return p.ready() || !p.containersReady.IsZero() || p.unreadySince.Sub(evidence.Latest(p.Scheduled, p.taken)) > maxPodGap
+}
+
+// lapse reports whether a pod that never crashed has stopped being ready long after its start, and may be ready again. readyAt
+// is when it first was, or zero if that is lost.
+func (p *Pod) lapse() (readyAt time.Time, hasLapsed bool) {
+	// The node controller changes Ready alone when it loses a node.
+	if !p.containersReady.IsZero() {
+		return p.containersReady, cmp.Or(p.ReadySince, p.unreadySince).Sub(p.containersReady) > maxPodGap
+	}
+	var started time.Time
+	for _, c := range p.Containers {
+		if c.Restarts > 0 || c.Waiting != nil || c.LastStart.IsZero() {
+			return readyAt, false
+		}
+		started = evidence.Latest(started, c.LastStart)
+	}
+	return readyAt, !started.IsZero() && p.unreadySince.Sub(started) >= longAfter
 }
 
 // crashBackOff is the longest that the kubelet waits in all after so many crashes: 10 s, doubling up to 5 minutes.

@@ -25,6 +25,7 @@ type Pod struct {
 	Workload resource.Key
 	// Revision tells the pods of one template from those of another.
 	Revision string
+	Node     string
 	// Labels are kept only for a pod that has no workload, and is not ready or has crashed.
 	Labels labels.Set
 
@@ -45,6 +46,18 @@ type Pod struct {
 	Probed bool
 	// loop is nil unless a container has crashed, and may be about to do so again.
 	loop *crashLoop
+
+	// unreadySince is when Ready turned False. containersReady is when its containers became ready, if nothing but its node
+	// can keep it from being ready then.
+	unreadySince, containersReady time.Time
+	// taken is when its kubelet first saw it.
+	taken time.Time
+	// deleteBy is the end of its grace period, while it is terminating.
+	deleteBy time.Time
+	// evicted is set if its node has ended or refused it.
+	evicted *Phase
+	// isBare is true if it is meant to keep running, and nothing would replace it.
+	isBare, hostNetwork bool
 }
 
 // Container is how far a container has come.
@@ -60,7 +73,10 @@ type Container struct {
 	// delay is nil unless a probe has a long initialDelaySeconds.
 	delay *probeDelay
 	// Exit says how it last failed, as in "exits with 3".
-	Exit string
+	Exit      string
+	exitCause v1alpha1.Subcause
+	// signalled is true if its last exit status is what a stop by the kubelet mostly gives.
+	signalled bool
 	// Waiting is the trouble that keeps it from starting now.
 	Waiting *Wait
 }
@@ -93,9 +109,11 @@ func keepPod(pod *corev1.Pod, known initNeeds) *Pod {
 	p := &Pod{
 		Name: self.Name, UID: pod.UID, Workload: self, Created: utc(pod.CreationTimestamp),
 		Revision: cmp.Or(pod.Labels["pod-template-hash"], pod.Labels["controller-revision-hash"]),
-		Over:     pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		Node:     name(pod.Spec.NodeName), hostNetwork: pod.Spec.HostNetwork, taken: utc(ptr.Deref(pod.Status.StartTime, metav1.Time{})),
+		isBare: len(pod.OwnerReferences) == 0 && cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways,
+		Over:   pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 	}
-	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil && isBuiltIn(controller.APIVersion) {
 		if key, isWorkload := controllerKey(controller.Kind, pod.Namespace, controller.Name, pod.Labels); isWorkload {
 			p.Workload = key
 		}
@@ -106,11 +124,18 @@ func keepPod(pod *corev1.Pod, known initNeeds) *Pod {
 	for i := range pod.Status.Conditions {
 		p.takeCondition(&pod.Status.Conditions[i])
 	}
+	if len(pod.Spec.ReadinessGates) > 0 {
+		p.containersReady = time.Time{}
+	}
+	if p.Unschedulable != nil && pod.Status.NominatedNodeName != "" {
+		p.Unschedulable = new(preempting)
+	}
 	p.Claims = claimsOf(pod)
 	if !p.ready() && !p.Over {
 		p.Links = linksOf(pod, p.Claims, !p.Initialized.IsZero())
 	}
 	p.takeContainers(pod)
+	p.takeEnd(pod)
 	if p.hasSlowInit() {
 		p.Init = known.of(pod, podTemplate{p.Workload, p.Revision})
 	}
@@ -118,6 +143,20 @@ func keepPod(pod *corev1.Pod, known initNeeds) *Pod {
 		p.Labels = pod.Labels
 	}
 	return p
+}
+
+// takeEnd reads why a pod is over.
+func (p *Pod) takeEnd(pod *corev1.Pod) {
+	if pod.DeletionTimestamp != nil {
+		p.deleteBy = utc(*pod.DeletionTimestamp)
+		return
+	}
+	if pod.Status.Phase != corev1.PodFailed {
+		return
+	}
+	if wait, isEvicted := eviction(pod.Status.Reason, pod.Status.Message); isEvicted {
+		p.evicted = &Phase{From: evidence.Latest(p.Created, p.unreadySince), Wait: wait}
+	}
 }
 
 // hasSlowInit reports whether its init containers have begun, and were not done within Blur.
@@ -172,6 +211,9 @@ func (p *Pod) takeCondition(c *corev1.PodCondition) {
 				p.Unschedulable = new(Queued)
 			}
 		}
+		if c.Type == corev1.PodReady {
+			p.unreadySince = utc(c.LastTransitionTime)
+		}
 		return
 	}
 	at := cmp.Or(utc(c.LastTransitionTime), p.Created)
@@ -182,6 +224,8 @@ func (p *Pod) takeCondition(c *corev1.PodCondition) {
 		p.SandboxReady = at
 	case corev1.PodInitialized:
 		p.Initialized = at
+	case corev1.ContainersReady:
+		p.containersReady = at
 	case corev1.PodReady:
 		p.ReadySince = at
 	}
@@ -189,7 +233,8 @@ func (p *Pod) takeCondition(c *corev1.PodCondition) {
 
 func (c *Container) takeStatus(status *corev1.ContainerStatus, namespace string, wasStopped bool) {
 	if last := status.LastTerminationState.Terminated; last != nil {
-		c.FirstStart, c.LastExit, c.Exit = utc(last.StartedAt), utc(last.FinishedAt), exitOf(last)
+		c.FirstStart, c.LastExit = utc(last.StartedAt), utc(last.FinishedAt)
+		c.takeExit(last)
 	}
 	switch state := status.State; {
 	case state.Running != nil:
@@ -197,7 +242,7 @@ func (c *Container) takeStatus(status *corev1.ContainerStatus, namespace string,
 	case state.Terminated != nil:
 		c.LastStart, c.Finished = utc(state.Terminated.StartedAt), utc(state.Terminated.FinishedAt)
 		if state.Terminated.ExitCode != 0 && !wasStopped {
-			c.Exit = exitOf(state.Terminated)
+			c.takeExit(state.Terminated)
 			c.Waiting = new(c.crash())
 		}
 	case state.Waiting != nil:
@@ -206,29 +251,40 @@ func (c *Container) takeStatus(status *corev1.ContainerStatus, namespace string,
 	c.FirstStart = evidence.Earliest(c.FirstStart, c.LastStart)
 }
 
-func exitOf(end *corev1.ContainerStateTerminated) string {
+func (c *Container) takeExit(end *corev1.ContainerStateTerminated) {
+	const sigkill, sigterm = 128 + 9, 128 + 15
+	c.exitCause, c.Exit = "", fmt.Sprintf("exits with %d", end.ExitCode)
+	c.signalled = end.ExitCode == 0 || end.ExitCode == sigkill || end.ExitCode == sigterm
 	switch end.Reason {
 	case "OOMKilled":
-		return "runs out of memory"
+		c.exitCause, c.Exit = v1alpha1.SubOutOfMemory, "runs out of memory"
 	case "StartError", "ContainerCannotRun":
-		return "cannot be started"
+		why := cmp.Or(firstMatch(startRules, end.Message), rule{subcause: v1alpha1.SubNeverRan, words: "cannot be started"})
+		c.exitCause, c.Exit = why.subcause, why.words
+	case "Unknown": // containerd's word for a container that it finds gone when it starts.
+		c.exitCause, c.Exit = v1alpha1.SubNodeRestarted, "was stopped by a restart of its node"
 	}
-	return fmt.Sprintf("exits with %d", end.ExitCode)
 }
 
-func (c *Container) crash() Wait {
+func (c *Container) crash() Wait { return c.failure(c.exitCause, cmp.Or(c.Exit, "keeps restarting")) }
+
+func (c *Container) failure(subcause v1alpha1.Subcause, words string) Wait {
 	noun := "container "
 	if c.IsInit {
 		noun = "init container "
 	}
-	return Wait{Cause: v1alpha1.WaitCrashLoop, Detail: noun + c.Name + " " + cmp.Or(c.Exit, "keeps restarting"), Fails: true}
+	return Wait{Cause: v1alpha1.WaitCrashLoop, Subcause: subcause, Detail: noun + c.Name + " " + words, Fails: true}
 }
 
 func (c *Container) troubleOf(waiting *corev1.ContainerStateWaiting, image, namespace string) *Wait {
 	switch waiting.Reason {
-	case "CrashLoopBackOff", "RunContainerError":
+	case "CrashLoopBackOff":
 		return new(c.crash())
-	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable":
+	case "RunContainerError":
+		c.takeExit(&corev1.ContainerStateTerminated{Reason: "StartError", Message: waiting.Message})
+		return new(c.crash())
+	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable",
+		"SignatureValidationFailed":
 		return new(pullFailure(image, waiting.Reason+" "+waiting.Message))
 	case "CreateContainerConfigError", "CreateContainerError":
 		return new(creationFailure(c.Name, waiting.Message, namespace))

@@ -19,6 +19,7 @@ type Recorder struct {
 	removed   []*Workload
 	past      pastJobs
 	resources *resource.Register
+	nodes     nodes
 	gates     []resource.Gate
 	everRead  Readable
 	// restoredAt is when it took over a history.
@@ -50,6 +51,7 @@ const (
 func NewRecorder() *Recorder {
 	return &Recorder{
 		entries: map[resource.Key]*entry{}, clues: map[resource.Key]clues{}, podOwner: map[resource.Key]*entry{}, resources: resource.NewRegister(),
+		nodes: nodes{byName: map[string]*resource.Resource{}},
 		dirty: map[*entry]bool{}, timed: map[*entry]bool{}, snapshot: &Snapshot{},
 	}
 }
@@ -82,6 +84,9 @@ func (r *Recorder) Set(object Object, now time.Time) bool {
 		r.note(r.resources.Set(o))
 		if o.Gate != nil {
 			r.setGate(o.Gate)
+		}
+		if o.Kind == resource.KindNode {
+			r.nodes.set(o)
 		}
 	case *resource.Event:
 		r.note(r.resources.Note(o))
@@ -133,12 +138,18 @@ func (r *Recorder) Remove(object Object, now time.Time) {
 		if r.dirty[e] && len(e.pods) <= maxPodsExplained {
 			r.judge(e, now) // The pod takes its evidence with it.
 		}
+		if gone := e.pods[o.Name]; !gone.deleteBy.IsZero() && gone.Node != "" {
+			e.placeFreedAt = now
+		}
 		delete(e.pods, o.Name)
 		delete(r.podOwner, o.key())
 		delete(r.clues, o.key())
 		r.dirty[e] = true
 	case *resource.Resource:
 		r.note(r.resources.Remove(o))
+		if o.Kind == resource.KindNode {
+			r.nodes.remove(o)
+		}
 	}
 }
 
@@ -208,6 +219,8 @@ const maxOrphans = 5000
 
 func (r *Recorder) addClue(c *Clue, now time.Time) {
 	e, wanted := r.wantsClues(c.About, now)
+	// A probe kills a container whose pod may still look ready.
+	wanted = wanted || (e != nil && c.Sign == livenessProbeGaveUp)
 	if !wanted && (e != nil || len(r.clues) >= maxOrphans+len(r.podOwner)) {
 		return
 	}
@@ -222,7 +235,7 @@ func (r *Recorder) addClue(c *Clue, now time.Time) {
 func (r *Recorder) wantsClues(about resource.Key, now time.Time) (*entry, bool) {
 	if e := r.podOwner[about]; e != nil {
 		pod := e.pods[about.Name]
-		return e, (!pod.ready() && !pod.Over) || e.isRecording(now)
+		return e, (!pod.ready() && !pod.Over) || pod.loopsAt(now) || e.isRecording(now)
 	}
 	e := r.entries[about]
 	return e, e != nil
@@ -254,6 +267,13 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 	}
 	if r.sight == SeesNothing {
 		return r.snapshot, next
+	}
+	if r.nodes.refresh() {
+		for _, e := range r.entries {
+			if e.shown != nil && (e.shown.Now.State != v1alpha1.WorkloadReady || e.isRecording(now)) {
+				r.dirty[e] = true
+			}
+		}
 	}
 	for e := range r.timed {
 		if !now.Before(e.pace.dueAt) {

@@ -63,7 +63,7 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 		s.End = evidence.Latest(s.End, o.Created, o.FinishedAt, o.ChangedAt, o.FailedAt)
 	case *Pod:
 		s.pods[o.key()] = o
-		s.End = evidence.Latest(s.End, o.Created, o.Scheduled, o.ReadySince)
+		s.End = evidence.Latest(s.End, o.Created, o.Scheduled, o.ReadySince, o.unreadySince)
 		for _, c := range o.Containers {
 			s.End = evidence.Latest(s.End, c.FirstStart, c.LastStart, c.Finished)
 		}
@@ -141,7 +141,7 @@ func ownerOf(key resource.Key, podLabels labels.Set, pods []*Pod, basis Basis) *
 		switch {
 		case !pod.doneAt().IsZero() && !slices.ContainsFunc(pod.Containers, failed):
 			done = true
-		case !pod.Over:
+		case !pod.Over, pod.isCutOff() && key.Kind == resource.KindStatefulSet:
 			awaited = true
 		}
 	}

@@ -64,12 +64,13 @@ func wasApplied(object metav1.Object) bool {
 	return object.GetName() != "" && !object.GetCreationTimestamp().Time.IsZero()
 }
 
-func readResource(_ *Saved, object SavedObject) (Object, error) {
+func readResource(s *Saved, object SavedObject) (Object, error) {
 	whole := &unstructured.Unstructured{}
 	if err := object.Decode(&whole.Object); err != nil || !wasApplied(whole) {
 		return nil, err
 	}
 	whole.SetGroupVersionKind(object.GroupVersionKind())
+	s.End = evidence.Latest(s.End, resource.LastHeartbeat(whole))
 	return resource.Read(whole), nil
 }
 
@@ -126,6 +127,7 @@ type podFields struct {
 	} `json:"metadata"`
 	Spec struct {
 		NodeName       string                    `json:"nodeName"`
+		HostNetwork    bool                      `json:"hostNetwork"`
 		RestartPolicy  corev1.RestartPolicy      `json:"restartPolicy"`
 		ReadinessGates []corev1.PodReadinessGate `json:"readinessGates"`
 		Containers     []containerFields         `json:"containers"`
@@ -171,6 +173,7 @@ func (f *probeFields) probe() *corev1.Probe {
 func (s *Saved) keepPod(f *podFields) Object {
 	pod, m := &corev1.Pod{Status: f.Status}, &f.Metadata
 	pod.Spec = corev1.PodSpec{NodeName: f.Spec.NodeName, RestartPolicy: f.Spec.RestartPolicy, ReadinessGates: f.Spec.ReadinessGates}
+	pod.Spec.HostNetwork = f.Spec.HostNetwork
 	pod.ObjectMeta = metav1.ObjectMeta{
 		Name: m.Name, Namespace: m.Namespace, UID: m.UID, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted, Labels: m.Labels, OwnerReferences: m.Owners,
 	}

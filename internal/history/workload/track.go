@@ -11,8 +11,9 @@ import (
 
 // Wait is what is awaited.
 type Wait struct {
-	Cause  v1alpha1.WaitCause `json:"cause"`
-	Detail string             `json:"detail,omitempty"`
+	Cause    v1alpha1.WaitCause `json:"cause"`
+	Subcause v1alpha1.Subcause  `json:"subcause,omitempty"`
+	Detail   string             `json:"detail,omitempty"`
 	// Timer is set if the time went to one.
 	Timer v1alpha1.Timer `json:"timer,omitempty"`
 	// On is the object that is missing or awaited, or the Service of the webhook that fails.
@@ -113,6 +114,13 @@ func (t Track) fillUnknown(earlier Track, until time.Time) Track {
 		}
 	}
 	return filled
+}
+
+// hadPodBefore reports whether it has a pod's wait that began well before a time. The track may be empty.
+func (t Track) hadPodBefore(at time.Time) bool {
+	return slices.ContainsFunc(t, func(p Phase) bool {
+		return p.Cause != v1alpha1.WaitUnknown && p.Cause != v1alpha1.WaitControlPlane && at.Sub(p.From) > Blur
+	})
 }
 
 func (t Track) onlyStarts(from, to time.Time) bool {

@@ -235,9 +235,9 @@ func (j *Judgement) blameWorkloads(workloads []*workload.Workload) string {
 
 func fixOf(w *workload.Workload, condition workload.Condition) string {
 	if w.InCrashLoop() && w.Now.State == v1alpha1.WorkloadReady {
-		return "It has been restarted, and must now keep running for longer than it did before. " + phrase.Fix(condition.Cause)
+		return "It has been restarted, and must now keep running for longer than it did before. " + phrase.Fix(condition.Cause, condition.Subcause)
 	}
-	return phrase.Fix(condition.Cause)
+	return phrase.Fix(condition.Cause, condition.Subcause)
 }
 
 func troubleOf(w *workload.Workload, condition workload.Condition) string {

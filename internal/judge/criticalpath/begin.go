@@ -59,7 +59,7 @@ func (b *builder) begun(p *part) *moment {
 	case failsFirst:
 		return cursor // Only the end of that try is known.
 	case !install.BeganAt.IsZero():
-		wait.Detail = p.String() + " waited for its controller to get to it"
+		wait.Subcause, wait.Detail = v1alpha1.SubControllerLate, p.String()+" waited for its controller to get to it"
 	}
 	return b.after(cursor, at, wait)
 }

@@ -146,7 +146,10 @@ func (b *builder) finished(p *part) *moment {
 	switch last := lastAt(cursor, m.awaits); {
 	case !p.isRelease():
 	case p.end.Sub(last) > 2*reaction && p.Kind != resource.KindApplication:
-		m.wait = workload.Wait{Cause: v1alpha1.WaitResource, On: p.Key, Detail: p.String() + " waited for an object that is not in the evidence"}
+		m.wait = workload.Wait{
+			Cause: v1alpha1.WaitResource, Subcause: v1alpha1.SubObjectUnseen, On: p.Key,
+			Detail: p.String() + " waited for an object that is not in the evidence",
+		}
 	case p.Kind == resource.KindKustomization && last.After(cursor.at.Add(slack)):
 		m.timerFrom, m.period = cursor, healthCheckPoll
 		m.wait = workload.Wait{

@@ -124,7 +124,7 @@ func (b *builder) paintClaims(track workload.Track, phase workload.Phase, to tim
 func paintRoots(track workload.Track, wait workload.Wait, roots workload.Track, to time.Time) workload.Track {
 	for root, end := range roots.Until(to) {
 		named := wait
-		named.On, named.Detail = root.On, root.Detail
+		named.On, named.Subcause, named.Detail = root.On, root.Subcause, root.Detail
 		if !wait.On.IsZero() {
 			named.Detail = wait.Detail + ", because " + root.Detail
 		}

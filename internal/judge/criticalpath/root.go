@@ -63,12 +63,14 @@ func (b *builder) rootsOf(key resource.Key, from, to time.Time, depth int) (root
 }
 
 func absent(key resource.Key) workload.Wait {
-	return workload.Wait{Cause: v1alpha1.WaitMissingObject, On: key, Detail: key.String() + " did not exist", Fails: true}
+	return workload.Wait{
+		Cause: v1alpha1.WaitMissingObject, Subcause: v1alpha1.SubObjectAbsent, On: key, Detail: key.String() + " did not exist", Fails: true,
+	}
 }
 
 func unready(r *resource.Resource) workload.Wait {
 	if resource.KindOf(r.Kind).Role == resource.Source {
-		return workload.Wait{Cause: v1alpha1.WaitSource, On: r.Key, Detail: r.String() + " was being fetched"}
+		return workload.Wait{Cause: v1alpha1.WaitSource, Subcause: v1alpha1.SubSlowFetch, On: r.Key, Detail: r.String() + " was being fetched"}
 	}
 	return workload.Wait{Cause: v1alpha1.WaitResource, On: r.Key, Detail: r.String() + " was not ready"}
 }

@@ -22,7 +22,9 @@ type Segment struct {
 
 // Described returns the segment as in a status, but for its times and its component.
 func (s Segment) Described() v1alpha1.PathSegment {
-	out := v1alpha1.PathSegment{Cause: s.Cause, Timer: s.Timer, Step: s.Step, Detail: s.Detail, Inferred: s.Inferred, Ongoing: s.Ongoing}
+	out := v1alpha1.PathSegment{
+		Cause: s.Cause, Subcause: s.Subcause, Timer: s.Timer, Step: s.Step, Detail: s.Detail, Inferred: s.Inferred, Ongoing: s.Ongoing,
+	}
 	if s.Workload != nil {
 		out.Workload = s.Workload.String()
 	}

@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,26 @@ func (l lister) findPath() ([]criticalpath.Segment, *criticalpath.Simulator) {
 	}
 	path := schedule.Path(around)
 	return path, schedule.Simulator(path, period.Until)
+}
+
+// noteForgotten says so if the path leaves out most of the workloads that were created by its end.
+func (l lister) noteForgotten(path []criticalpath.Segment) {
+	if len(path) == 0 || l.Command != nil {
+		return
+	}
+	var all, forgotten int
+	for _, w := range l.Workloads.Workloads {
+		if l.InPeriod(w.CreatedAt, w.CreatedAt) && !w.CreatedAt.After(path[len(path)-1].To) {
+			all++
+			if w.Install.Forgotten {
+				forgotten++
+			}
+		}
+	}
+	if 2*forgotten > all {
+		l.addBlindSpot(v1alpha1.BlindRolloutsForgotten, fmt.Sprintf("For %d of %d workloads the objects no longer show the first rollout, as "+
+			"after a reboot or a restart of their pods. The path has only the others, so it may not be that of the cluster's bootstrap.", forgotten, all))
+	}
 }
 
 func (l lister) listSavings(path []criticalpath.Segment, simulator *criticalpath.Simulator) {

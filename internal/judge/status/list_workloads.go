@@ -52,7 +52,7 @@ func (l lister) describeWorkload(w *grouping.Placed) v1alpha1.Workload {
 	condition := l.ConditionOf(w.Workload)
 	out := v1alpha1.Workload{
 		Name: w.FullName, Component: w.Component, CreatedAt: apitime.Of(w.CreatedAt),
-		State: condition.State, Cause: condition.Cause, Detail: condition.Detail,
+		State: condition.State, Cause: condition.Cause, Subcause: condition.Subcause, Detail: condition.Detail,
 	}
 	if w.Basis != workload.FromKubelet {
 		out.ReadyAt = apitime.Optional(w.Install.ReadyAt)

@@ -42,6 +42,7 @@ func (l lister) fillHistory() {
 	l.noteLateLog()
 	path, simulator := l.findPath()
 	l.listPath(path)
+	l.noteForgotten(path)
 	l.listSavings(path, simulator)
 	status.Command, status.Steps = l.Command, l.listSteps()
 	awaited := maps.Clone(l.Expected)

@@ -200,13 +200,13 @@ func (r *Root) Quote() string { return r.node.Quote }
 // Describe gives a root as a status lists it.
 func (v *Verdict) Describe(root *Root) v1alpha1.Stuck {
 	n := root.node
-	s := v1alpha1.Stuck{Root: n.key.String(), Cause: n.Cause, Detail: n.Detail, Since: apitime.Optional(n.since)}
+	s := v1alpha1.Stuck{Root: n.key.String(), Cause: n.Cause, Subcause: n.subcause(), Detail: n.Detail, Since: apitime.Optional(n.since)}
 	blocked, awaits := v.blockedBy(n)
 	s.Blocks = namesOf(blocked[:min(len(blocked), v1alpha1.MaxBlocks)])
 	s.MoreBlocks = int64(len(blocked) - len(s.Blocks))
 	var chain []*node
 	if n.loop != nil {
-		chain = n.loop.around()
+		chain, s.Subcause = n.loop.around(), ""
 		s.Cause, s.Deadlock, s.Detail, s.Since = v1alpha1.StuckDeadlock, true, deadlockDetail(n, chain), apitime.Optional(n.loop.closedAt())
 	} else {
 		for i := len(blocked) - 1; i >= 0; i = awaits[i] {
@@ -220,6 +220,17 @@ func (v *Verdict) Describe(root *Root) v1alpha1.Stuck {
 	}
 	s.Detail = phrase.Plain(s.Detail, v1alpha1.MaxDetailLength)
 	return s
+}
+
+// subcause is empty if the node's cause is no longer the one that it narrows.
+func (n *node) subcause() v1alpha1.Subcause {
+	switch {
+	case n.workload != nil && n.Cause == v1alpha1.StuckCause(n.workload.Steady.Cause):
+		return n.workload.Steady.Subcause
+	case n.object != nil && n.Cause == v1alpha1.StuckNodeNotReady && n.object.NodeTrouble != v1alpha1.SubNodeNotReady:
+		return n.object.NodeTrouble
+	}
+	return ""
 }
 
 // withWaiters goes on up to the release at the top, which may also have a shorter way to the root.

@@ -2,10 +2,11 @@ package waitgraph
 
 import (
 	"cmp"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -26,7 +27,7 @@ func (b *builder) workloadNode(w *workload.Workload) *node {
 	case w.Steady.State == v1alpha1.WorkloadReady:
 		n.setFailure(v1alpha1.StuckScaledToZero, "is scaled to zero")
 		n.since = time.Time{}
-	case wait.Cause == v1alpha1.WaitCrashLoop && !w.FailedAt.IsZero():
+	case (wait.Cause == v1alpha1.WaitCrashLoop || wait.Cause == v1alpha1.WaitEvicted) && !w.FailedAt.IsZero():
 		n.Detail = "has failed for good: " + n.Detail
 	case w.Idle:
 		n.Cause, n.patience = v1alpha1.StuckSuspended, resource.Patience
@@ -49,6 +50,8 @@ func (b *builder) followWorkload(n *node) {
 	switch {
 	case w.Report != "" && b.isOnlyWaiting(w):
 		b.linkNamed(n, reportKey(w.Report), n.since)
+	case wait.On.Kind == resource.KindNode:
+		b.linkNode(n, wait.On.Name)
 	case wait.Cause != v1alpha1.WaitWebhook && !wait.On.IsZero():
 		b.linkMissing(n, wait.On)
 	case wait.Cause == v1alpha1.WaitWebhook && !wait.On.IsZero():
@@ -61,17 +64,19 @@ func (b *builder) followWorkload(n *node) {
 		}
 	case wait.Cause == v1alpha1.WaitInitContainer, wait.Cause == v1alpha1.WaitCrashLoop:
 		b.followInitContainers(n, links)
-	case wait.Cause == v1alpha1.WaitUnschedulable && wait.Fails:
-		if strings.Contains(wait.Detail, "node.kubernetes.io/not-ready") || strings.Contains(wait.Detail, "node.kubernetes.io/unreachable") {
-			b.linkNode(n, "", false)
-		}
-	case wait.Cause == v1alpha1.WaitUnschedulable && wait != workload.Queued:
+	case wait.MayLackNode():
+		b.lookForNodes(n)
+	case wait.Subcause == v1alpha1.SubSchedulerLate:
 		b.linkController(n, []string{"kube-scheduler"}, true)
 	case wait.Cause == v1alpha1.WaitUnknown && w.Links == nil:
 		b.linkController(n, []string{"kube-controller-manager"}, true)
 	}
-	if links.Node != "" && (wait.Cause == v1alpha1.WaitNetwork || !wait.Fails) {
-		b.linkNode(n, links.Node, wait.Cause != v1alpha1.WaitNetwork)
+	switch {
+	case links.Node == "", wait.On.Kind == resource.KindNode:
+	case wait.Cause == v1alpha1.WaitNetwork:
+		b.linkNode(n, links.Node)
+	case !wait.Fails:
+		b.lookForNodes(n) // Its node may be lost.
 	}
 }
 
@@ -95,25 +100,31 @@ func (b *builder) followInitContainers(n *node, links *workload.Links) {
 	}
 }
 
-// linkNode makes a workload wait for its pod's node, or for any if it has none. Nodes with the same trouble are one root.
-func (b *builder) linkNode(n *node, name string, onlyIfLost bool) {
-	own := b.Resources[resource.Key{Kind: resource.KindNode, Name: name}]
+// lookForNodes has the Nodes listed. A workload's wait then names the one that is its cause.
+func (b *builder) lookForNodes(n *node) {
+	b.lookForKind(n, resource.Key{Kind: resource.KindNode}, time.Time{})
+}
+
+// linkNode makes a workload wait for a node that is not ready. Nodes with the same trouble are one root.
+func (b *builder) linkNode(n *node, name string) {
+	key := resource.Key{Kind: resource.KindNode, Name: name}
+	own := b.Resources[key]
 	if own == nil {
-		b.lookForKind(n, resource.Key{Kind: resource.KindNode}, time.Time{})
-	}
-	if name != "" && (own == nil || own.State == resource.Ready || (onlyIfLost && own.Failure == nil)) {
+		if b.lookForKind(n, key, time.Time{}) != isUnknown && n.workload.Steady.Cause == v1alpha1.WaitNode {
+			unseen, _ := b.nodeAt(key)
+			unseen.setFailure(v1alpha1.StuckNodeNotReady, "is lost or not ready: its pods are marked unready, although their containers were ready")
+			unseen.since = evidence.Earliest(unseen.since, n.since)
+			n.waitFor(unseen, false)
+		}
 		return
 	}
-	// Nodes have no namespace, and so come first.
-	for _, r := range b.unready {
-		if r.Namespace != "" {
-			return
-		}
-		if r.Kind == resource.KindNode && r.State == resource.Working && (own == nil || r == own || isAlike(r, own)) {
-			n.waitFor(b.resourceNode(r), false)
-			return
-		}
+	if own.State != resource.Working {
+		return
 	}
+	i := slices.IndexFunc(b.unready, func(r *resource.Resource) bool {
+		return r == own || (r.Kind == resource.KindNode && r.State == resource.Working && isAlike(r, own))
+	})
+	n.waitFor(b.resourceNode(b.unready[i]), false)
 }
 
 // isAlike reports whether two nodes are not ready for the same reason. Each one that is lost is a matter of its own.

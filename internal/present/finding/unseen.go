@@ -23,6 +23,7 @@ var blindSpotTitles = map[v1alpha1.BlindSpotReason]string{
 	v1alpha1.BlindWebhooksNotProbed:    "Whether uncalled webhooks work",
 	v1alpha1.BlindWorkloadsInvisible:   "Where the time went",
 	v1alpha1.BlindWorkloadsIncomplete:  "Part of what workloads waited for",
+	v1alpha1.BlindRolloutsForgotten:    "Most of the install",
 	v1alpha1.BlindKindsUnreadable:      "Part of what installs wait for",
 	v1alpha1.BlindHistoryFull:          "Part of the history",
 	v1alpha1.BlindCheckpointUnusable:   "The history before the operator's last start",

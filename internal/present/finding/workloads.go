@@ -73,7 +73,7 @@ func (h history) latest() (at time.Time) {
 
 func (h history) waitingFor(group []v1alpha1.Workload) Finding {
 	w := group[0]
-	f := Finding{Topic: Workloads, Severity: Warning, Steps: Advise(phrase.Fix(w.Cause))}
+	f := Finding{Topic: Workloads, Severity: Warning, Steps: Advise(phrase.Fix(w.Cause, w.Subcause))}
 	switch waiting := phrase.Waiting(w.Cause, w.Detail); {
 	case w.State == v1alpha1.WorkloadRemoved:
 		f.Title = w.Name + " was removed before it was ready: " + waiting

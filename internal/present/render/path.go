@@ -15,6 +15,7 @@ var causeCells = map[v1alpha1.WaitCause]cell{
 	v1alpha1.WaitMissingObject: {"M", bad}, v1alpha1.WaitImageUnavailable: {"X", bad}, v1alpha1.WaitCrashLoop: {"C", bad},
 	v1alpha1.WaitWebhook: {"W", bad}, v1alpha1.WaitRejected: {"D", bad}, v1alpha1.WaitRelease: {"E", bad},
 	v1alpha1.WaitUnschedulable: {"U", warn}, v1alpha1.WaitNetwork: {"N", warn}, v1alpha1.WaitVolume: {"V", warn},
+	v1alpha1.WaitNode: {"L", bad}, v1alpha1.WaitEvicted: {"T", bad},
 	v1alpha1.WaitResource:  {"O", warn},
 	v1alpha1.WaitImagePull: {"P", info}, v1alpha1.WaitImagePullQueue: {"Q", info}, v1alpha1.WaitSource: {"F", info},
 	v1alpha1.WaitInitContainer: {"I", work}, v1alpha1.WaitStarting: {"S", work}, v1alpha1.WaitJob: {"J", work},
