@@ -51,8 +51,11 @@ func (b *builder) begun(p *part) *moment {
 		cursor = b.polled(p, cursor, dependencies, at)
 	}
 	wait := p.working()
-	switch {
+	switch input := b.unseenInput(p.object); {
 	case at.Sub(cursor.at) <= 2*reaction:
+	case !input.IsZero() && p.isOpen():
+		wait = workload.Wait{Cause: v1alpha1.WaitResource, Subcause: v1alpha1.SubObjectUnseen, On: input}
+		wait.Detail = p.String() + " waits for " + input.String() + ", which is not in the evidence"
 	case !untimed.IsZero():
 		wait = workload.Wait{Cause: v1alpha1.WaitUnknown, On: untimed}
 		wait.Detail = p.String() + " depends on " + untimed.Name + ", which no longer shows when it was first ready"
@@ -62,6 +65,16 @@ func (b *builder) begun(p *part) *moment {
 		wait.Subcause, wait.Detail = v1alpha1.SubControllerLate, p.String()+" waited for its controller to get to it"
 	}
 	return b.after(cursor, at, wait)
+}
+
+// unseenInput returns a dependency or a source that a release says it waits for, and that the evidence lacks. It may be zero.
+func (b *builder) unseenInput(r *resource.Resource) resource.Key {
+	for _, key := range slices.Concat(r.DependsOn, r.Needs) {
+		if r.State == resource.AwaitingInputs && b.graph.Resources[key] == nil {
+			return key
+		}
+	}
+	return resource.Key{}
 }
 
 func (b *builder) controllersOf(p *part) []*workload.Workload {

@@ -115,3 +115,16 @@ func TestALongListKeepsWhatIsNotReady(t *testing.T) {
 		t.Errorf("the summary is %+v", sum)
 	}
 }
+
+func TestAPathThatLeavesOutMostWorkloadsSaysSo(t *testing.T) {
+	for forgotten, want := range map[int]bool{1: false, 2: true} {
+		w := newWorld(t, "{}")
+		w.run("shop", "web", rolledOut).Install.Track = workload.Track{{From: at(2), Wait: progressing.Wait}}
+		for i := range forgotten {
+			w.run("shop", fmt.Sprint("old", i), rolledOut).Install = workload.Attempt{From: at(2), Forgotten: true}
+		}
+		if status := w.judge(20).Status; status.Coverage.HasBlindSpot(v1alpha1.BlindRolloutsForgotten) != want {
+			t.Errorf("with %d forgotten, the blind spots are %+v", forgotten, status.Coverage.BlindSpots)
+		}
+	}
+}

@@ -198,6 +198,7 @@ func TestWorkloads(t *testing.T) {
 	node := func(name, status, message string) string {
 		return object("Node", name, "status: {conditions: ["+condition("Ready", status, "KubeletNotReady", message, 0)+"]}")
 	}
+	const evicted = `spec: {nodeName: a}, status: {phase: Failed, reason: Evicted, message: "The node was low on resource: memory. "}`
 	const tainted = `status: {conditions: [{type: PodScheduled, status: "False", message: "1 node(s) had untolerated taint {node.kubernetes.io/not-ready: }"}]}`
 	check(t, map[string]story{
 		"one Secret for two":          {objects: of(api, unready("StatefulSet", "web", "", lacksSecret("tls"))), want: "StatefulSet/web > Secret/tls (Absent)"},
@@ -227,6 +228,16 @@ func TestWorkloads(t *testing.T) {
 		"the plugin that would give it": {want: "StatefulSet/web > Node/a > DaemonSet/cilium (ImageUnavailable)", objects: of(unready("StatefulSet", "web", "", tainted),
 			node("a", "False", "cni plugin not initialized"), owner("DaemonSet", "cilium", "", "", "desiredNumberScheduled: 1"), podOf("DaemonSet", "cilium", cannotPull))},
 		"a lost node": {objects: of(unready("StatefulSet", "web", "", starts), node("a", "Unknown", "")), want: "StatefulSet/web > Node/a (NodeNotReady)", detail: "lost"},
+		"a taint with no name": {want: "StatefulSet/web > Node/a (NodeNotReady)", detail: "CNI", objects: of(node("a", "False", "cni plugin not initialized"),
+			unready("StatefulSet", "web", "", strings.Replace(tainted, " {node.kubernetes.io/not-ready: }", "(s)", 1)))},
+		"a lost node that was not saved": {want: "StatefulSet/web > Node/a (NodeNotReady)", objects: of(unready("StatefulSet", "web", "",
+			"spec: {nodeName: a}, status: {conditions: ["+condition("ContainersReady", "True", "", "", 5)+", "+condition("Ready", "False", "", "", 90)+"]}"))},
+		"an evicted pod with no owner": {objects: of(object("Pod", "web", evicted)), want: "Pod/web (Evicted)", detail: "low on memory"},
+		"an evicted pod that was replaced": {want: "healthy", objects: of(running("web", "", 90),
+			strings.Replace(podOf("StatefulSet", "web", evicted), "web-0", "web-old", 1))},
+		"an evicted pod of a pipeline": {objects: of(podOf("TaskRun", "build", evicted)), want: "healthy"},
+		"a namesake of another group": {want: "Pod/web-k (CrashLoop)", objects: of(running("web", "", 9), object("Pod", "web-k",
+			"metadata: {ownerReferences: [{apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet, name: web, controller: true}]}, "+crashes))},
 		"what an entrypoint declares": {want: "StatefulSet/api > Job/sync > Service/sql > StatefulSet/sql (ImageUnavailable)", objects: of(
 			unready("StatefulSet", "api", "", initializes(`env: [{name: DEPENDENCY_JOBS_JSON, value: '[{"name": "sync"}]'}]`)),
 			unready("Job", "sync", "", initializes("env: [{name: DEPENDENCY_SERVICE, value: 'shop:sql'}]")), service("sql", ""), unready("StatefulSet", "sql", "", cannotPull))},
