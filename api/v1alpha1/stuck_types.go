@@ -69,7 +69,8 @@ type Stuck struct {
 // Absent, HookTooEarly, KindNotServed, Deadlock, GaveUp, RolledBack, Asleep,
 // Suspended, SourceUnavailable, SourceMissing, AccessDenied, BuildFailed,
 // ApplyRejected, NoController, NoAddress, NoPods, WebhookFails, NoVolume,
-// NoConsumer, NodeNotReady, GateShut, Unreadable, Overdue and Failed.
+// NoConsumer, NodeNotReady, KubeletExits, GateShut, Unreadable, Overdue and
+// Failed.
 // +kubebuilder:validation:MaxLength=64
 type StuckCause string
 
@@ -96,6 +97,7 @@ const (
 	StuckNoVolume          StuckCause = "NoVolume"
 	StuckNoConsumer        StuckCause = "NoConsumer"
 	StuckNodeNotReady      StuckCause = "NodeNotReady"
+	StuckKubeletExits      StuckCause = "KubeletExits"
 	StuckGateShut          StuckCause = "GateShut"
 	StuckUnreadable        StuckCause = "Unreadable"
 	StuckOverdue           StuckCause = "Overdue"

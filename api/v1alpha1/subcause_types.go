@@ -69,3 +69,24 @@ const (
 	SubObjectAbsent          Subcause = "ObjectAbsent"
 	SubObjectUnseen          Subcause = "ObjectUnseen"
 )
+
+// Why a kubelet exits.
+const (
+	SubKubeletSwap           Subcause = "KubeletSwap"
+	SubKubeletCgroupDriver   Subcause = "KubeletCgroupDriver"
+	SubKubeletCgroupV1       Subcause = "KubeletCgroupV1"
+	SubKubeletCgroups        Subcause = "KubeletCgroups"
+	SubKubeletInotify        Subcause = "KubeletInotify"
+	SubKubeletRuntime        Subcause = "KubeletRuntime"
+	SubKubeletNotConfigured  Subcause = "KubeletNotConfigured"
+	SubKubeletConfiguration  Subcause = "KubeletConfiguration"
+	SubKubeletCredentials    Subcause = "KubeletCredentials"
+	SubKubeletCheckpoint     Subcause = "KubeletCheckpoint"
+	SubKubeletKernelSettings Subcause = "KubeletKernelSettings"
+	SubKubeletFilesystem     Subcause = "KubeletFilesystem"
+	SubKubeletDiskFull       Subcause = "KubeletDiskFull"
+	SubKubeletPortInUse      Subcause = "KubeletPortInUse"
+	SubKubeletCSINode        Subcause = "KubeletCSINode"
+	SubKubeletOutOfMemory    Subcause = "KubeletOutOfMemory"
+	SubKubeletPanic          Subcause = "KubeletPanic"
+)

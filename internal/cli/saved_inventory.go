@@ -69,8 +69,8 @@ func readInventory(cmd *cobra.Command, paths []string) (*inventory.Inventory, er
 	return objects.Inventory, input.Objects(cmd.Context(), paths, input.Options{Stdin: cmd.InOrStdin()}, &manifest.Scanner{Visit: objects.add})
 }
 
-func (*savedInventory) Wants(string) bool          { return true }
-func (*savedInventory) AddKubeletLine([]byte) bool { return false }
+func (*savedInventory) Wants(string) bool                  { return true }
+func (*savedInventory) AddKubeletLog(*evidence.KubeletLog) {}
 
 func (s *savedInventory) AddObject(item *manifest.Item) (bool, error) {
 	// Among logs there are configuration files too, such as a kubelet's. They look like objects, but have no metadata.

@@ -67,6 +67,9 @@ var rootFixes = map[v1alpha1.StuckCause]string{
 
 // RootFix gives the one fix that a root's cause supports. The command carries it out, or shows more, and may be empty.
 func RootFix(s *v1alpha1.Stuck) (advice, command string) {
+	if s.Cause == v1alpha1.StuckKubeletExits {
+		return kubeletFix(s.Subcause), ""
+	}
 	wait := waitWordingOf(v1alpha1.WaitCause(s.Cause), s.Subcause)
 	advice = cmp.Or(subcauseWordings[s.Subcause].now, rootFixes[s.Cause], wait.now, rootFixes[v1alpha1.StuckFailed])
 	kind, name, _ := strings.Cut(s.Root, "/")

@@ -70,8 +70,8 @@ type Present struct {
 	// Controller has the names that the workload which serves it may have, the likeliest first.
 	Controller []string
 
-	// NodeTrouble is set for a Node that is not ready.
-	NodeTrouble v1alpha1.Subcause
+	// NodeTrouble is set for a Node that is not ready, and KubeletExit if a log says why its kubelet died.
+	NodeTrouble, KubeletExit v1alpha1.Subcause
 	// Selector is set for a Service, Definition for a CustomResourceDefinition, and Gate for a report that expects something.
 	Selector   labels.Set
 	Definition *Definition

@@ -198,31 +198,11 @@ func TestCluesAreBounded(t *testing.T) {
 	}
 }
 
-func TestKubeletLines(t *testing.T) {
-	const fields = `podCreationTimestamp="2026-03-01 08:00:00 +0000 UTC" firstStartedPulling="2026-03-01 08:00:01.2 +0000 UTC m=+3.5" ` +
-		`lastFinishedPulling="2026-03-01 09:00:31.4 +0100 CET m=+33" observedRunningTime="2026-03-01 08:00:32.9 +0000 UTC m=+35"`
-	for line, want := range map[string]string{
-		`I0301 08:00:33.1 7 tracker.go:104] "Observed pod startup duration" pod="shop/web-5d8b9c7f44-x2x9z" ` + fields:                  "Deployment/shop/web",
-		`Mar 01 08:00:33 node kubelet[7]: I0301 08:00:33.1 7 tracker.go:104] "Observed pod startup duration" pod="shop/db-0" ` + fields: "StatefulSet/shop/db",
-		`{"msg":"Observed pod startup duration","pod":{"name":"agent-x2x9z","namespace":"shop"},"podCreationTimestamp":"2026-03-01 08:00:00 +0000 UTC",` +
-			`"firstStartedPulling":"2026-03-01 08:00:01 +0000 UTC","lastFinishedPulling":"2026-03-01 08:00:31 +0000 UTC",` +
-			`"observedRunningTime":"2026-03-01 08:00:32 +0000 UTC"}`: "Pod/shop/agent-x2x9z",
-	} {
-		saved := NewSaved()
-		if !saved.AddKubeletLine([]byte(line)) {
-			t.Fatalf("%s was not read", line)
-		}
-		if w := saved.Snapshot().Workloads[0]; w.String() != want || told(w.Install) != "0 ImagePull 32" {
-			t.Errorf("got %s with %q, want %s", w, told(w.Install), want)
-		}
-	}
-}
-
 func FuzzMessages(f *testing.F) {
 	for _, reason := range []string{"FailedMount", "FailedScheduling", "Failed", "Pulled"} {
 		f.Add(reason, noSecret+` pulled image "a" in 1s (2m3s including waiting). Image size: 5 bytes`)
 	}
-	f.Add("FailedCreate", webhookDown+` "Observed pod startup duration" pod="a/b-0" podCreationTimestamp="2026-03-01 08:00:00 +0000" observedRunningTime="2026-03-01 08:00:09 +0000"`)
+	f.Add("FailedCreate", webhookDown)
 	f.Fuzz(func(t *testing.T, reason, message string) {
 		w := newStory(t).at(60, KeepDeployment(deployment(0)), KeepPod(pod("a", 0, waiting(reason, message))),
 			event("Pod/a/main", 9, 9, reason, message), event("ReplicaSet/web-5d8b9", 9, 9, reason, message))
@@ -230,10 +210,6 @@ func FuzzMessages(f *testing.F) {
 			if len(phase.Detail) > v1alpha1.MaxDetailLength || (i > 0 && !phase.From.After(w.Install.Track[i-1].From)) {
 				t.Errorf("phase %d of %+v", i, w.Install.Track)
 			}
-		}
-		saved := NewSaved()
-		if saved.AddKubeletLine([]byte(message)) {
-			saved.Snapshot()
 		}
 	})
 }

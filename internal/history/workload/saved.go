@@ -21,9 +21,9 @@ type Saved struct {
 	templateLabels map[podTemplate]labels.Set
 	initNeeds      initNeeds
 	others         []Object
-	// showsInstalls is true if there is a release or a source among them.
+	// showsInstalls is true if there is a release, a source or a dead kubelet among them.
 	showsInstalls bool
-	startUps      []startUp
+	kubelets      []*evidence.KubeletLog
 	Contents
 }
 
@@ -82,7 +82,7 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 // Snapshot judges the objects as of their latest time. It returns nil if they show no workload, no release and no
 // pod that is not ready.
 func (s *Saved) Snapshot() *Snapshot {
-	basis := s.addStartUps()
+	basis := s.addKubeletLogs()
 	s.addOwnersOfPods(basis)
 	r := NewRecorder()
 	for _, owner := range s.owners {

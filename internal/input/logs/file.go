@@ -37,7 +37,7 @@ func (r *reader) readText(text *input.Text) {
 		return
 	}
 	lines := &r.splitter.scanner
-	lines.Reset(r.withKubeletLines(text), text.FirstLine)
+	lines.Reset(text, text.FirstLine)
 	r.unwrapper, r.rowUnwrapper = logfmt.Unwrapper{}, logfmt.Unwrapper{}
 	switch {
 	// A job prints whatever its programs do, also a NUL.
@@ -59,7 +59,6 @@ func (r *reader) readText(text *input.Text) {
 	}
 	f.section.end()
 	f.endJobLog()
-	r.outcome.sawWorkloads(r.usedKubeletLine)
 	if f.logs == 0 && meantAsObjects {
 		text.LostObjects(errors.New("it is neither a log nor objects as kubectl prints them; save them with -o json or -o yaml, and without stderr"))
 	}

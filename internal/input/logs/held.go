@@ -96,7 +96,7 @@ func (l *log) stopWaiting() {
 
 // release reads the held lines, in the best year that is known by now.
 func (l *log) release() {
-	l.settleYear()
+	l.settleYear(&l.dating, l.held.first, l.held.last)
 	clock, latestZone := &l.dating.clock, l.dating.clock.Zone
 	if len(l.held.lines) > 0 {
 		l.held.lines[0].setZone(clock)

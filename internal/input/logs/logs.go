@@ -39,11 +39,11 @@ type Options struct {
 	Job func(joblog.Job)
 }
 
-// Objects takes what is not the control plane's log. Its methods report whether they found anything of use.
+// Objects takes what is not the control plane's log. AddObject reports whether the object is of use.
 type Objects interface {
 	Wants(kind string) bool
 	AddObject(*manifest.Item) (bool, error)
-	AddKubeletLine(line []byte) bool
+	AddKubeletLog(*evidence.KubeletLog)
 	// Damaged is told of each object that is lost. If it returns an error, the Read ends with it.
 	Damaged(input.Damage) error
 }
@@ -110,13 +110,12 @@ type reader struct {
 	outcome  outcome
 	barren   []input.Damage
 	fruitful bool
-	// usedKubeletLine is about the file that is being read. The splitter sets it.
-	usedKubeletLine bool
-	warnings        int
+	warnings int
 
 	calendar calendar
 	seen     seen
 	audits   audits
+	kubelets []*kubeletLog
 	calls    calls
 	// capture is the logs of the input that is being read, and captures those of all.
 	capture  *capture
@@ -146,6 +145,7 @@ func newReader(opts Options, out *relay) *reader {
 func (r *reader) finish() {
 	r.settleParked()
 	r.finishAudits()
+	r.finishKubelets()
 	for _, c := range r.captures {
 		c.end(r.out)
 	}

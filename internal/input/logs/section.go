@@ -37,6 +37,7 @@ type stream struct {
 	auditName string
 
 	apiServer, etcd, kine *log
+	kubelet               *kubeletLog
 	// open is the log that got the last record, and so gets the lines that continue it.
 	open *log
 	// localTime is the last stamp that named the process's zone.
@@ -70,6 +71,7 @@ func (s *section) end() {
 				s.outcome.logs++
 			}
 		}
+		s.endKubelet(stream.kubelet)
 		if stream.last.Month != 0 && len(s.capture.peers) < MaxOrigins {
 			s.capture.peers = append(s.capture.peers, stream.last)
 		}
@@ -133,6 +135,9 @@ func (s *section) readRecord(from *stream, wrapper *logfmt.Line, text []byte, nu
 			from.apiServer.fromLocalTime(e.Stamp)
 		}
 	}
+	if from.role == roleUnknown {
+		s.kubeletRecord(from, e, wrapper)
+	}
 	switch l := s.logOf(from, e); {
 	case l == nil:
 	case e.Cut():
@@ -154,6 +159,7 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 	if ending, dies := signal.DeathIn(text); dies {
 		from.ends(ending, wrapper)
 	}
+	s.kubeletText(from, text)
 	if from.open == nil {
 		return
 	}
@@ -171,6 +177,7 @@ func (s *section) systemdMessage(host string, wrapper *logfmt.Line, text []byte)
 	for _, stream := range s.streams {
 		if stream.host == host && unit.Runs(stream.program) {
 			stream.ends(ending, wrapper)
+			stream.kubeletEnds(ending)
 		}
 	}
 }

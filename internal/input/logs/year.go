@@ -109,20 +109,19 @@ func (d *dating) time(e *logfmt.Entry) int64 {
 	return d.clock.UnixMicro(e.Stamp)
 }
 
-// settleYear sets the clock for the log's first line.
-func (l *log) settleYear() {
-	d, first, last := &l.dating, l.held.first, l.held.last
+// settleYear sets the clock for a log's first line.
+func (r *reader) settleYear(d *dating, first, last logfmt.Stamp) {
 	switch {
 	case d.known:
-		l.calendar.anchor = d.near
-	case l.opts.Year != 0:
-		d.near = first.In(l.opts.Year)
-	case !l.calendar.anchor.IsZero():
-		d.near = l.calendar.anchor
-	case !l.calendar.jobStart.IsZero():
-		d.near = l.calendar.jobStart
+		r.calendar.anchor = d.near
+	case r.opts.Year != 0:
+		d.near = first.In(r.opts.Year)
+	case !r.calendar.anchor.IsZero():
+		d.near = r.calendar.anchor
+	case !r.calendar.jobStart.IsZero():
+		d.near = r.calendar.jobStart
 	default:
-		year := latestYear(last, l.opts.Now)
+		year := latestYear(last, r.opts.Now)
 		if first.Month > last.Month+1 {
 			year--
 		}

@@ -92,8 +92,8 @@ func savedBlindSpots(in *Input) blindSpots {
 	case in.Workloads == nil:
 		return spot(v1alpha1.BlindWorkloadsInvisible, "A log does not show image pulls, crashes or rollouts.")
 	case len(in.Workloads.Workloads) > 0 && in.Workloads.Workloads[0].Basis == workload.FromKubelet:
-		return spot(v1alpha1.BlindWorkloadsIncomplete, "A kubelet's log shows image pulls, but not when a pod was ready, or a pod that never started.")
-	case !in.Workloads.Saved.HasEvents:
+		return spot(v1alpha1.BlindWorkloadsIncomplete, "A kubelet's log shows image pulls and failures, but not when a pod was ready, or a pod that got no node.")
+	case !in.Workloads.Saved.HasEvents && len(in.Workloads.Workloads)+len(in.Workloads.StrayPods) > 0:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "Without Events, most of the time before a container starts is not explained.")
 	}
 	return spots

@@ -12,13 +12,13 @@ import (
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
-// addStarts adds what counts although nothing may wait for it: unready releases and workloads, and pods that fail.
+// addStarts adds what counts although nothing may wait for it: unready releases and workloads, pods that fail, and dead kubelets.
 func (b *builder) addStarts() {
 	var used map[resource.Key]bool
 	for _, r := range b.unready {
 		switch role := resource.KindOf(r.Kind).Role; {
 		case r.State == resource.Suspended:
-		case role == resource.Release:
+		case role == resource.Release, r.Failure != nil && r.Failure.Cause == v1alpha1.StuckKubeletExits:
 			b.resourceNode(r).counts = true
 		case role == resource.Source && r.Failure != nil:
 			if used == nil {
@@ -50,7 +50,7 @@ func (b *builder) usedSources() map[resource.Key]bool {
 
 func (b *builder) countsByItself(w *workload.Workload) bool {
 	switch {
-	case w.Steady.State == v1alpha1.WorkloadReady, w.Idle, w.Basis == workload.FromKubelet:
+	case w.Steady.State == v1alpha1.WorkloadReady, w.Idle, w.Basis == workload.FromKubelet && !w.Steady.Fails:
 		return false
 	case w.Report != "" && b.isOnlyWaiting(w):
 		report := b.Resources[reportKey(w.Report)]

@@ -227,6 +227,8 @@ func (n *node) subcause() v1alpha1.Subcause {
 	switch {
 	case n.workload != nil && n.Cause == v1alpha1.StuckCause(n.workload.Steady.Cause):
 		return n.workload.Steady.Subcause
+	case n.Cause == v1alpha1.StuckKubeletExits:
+		return n.object.KubeletExit
 	case n.object != nil && n.Cause == v1alpha1.StuckNodeNotReady && n.object.NodeTrouble != v1alpha1.SubNodeNotReady:
 		return n.object.NodeTrouble
 	}

@@ -56,6 +56,8 @@ var withoutLogs = []v1alpha1.BlindSpotReason{v1alpha1.BlindNoAPIServerLog, v1alp
 func (h history) controlPlaneUnseen() Finding {
 	f := Finding{Title: "Failed webhook calls, and etcd", Evidence: "Objects do not show them"}
 	switch {
+	case slices.ContainsFunc(h.Stuck, func(s v1alpha1.Stuck) bool { return s.Cause == v1alpha1.StuckKubeletExits }):
+		return Finding{Title: "The control plane", Evidence: "A dead kubelet starts no pod. On a control plane node, that is why there is no kube-apiserver."}
 	case len(h.Coverage.EtcdLatencySources) > 0:
 		f.Title, f.Evidence = "Each failed webhook call and slow etcd request", "The control plane's logs are hidden, and its metrics only count them"
 	case h.Coverage.CallsCounted:
