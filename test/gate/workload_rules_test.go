@@ -28,6 +28,7 @@ func TestWorkloadRules(t *testing.T) {
 			"scaled to zero":              scaledToZero,
 			"a Job that failed long ago":  oldFailedJob,
 			"an annotation is no rollout": annotationIsNoRollout,
+			"a node that is lost":         lostNode,
 			"a password in an image name": passwordInImage,
 		})
 	})
@@ -59,6 +60,20 @@ func betweenTwoCrashes(t *testing.T, c *rig.Cluster) {
 	restartedAt(time.Now().Add(-time.Hour))
 	onWebhook.opens()
 	onWorkload.opens()
+}
+
+// The operator lists the Nodes only once a pod leads to them.
+func lostNode(t *testing.T, c *rig.Cluster) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "lost"}}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.Now()}}
+	must(t, c.Client.Create(t.Context(), node))
+	_, pod := deploy(t, c, "stranded", "web", nil)
+	other := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: "web-b", Labels: pod.Labels, OwnerReferences: pod.OwnerReferences}}
+	other.Spec = *pod.Spec.DeepCopy()
+	other.Spec.NodeName = node.Name
+	must(t, c.Client.Create(t.Context(), other), pod.Delete(t.Context()))
+	newGate(t, c, "stranded", `{readyWhen: [WorkloadsReady], workloads: {expected: [stranded/web]}}`).
+		holds(v1alpha1.ReasonWorkloadBlocked, naming("node lost is lost", "The root is Node/lost", "delete the Node"))
 }
 
 func scaledToZero(t *testing.T, c *rig.Cluster) {

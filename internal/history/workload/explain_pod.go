@@ -15,8 +15,10 @@ var (
 	jobRuns     = Wait{Cause: v1alpha1.WaitJob, Detail: "the Job runs"}
 	unscheduled = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulerLate, Detail: "waiting for the scheduler"}
 	// Queued is the wait of a pod that a queue such as Kueue has yet to admit.
-	Queued         = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulingGate, Detail: "held by a scheduling gate"}
-	preempting     = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubPodTerminating, Detail: "waits for the place of a pod that it preempts"}
+	Queued     = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulingGate, Detail: "held by a scheduling gate"}
+	preempting = Wait{
+		Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubPodTerminating, Detail: "waits for the place of a pod that it preempts",
+	}
 	restartedSince = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has restarted, and no longer shows its first start"}
 	notStarted     = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
 )
@@ -144,11 +146,11 @@ func (s *podStory) running() {
 
 func (s *podStory) crashes(c *Container) {
 	const loop = 2
-	first, crash := s.firstStart(c), c.crashGiven(s.clues)
 	failsNow := c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && s.evicted == nil
 	if c.Restarts == 0 && !failsNow {
 		return
 	}
+	first, crash := s.firstStart(c), c.crashGiven(s.clues)
 	// One that has never been ready may run for long each time, and is still in a loop.
 	late := s.Workload.Kind != resource.KindJob && s.restartedLate(c, s.clues) && (s.wasReady() || (c.Restarts == 1 && !failsNow))
 	settled := late && c.lastRun() >= s.longRun()

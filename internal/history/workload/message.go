@@ -207,7 +207,8 @@ func rejection(message, namespace string) Wait {
 		return Wait{Cause: v1alpha1.WaitWebhook, Detail: "its pods are rejected because webhook " + webhook + " fails", On: service, Webhook: webhook, Fails: true}
 	}
 	if found := webhookDenial.FindStringSubmatch(message); found != nil {
-		return Wait{Cause: v1alpha1.WaitWebhook, Subcause: v1alpha1.SubWebhookDenies, Detail: "webhook " + name(found[1]) + " denies its pods", Fails: true}
+		detail := "webhook " + name(found[1]) + " denies its pods"
+		return Wait{Cause: v1alpha1.WaitWebhook, Subcause: v1alpha1.SubWebhookDenies, Detail: detail, Fails: true}
 	}
 	if wait, found := missingObjectIn(message, namespace); found {
 		return wait

@@ -157,6 +157,9 @@ func TestPath(t *testing.T) {
 				timed(flux("infra"), 0, notYet, setback(1, 1, 60, v1alpha1.StuckBuildFailed, resource.Key{}), func(r *resource.Resource) { r.Failure = &resource.Failure{} }),
 			},
 			around: Surroundings{Now: at(50)}, want: "0 Release(infra) 50"},
+		"a dependency that is not in the evidence": {
+			objects: []resource.Resource{timed(flux("a"), 0, notYet, dependsOn("b"), func(r *resource.Resource) { r.State = resource.AwaitingInputs })},
+			around:  Surroundings{Now: at(50)}, want: "0 Resource(b) 50"},
 		"releases that depend on each other": {
 			objects: []resource.Resource{timed(flux("a"), 0, notYet, dependsOn("b")), timed(flux("b"), 0, notYet, dependsOn("a"))},
 			around:  Surroundings{Now: at(50)}, want: "0 Release(b) 50"},
