@@ -40,11 +40,31 @@ type APIServer struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	CrashedAt *metav1.MicroTime `json:"crashedAt,omitempty"`
 
-	// crashReason is EtcdUnreachable, PostStartHookFailed, PortInUse,
-	// LeaderElectionLost, FatalError (any other), Panic, or what systemd said:
-	// OOMKilled, Killed, Exited.
+	// crashReason is InvalidFlag, InvalidCertificate, FileUnreadable,
+	// EncryptionConfig, AuditConfig, AdmissionConfig, AuthConfig, PortInUse,
+	// AddressUnusable, EtcdUnreachable, PostStartHookFailed, DiskFull,
+	// TooManyOpenFiles, LeaderElectionLost, FatalError (any other), Panic, or what
+	// systemd said: OOMKilled, Killed, Exited.
 	// +optional
 	CrashReason CrashReason `json:"crashReason,omitempty"`
+
+	// crashCause is what its log shows behind the reason. For PostStartHookFailed
+	// it is APINotServed, Undecryptable, Webhook, Certificate or Etcd. For
+	// EtcdUnreachable it is Certificate, DNS or ConnectionRefused.
+	// +optional
+	CrashCause CrashCause `json:"crashCause,omitempty"`
+
+	// crashSubject names the flag, feature gate, admission plugin, file, kind,
+	// webhook or etcd member that the reason or the cause is about.
+	// +optional
+	// +kubebuilder:validation:MaxLength=320
+	CrashSubject string `json:"crashSubject,omitempty"`
+
+	// failedHook is the post-start hook that failed, if it is one of Kubernetes'
+	// own.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	FailedHook string `json:"failedHook,omitempty"`
 }
 
 // CrashReason says how an apiserver process ended.
@@ -53,6 +73,16 @@ type CrashReason string
 
 // The values of CrashReason.
 const (
+	CrashInvalidFlag         CrashReason = "InvalidFlag"
+	CrashInvalidCertificate  CrashReason = "InvalidCertificate"
+	CrashFileUnreadable      CrashReason = "FileUnreadable"
+	CrashEncryptionConfig    CrashReason = "EncryptionConfig"
+	CrashAuditConfig         CrashReason = "AuditConfig"
+	CrashAdmissionConfig     CrashReason = "AdmissionConfig"
+	CrashAuthConfig          CrashReason = "AuthConfig"
+	CrashAddressUnusable     CrashReason = "AddressUnusable"
+	CrashDiskFull            CrashReason = "DiskFull"
+	CrashTooManyOpenFiles    CrashReason = "TooManyOpenFiles"
 	CrashEtcdUnreachable     CrashReason = "EtcdUnreachable"
 	CrashPostStartHookFailed CrashReason = "PostStartHookFailed"
 	CrashPortInUse           CrashReason = "PortInUse"
@@ -62,4 +92,19 @@ const (
 	CrashOOMKilled           CrashReason = "OOMKilled"
 	CrashKilled              CrashReason = "Killed"
 	CrashExited              CrashReason = "Exited"
+)
+
+// CrashCause says why a post-start hook failed, or why etcd was not reached.
+// +kubebuilder:validation:MaxLength=64
+type CrashCause string
+
+// The values of CrashCause.
+const (
+	CrashByAPINotServed      CrashCause = "APINotServed"
+	CrashByUndecryptable     CrashCause = "Undecryptable"
+	CrashByWebhook           CrashCause = "Webhook"
+	CrashByCertificate       CrashCause = "Certificate"
+	CrashByDNS               CrashCause = "DNS"
+	CrashByConnectionRefused CrashCause = "ConnectionRefused"
+	CrashByEtcd              CrashCause = "Etcd"
 )

@@ -193,7 +193,7 @@ var fieldCases = map[string]fieldCase{
 		log: every(20, 0, 20, func(s int) string {
 			return logLine(s, "I options", "external host was not specified, using 10.0.0.2") + logLine(s, "E run", `"command failed" err="unknown flag"`)
 		}),
-		ready: "False APIServerCrashed", servers: "FatalError, FatalError",
+		ready: "False APIServerCrashed", servers: "InvalidFlag, InvalidFlag",
 	},
 	"a crash that is over": {
 		log:   booted("v1.30.1") + logLine(30, "E run", `"command failed" err="bind: address already in use"`) + started(60, "v1.30.1") + routine(400),

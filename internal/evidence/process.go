@@ -31,7 +31,32 @@ type MaybeStopping struct{ At }
 // Crashed is the end of a process that was not asked to stop, unless its log goes on.
 type Crashed struct {
 	At
-	Reason v1alpha1.CrashReason
+	Crash
+}
+
+// Crash is what is recognised of why a process ended. Its fields are those of v1alpha1.APIServer, and its tags are the
+// checkpoint's format.
+type Crash struct {
+	Reason  v1alpha1.CrashReason `json:"crash,omitempty"`
+	Cause   v1alpha1.CrashCause  `json:"crashCause,omitempty"`
+	Subject string               `json:"crashSubject,omitempty"`
+	Hook    string               `json:"failedHook,omitempty"`
+}
+
+// OnlyAtStart reports whether it is a fault in the flags or in the files that they name, which a process finds before it serves.
+func (c Crash) OnlyAtStart() bool {
+	switch c.Reason {
+	case v1alpha1.CrashInvalidFlag, v1alpha1.CrashInvalidCertificate, v1alpha1.CrashFileUnreadable, v1alpha1.CrashAddressUnusable,
+		v1alpha1.CrashEncryptionConfig, v1alpha1.CrashAuditConfig, v1alpha1.CrashAdmissionConfig, v1alpha1.CrashAuthConfig:
+		return true
+	}
+	return false
+}
+
+// SaysMoreThan reports whether it explains a crash of which an earlier line gave the reason. systemd says that a process
+// was killed, and then why.
+func (c Crash) SaysMoreThan(earlier v1alpha1.CrashReason) bool {
+	return c.Reason == v1alpha1.CrashOOMKilled || (earlier == v1alpha1.CrashFatalError && c.OnlyAtStart())
 }
 
 // FirstLine is the first line that is left of a container's log. Only a saved log has it.

@@ -1,7 +1,6 @@
 package phrase
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -9,24 +8,6 @@ import (
 
 // Trouble says what happened, and in whole sentences what to do about it.
 type Trouble struct{ Title, Remedy string }
-
-const readLastLines = "Read the last lines of its log for the cause."
-
-var crashes = map[v1alpha1.CrashReason]Trouble{
-	v1alpha1.CrashEtcdUnreachable:     {"gave up waiting for etcd", "Check that etcd is running, and --etcd-servers and its certificates."},
-	v1alpha1.CrashPostStartHookFailed: {"died in a start-up step", "A post-start hook failed, most often because etcd was slow. The last line of its log names the hook."},
-	v1alpha1.CrashPortInUse:           {"found its port in use", "Stop the process that holds the port, which is often the previous apiserver."},
-	v1alpha1.CrashLeaderElectionLost:  {"died with a lost leader election", "A controller in the same process could not renew its Lease. Check etcd's latency at that time."},
-	v1alpha1.CrashPanic:               {"panicked", "Read the stack at the end of its log."},
-	v1alpha1.CrashOOMKilled:           {"was killed for lack of memory", "Give it or its node more memory."},
-	v1alpha1.CrashKilled:              {"was killed by a signal", "Look in the node's journal for who sent it."},
-	v1alpha1.CrashExited:              {"exited without being asked to", readLastLines},
-}
-
-// CrashOf words a crash. Its title follows the apiserver's name.
-func CrashOf(reason v1alpha1.CrashReason) Trouble {
-	return cmp.Or(crashes[reason], Trouble{"died of a fatal error", readLastLines})
-}
 
 // outages has first the causes that explain the others.
 var outages = []struct {

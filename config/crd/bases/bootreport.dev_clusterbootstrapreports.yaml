@@ -401,18 +401,39 @@ spec:
                 items:
                   description: APIServer is one start of a kube-apiserver process.
                   properties:
+                    crashCause:
+                      description: |-
+                        crashCause is what its log shows behind the reason. For PostStartHookFailed
+                        it is APINotServed, Undecryptable, Webhook, Certificate or Etcd. For
+                        EtcdUnreachable it is Certificate, DNS or ConnectionRefused.
+                      maxLength: 64
+                      type: string
                     crashReason:
                       description: |-
-                        crashReason is EtcdUnreachable, PostStartHookFailed, PortInUse,
-                        LeaderElectionLost, FatalError (any other), Panic, or what systemd said:
-                        OOMKilled, Killed, Exited.
+                        crashReason is InvalidFlag, InvalidCertificate, FileUnreadable,
+                        EncryptionConfig, AuditConfig, AdmissionConfig, AuthConfig, PortInUse,
+                        AddressUnusable, EtcdUnreachable, PostStartHookFailed, DiskFull,
+                        TooManyOpenFiles, LeaderElectionLost, FatalError (any other), Panic, or what
+                        systemd said: OOMKilled, Killed, Exited.
                       maxLength: 64
+                      type: string
+                    crashSubject:
+                      description: |-
+                        crashSubject names the flag, feature gate, admission plugin, file, kind,
+                        webhook or etcd member that the reason or the cause is about.
+                      maxLength: 320
                       type: string
                     crashedAt:
                       description: crashedAt is when it ended without being asked
                         to, if the evidence says so.
                       format: date-time
                       pattern: ^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$
+                      type: string
+                    failedHook:
+                      description: |-
+                        failedHook is the post-start hook that failed, if it is one of Kubernetes'
+                        own.
+                      maxLength: 64
                       type: string
                     name:
                       description: name is the name of its pod, or the best name that

@@ -24,9 +24,9 @@ const (
 func (s *savedFacts) judgeEndings(h *History) {
 	for i := range h.Processes {
 		p := &h.Processes[i]
-		ownWords := p.Crash == v1alpha1.CrashPanic || p.Crash == v1alpha1.CrashFatalError
+		ownWords := p.Crash.Reason == v1alpha1.CrashPanic || p.Crash.Reason == v1alpha1.CrashFatalError || p.Crash.OnlyAtStart()
 		if ownWords && p.lastLine.Sub(p.Crashed) > lastGasp && h.LastProcess(p.Name) == p {
-			p.Crashed, p.Crash = time.Time{}, ""
+			p.Crashed, p.Crash = time.Time{}, evidence.Crash{}
 		}
 		if !p.Ended().IsZero() {
 			continue

@@ -66,7 +66,7 @@ func (l *Ledger) FoldLive(w Witness, fact evidence.Fact) {
 	case evidence.Launched:
 		l.addMilestone(Milestone{At: at, Server: w.Name, Stage: launched})
 	case evidence.Crashed:
-		l.addMilestone(Milestone{At: at, Server: w.Name, Stage: crashed, Crash: f.Reason})
+		l.addMilestone(Milestone{At: at, Server: w.Name, Stage: crashed, Crash: f.Crash})
 	case evidence.Started:
 		l.addMilestone(Milestone{At: at, Server: w.Name, Stage: started, Version: f.Version})
 	case evidence.Serving:

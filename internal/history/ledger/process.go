@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
@@ -25,11 +24,11 @@ func (l Log) End() time.Time { return evidence.Latest(l.To, l.SilentUntil) }
 
 // Milestone is one step in the life of an apiserver process.
 type Milestone struct {
-	At      time.Time            `json:"at"`
-	Server  string               `json:"server"`
-	Stage   string               `json:"stage"`
-	Version string               `json:"version,omitempty"`
-	Crash   v1alpha1.CrashReason `json:"crash,omitempty"`
+	At      time.Time `json:"at"`
+	Server  string    `json:"server"`
+	Stage   string    `json:"stage"`
+	Version string    `json:"version,omitempty"`
+	evidence.Crash
 }
 
 const (
@@ -52,7 +51,7 @@ type Process struct {
 	Name, Version             string
 	Started, Serving, Stopped time.Time
 	Crashed                   time.Time
-	Crash                     v1alpha1.CrashReason
+	Crash                     evidence.Crash
 	// Since is the earliest time at which it is known to have run.
 	Since     time.Time
 	Tracing   bool
@@ -177,15 +176,18 @@ func (p *Process) isOverBy(m Milestone) bool {
 	// All that is known of it may be the first lines of the process that is starting.
 	beginning := p.Started.IsZero() && p.Serving.IsZero() && p.Ended().IsZero()
 	justBegun := beginning && p.launched.IsZero() && m.At.Sub(p.Since) < evidence.StartupLead
+	// A process that is told to stop while it starts finishes its start first.
+	finishesStart := !p.Stopped.IsZero() && m.At.Sub(p.Stopped) <= longestStop && p.Crashed.IsZero() && p.Serving.IsZero() &&
+		!cmp.Or(p.Started, p.launched).IsZero()
 	switch m.Stage {
 	case firstLine:
 		return p.Since.Before(m.At)
 	case launched:
 		return !justBegun && !p.launched.Equal(m.At)
 	case started:
-		return !justBegun && (!beginning || p.launched.IsZero())
+		return !justBegun && (!beginning || p.launched.IsZero()) && (!finishesStart || !p.Started.IsZero())
 	case serving:
-		return !p.Ended().IsZero()
+		return !p.Ended().IsZero() && !finishesStart
 	}
 	return false
 }
@@ -198,8 +200,7 @@ func (p *Process) reach(m Milestone) {
 	case launched:
 		p.launched = m.At
 	case crashed:
-		// systemd says that a process was killed, and then why.
-		if p.Crashed.IsZero() || m.At.Sub(p.Crashed) > lastGasp || m.Crash == v1alpha1.CrashOOMKilled {
+		if p.Crashed.IsZero() || m.At.Sub(p.Crashed) > lastGasp || m.SaysMoreThan(p.Crash.Reason) {
 			p.Crashed, p.Crash = m.At, m.Crash
 		}
 	case lastLine:

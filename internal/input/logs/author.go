@@ -13,6 +13,8 @@ type author struct {
 	anyAPIServer, foreign bool
 	// allInOne is true if the process runs other components too, which write such lines.
 	allInOne bool
+	// named is true if its file is named after an apiserver. That decides where a failed start has logged only its last words.
+	named bool
 }
 
 func (a *author) saw(e *logfmt.Entry) {
@@ -24,6 +26,7 @@ func (a *author) saw(e *logfmt.Entry) {
 	case signal.NotKubeAPIServer:
 		a.foreign = true
 	case signal.AnyProgram:
+		a.anyAPIServer = a.anyAPIServer || (a.named && e.MessageBegins(signal.CommandFailed))
 		a.allInOne = a.allInOne || e.Format == logfmt.Logrus
 	}
 }

@@ -23,6 +23,7 @@ type heldLine struct {
 	text []byte
 	// number is 0 for a line that continues a record.
 	number int
+	pid    int
 	// mark stands in for a line.
 	mark *mark
 	// zone is what a wrapper had told by then, if zoned. Summer time may change it before the line is read.
@@ -42,6 +43,7 @@ type mark struct {
 	// ending, if there is one, came after this much more time.
 	ending *signal.Ending
 	after  time.Duration
+	pid    int
 }
 
 func (l *log) hold(e *logfmt.Entry, text []byte, number int) {
@@ -57,7 +59,7 @@ func (l *log) hold(e *logfmt.Entry, text []byte, number int) {
 	h.first, h.last = cmp.Or(h.first, e.Stamp), e.Stamp
 	h.matters = signal.Matters(e, l.origin.Etcd)
 	if h.matters {
-		l.keep(heldLine{text: text, number: number})
+		l.keep(heldLine{text: text, number: number, pid: e.PID})
 	}
 }
 
@@ -109,9 +111,10 @@ func (l *log) release() {
 		case line.mark != nil:
 			l.reach(clock.UnixMicro(line.mark.stamp))
 			if line.mark.ending != nil {
-				l.endsAfter(*line.mark.ending, line.mark.after)
+				l.endsAfter(*line.mark.ending, line.mark.after, line.mark.pid)
 			}
 		case line.number > 0 && e.Parse(line.text):
+			e.PID = line.pid
 			l.parse(&e, line.number)
 		default:
 			l.parser.Continue(line.text)

@@ -3,6 +3,7 @@ package logs
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -65,8 +66,10 @@ func (s *section) newLog(from *stream, origin evidence.Origin) *log {
 	origin.Name = cmp.Or(from.name, origin.Name)
 	l := &log{
 		reader: s.reader, path: s.path, stream: from, capture: s.capture, origin: origin, pod: from.pod,
-		author: author{proven: origin.Etcd || from.role == roleAPIServer, allInOne: allInOne(from.name)},
-		first:  math.MaxInt64, last: math.MinInt64, previous: math.MinInt64,
+		author: author{
+			proven: origin.Etcd || from.role == roleAPIServer, allInOne: allInOne(from.name), named: strings.Contains(from.name, "apiserver"),
+		},
+		first: math.MaxInt64, last: math.MinInt64, previous: math.MinInt64,
 	}
 	if !origin.Etcd && from.localTime.Zoned {
 		l.fromLocalTime(from.localTime)
@@ -80,6 +83,8 @@ func (l *log) record(e *logfmt.Entry, text []byte, wrapper *logfmt.Line, number 
 		l.dating.fromWrapper(e, wrapper)
 	}
 	l.wrapperClock = timeOfDay(wrapper)
+	// Only syslog gives an ID to the lines of all loggers, and to those with no header.
+	e.PID = cmp.Or(wrapper.PID, e.PID)
 	if l.parser != nil {
 		if l.dating.guessed {
 			l.checkGuess(e, number)
@@ -123,18 +128,24 @@ func (l *log) ends(ending signal.Ending, wrapper *logfmt.Line) {
 	}
 	switch {
 	case l.parser != nil:
-		l.endsAfter(ending, after)
+		l.endsAfter(ending, after, wrapper.PID)
 	case l.held.last.Month != 0:
-		l.keep(heldLine{mark: &mark{l.held.last, &ending, after}})
+		l.keep(heldLine{mark: &mark{l.held.last, &ending, after, wrapper.PID}})
 		l.stopWaiting()
 	}
 }
 
+// beginWithEnding is for a log that has no record, as when every start refuses a flag. The wrapper's time stands in for one.
+func (l *log) beginWithEnding(wrapper *logfmt.Line) {
+	l.dating.known, l.dating.near = true, wrapper.Stamp.In(wrapper.Stamp.Year)
+	l.held.first, l.held.last, l.wrapperClock = wrapper.Stamp, wrapper.Stamp, timeOfDay(wrapper)
+}
+
 // endsAfter takes an ending that came some time after the last record.
-func (l *log) endsAfter(ending signal.Ending, after time.Duration) {
+func (l *log) endsAfter(ending signal.Ending, after time.Duration, pid int) {
 	at := l.reached + after.Microseconds()
 	l.last = max(l.last, at)
-	l.parser.Ends(ending, at)
+	l.parser.Ends(ending, at, pid)
 }
 
 // begin starts to read a log whose first line is at the given time.

@@ -157,6 +157,10 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		return
 	}
 	if ending, dies := signal.DeathIn(text); dies {
+		if from.role == roleAPIServer && from.apiServer == nil && wrapper.Stamp.Month != 0 && wrapper.Stamp.Year != 0 {
+			from.apiServer = s.newLog(from, evidence.Origin{Name: apiServerContainer})
+			from.apiServer.beginWithEnding(wrapper)
+		}
 		from.ends(ending, wrapper)
 	}
 	s.kubeletText(from, text)
@@ -174,9 +178,11 @@ func (s *section) systemdMessage(host string, wrapper *logfmt.Line, text []byte)
 	if !ends {
 		return
 	}
+	// The ID is systemd's own.
+	when := logfmt.Line{Stamp: wrapper.Stamp, SyslogClock: wrapper.SyslogClock}
 	for _, stream := range s.streams {
 		if stream.host == host && unit.Runs(stream.program) {
-			stream.ends(ending, wrapper)
+			stream.ends(ending, &when)
 			stream.kubeletEnds(ending)
 		}
 	}
@@ -187,7 +193,7 @@ func (s *stream) ends(ending signal.Ending, wrapper *logfmt.Line) {
 	if s.apiServer != nil {
 		s.apiServer.ends(ending, wrapper)
 	}
-	if s.etcd != nil && (ending.Crash == "" || s.apiServer == nil) {
+	if s.etcd != nil && (ending.Reason == "" || s.apiServer == nil) {
 		s.etcd.ends(ending, wrapper)
 	}
 }

@@ -28,7 +28,7 @@ type spool struct {
 	starts []int
 }
 
-// spooledLine has only the times of its wrapper.
+// spooledLine has only the times and the PID of its wrapper.
 type spooledLine struct {
 	stream, number int
 	leads          bool
@@ -42,6 +42,7 @@ func (s *spool) add(line spooledLine) bool {
 	for _, n := range [...]int64{
 		int64(len(line.text)), int64(line.stream), int64(line.number), bit(line.leads), bit(line.wrapper.Prompt), bit(stamp.Zoned),
 		int64(stamp.Year), int64(stamp.Month), int64(stamp.Day), int64(stamp.Clock), int64(stamp.Zone), int64(line.wrapper.SyslogClock),
+		int64(line.wrapper.PID),
 	} {
 		s.block = binary.AppendVarint(s.block, n)
 	}
@@ -67,6 +68,7 @@ func (s *spool) decode(at int, line *spooledLine) int {
 	line.stream, line.number, line.leads, line.wrapper.Prompt, stamp.Zoned = int(next()), int(next()), next() == 1, next() == 1, next() == 1
 	stamp.Date = logfmt.Date{Year: int(next()), Month: int(next()), Day: int(next())}
 	stamp.Clock, stamp.Zone, line.wrapper.SyslogClock = time.Duration(next()), time.Duration(next()), time.Duration(next())
+	line.wrapper.PID = int(next())
 	line.text = s.block[at : at+length]
 	return at + length
 }

@@ -84,8 +84,8 @@ func savedLogsAvailable(h *ledger.History, now time.Time) verdict {
 	}
 	switch {
 	case crashed.Crashed.After(alive):
-		crash := phrase.CrashOf(crashed.Crash)
-		return conditionFalse(v1alpha1.ReasonAPIServerCrashed, "kube-apiserver %s at %s, and its log ends there. %s",
+		crash := phrase.CrashOf(APIServerOf(&crashed))
+		return conditionFalse(v1alpha1.ReasonAPIServerCrashed, "kube-apiserver %s. Its log ends there, at %s. %s",
 			crash.Title, clock(crashed.Crashed), crash.Remedy)
 	case alive.IsZero():
 		return conditionUnknown(v1alpha1.ReasonNotInEvidence,

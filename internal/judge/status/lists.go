@@ -58,11 +58,7 @@ func every[T any](T) bool { return true }
 func (l lister) listAPIServers() []v1alpha1.APIServer {
 	var list []v1alpha1.APIServer
 	for _, p := range l.History.Processes {
-		list = append(list, v1alpha1.APIServer{
-			Name: p.Name, Version: p.Version,
-			StartedAt: apitime.Optional(p.Started), ServingAt: apitime.Optional(p.Serving), StoppedAt: apitime.Optional(p.Stopped),
-			CrashedAt: apitime.Optional(p.Crashed), CrashReason: p.Crash,
-		})
+		list = append(list, conditions.APIServerOf(&p))
 	}
 	return list
 }

@@ -30,6 +30,8 @@ type Entry struct {
 	Stamp  Stamp
 	// File is the base name of the source file that logged the record. In Capnslog it is the package.
 	File []byte
+	// PID is the process ID in a Klog header, or 0.
+	PID int
 
 	// severity is the letter in a Klog or Capnslog header.
 	severity byte
@@ -46,7 +48,7 @@ func (e *Entry) Parse(line []byte) bool {
 	if len(line) == 0 {
 		return false
 	}
-	e.decoded = e.decoded[:0]
+	e.decoded, e.PID = e.decoded[:0], 0
 	switch line[0] {
 	case 'I', 'W', 'E', 'F':
 		var header klogHeader
@@ -94,6 +96,9 @@ func (e *Entry) MessageBegins(words string) bool {
 	}
 	return bytes.Contains(e.body, []byte(words)) && hasPrefix(e.Message(), words)
 }
+
+// Mentions reports whether plain words stand anywhere in the record's first line.
+func (e *Entry) Mentions(words string) bool { return bytes.Contains(e.body, []byte(words)) }
 
 // Fatal reports whether the program exits after this record. KlogJSON has no severity, and so never says.
 func (e *Entry) Fatal() bool {

@@ -17,6 +17,7 @@ const (
 // klogHeader is "I0102 03:04:05.678901       1 file.go:123] ". It is small, since a Batch holds one for each line.
 type klogHeader struct {
 	clock      time.Duration
+	pid        uint32
 	month, day uint8
 	// file, colon and body are positions in the line. body is 0 if the line has no header.
 	file, colon, body uint8
@@ -36,7 +37,9 @@ func (h *klogHeader) parse(line []byte) bool {
 		i++
 	}
 	pid := i
+	h.pid = 0
 	for i < len(line) && isDigit(line[i]) {
+		h.pid = h.pid*10 + uint32(line[i]-'0')
 		i++
 	}
 	if i == pid || i == len(line) || line[i] != ' ' {
@@ -71,6 +74,7 @@ func isSeverity(c byte) bool { return c == 'I' || c == 'W' || c == 'E' || c == '
 func (e *Entry) setKlog(line []byte, h *klogHeader) {
 	e.Format, e.File, e.body, e.decoded = Klog, line[h.file:h.colon], line[min(int(h.body), len(line)):], e.decoded[:0]
 	e.Stamp, e.severity = Stamp{Date: Date{Month: int(h.month), Day: int(h.day)}, Clock: h.clock}, line[0]
+	e.PID = int(h.pid)
 }
 
 // klogValue finds a key in `"message" key="value" key=value`. It steps over each quoted string, so that text inside one

@@ -17,6 +17,8 @@ type Line struct {
 	Stamp Stamp
 	// SyslogClock is the time of day in a syslog prefix, whose date may be in any language.
 	SyslogClock time.Duration
+	// PID is the process ID in a syslog prefix, or 0.
+	PID int
 	// Prompt is true if the stamp was taken as the line was written. A CI job's is when it printed an old log.
 	Prompt bool
 	// Partial is true for a fragment, which the next line continues.
@@ -236,7 +238,9 @@ func isSyslogTag(before [][]byte, word []byte) bool {
 
 // syslog takes "host program[pid]: ".
 func (u *Unwrapper) syslog(host, tag, text []byte) {
-	program, _, _ := bytes.Cut(tag[:len(tag)-1], []byte("["))
+	program, id, _ := bytes.Cut(tag[:len(tag)-1], []byte("["))
+	pid, _, _ := CutNumber(id)
+	u.line.PID = int(pid)
 	u.line.Source.Host, u.line.Source.Program = host, program
 	u.line.Text, u.line.Prompt = text, u.line.Stamp.Zoned
 	if beginsPayload(text) || u.logrus(text) {

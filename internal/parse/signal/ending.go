@@ -2,6 +2,7 @@ package signal
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,7 +20,8 @@ const (
 )
 
 func (p *Parser) stopping() {
-	if p.state.Process.Phase != phaseStopping {
+	if process := &p.state.Process; process.Phase != phaseStopping {
+		process.StoppedInStart = process.Phase == phaseStarting
 		p.enter(phaseStopping)
 		p.emit(evidence.Stopping{At: p.at()})
 	}
@@ -36,8 +38,11 @@ func (p *Parser) stopSign(e *logfmt.Entry) {
 	}
 }
 
+// CommandFailed is the message with which every component of Kubernetes reports the error that ends it.
+const CommandFailed = "command failed"
+
 // lastWords are the beginnings of the messages with which the apiserver exits. JSON has no severity to tell them by.
-var lastWords = []string{"command failed", "PostStartHook ", "Error creating leases"}
+var lastWords = []string{CommandFailed, "PostStartHook ", "Error creating leases"}
 
 func (p *Parser) fatalMessage(e *logfmt.Entry) {
 	message := e.Message()
@@ -46,66 +51,47 @@ func (p *Parser) fatalMessage(e *logfmt.Entry) {
 	}
 }
 
-// crashReasons are tried in order.
-var crashReasons = []struct {
-	reason  v1alpha1.CrashReason
-	phrases []string
-}{
-	{v1alpha1.CrashPostStartHookFailed, []string{"PostStartHook "}},
-	{v1alpha1.CrashPortInUse, []string{"address already in use"}},
-	{v1alpha1.CrashLeaderElectionLost, []string{"leaderelection lost", "leader election lost"}},
-}
-
-// fatal reads the last words of a process. They may quote its flags, so only their kind is kept.
+// fatal reads the last words of a process.
 func (p *Parser) fatal(e *logfmt.Entry) {
-	words := slices.Concat(e.Message(), e.Value("err"))
-	// The apiserver gives up on etcd after 20 s of trying. 1.37 puts more words between these two.
-	if contains(words, "error creating storage factory: ") && contains(words, "context deadline exceeded") {
-		p.admitEarlyFailures()
-		p.emit(evidence.EtcdFailed{At: p.at(), Cause: v1alpha1.EtcdUnreachable})
-		p.crashed(v1alpha1.CrashEtcdUnreachable)
-		return
+	words, returned := e.Message(), hasPrefix(e.Message(), CommandFailed)
+	if err := e.Value("err"); returned && len(err) > 0 {
+		words = err
+	} else if len(err) > 0 {
+		words = slices.Concat(words, []byte(": "), err)
 	}
-	for _, known := range crashReasons {
-		if slices.ContainsFunc(known.phrases, func(phrase string) bool { return contains(words, phrase) }) {
-			p.crashed(known.reason)
-			return
-		}
-	}
-	// A shutdown that only ran its course fails with "context canceled", if at all.
-	if p.state.Process.Phase == phaseStopping && hasPrefix(words, "command failed") && !contains(words, "cancel") {
-		p.enter(phaseServing)
-	}
-	p.crashed(v1alpha1.CrashFatalError)
-}
-
-// crashed emits a crash, unless the process was stopping anyway or this one has been emitted.
-func (p *Parser) crashed(reason v1alpha1.CrashReason) {
-	process := &p.state.Process
-	lasted := p.now.since(process.Since).Abs()
-	toldAgain := reason == v1alpha1.CrashExited || reason == v1alpha1.CrashKilled || lasted < oneCrash
-	switch {
-	case process.Phase == phaseStopping && lasted < stopPatience:
-	case process.Phase == phaseCrashed && toldAgain && reason != v1alpha1.CrashOOMKilled:
-	case p.origin.Etcd:
-		p.enter(phaseCrashed)
-		p.emit(evidence.EtcdFailed{At: p.at(), Cause: v1alpha1.EtcdCrashed})
-	default:
-		p.enter(phaseCrashed)
-		p.state.Verbose = false
-		p.emit(evidence.Crashed{At: p.at(), Reason: reason})
+	p.ends(endingIn(words, returned))
+	if e.Continues() {
+		p.await(lastWordsRecord)
 	}
 }
 
-// Ending is the end of a process, as told by a line that is no record of its log. Crash is empty for a planned stop.
-type Ending struct{ Crash v1alpha1.CrashReason }
+// Ending is the end of a process. Its Reason is empty for a planned stop.
+type Ending struct {
+	evidence.Crash
+	// returned is true if the program's command returned an error, which it does once in each process.
+	returned bool
+	// canceled and timedOut are true if that error says no more than so.
+	canceled, timedOut bool
+	// onlyInStart is true of words that any program in a CI job's output may write.
+	onlyInStart bool
+	// reaped is true of systemd's line about the exit, which also comes once for each process.
+	reaped bool
+}
 
-// Ends takes an Ending that came at a Unix time in microseconds.
-func (p *Parser) Ends(ending Ending, unixMicro int64) {
-	p.now = instant(unixMicro)
+func endingIn(words []byte, returned bool) Ending {
+	return Ending{
+		Crash: crashIn(words), returned: returned, canceled: contains(words, "cancel"),
+		timedOut: string(words) == deadlineExceeded || hasSuffix(words, "exited: "+deadlineExceeded) || hasSuffix(words, "exited "+deadlineExceeded),
+	}
+}
+
+// Ends takes an Ending that a line without a header gave, at a Unix time in microseconds. pid is 0 if it is not known.
+func (p *Parser) Ends(ending Ending, unixMicro int64, pid int) {
+	p.now, p.pid = instant(unixMicro), pid
 	switch {
-	case ending.Crash != "":
-		p.crashed(ending.Crash)
+	case ending.onlyInStart && (p.origin.Etcd || p.state.Process.Phase == phaseServing && !p.otherPID()):
+	case ending.Reason != "":
+		p.ends(ending)
 	case p.origin.Etcd:
 		p.enter(phaseStopping)
 	default:
@@ -113,47 +99,103 @@ func (p *Parser) Ends(ending Ending, unixMicro int64) {
 	}
 }
 
-// bareDeaths begin the lines that Go and cobra write as a process dies. Not every "Error: " will do, since the output
-// of a CI job has other programs' too.
-var bareDeaths = []wordedEnding{
-	{"panic: ", v1alpha1.CrashPanic},
-	{"fatal error: ", v1alpha1.CrashPanic},
-	{"Error: failed to create listener", v1alpha1.CrashPortInUse},
-	{"Error: context deadline exceeded", v1alpha1.CrashFatalError},
-	{"Error: unknown flag", v1alpha1.CrashFatalError},
+// ends takes an end that nobody asked for.
+func (p *Parser) ends(ending Ending) {
+	process := &p.state.Process
+	if !p.origin.Etcd && p.isOfNextStart(ending) {
+		p.launch()
+	}
+	process.Reaped, process.PID = process.Reaped || ending.reaped, cmp.Or(process.PID, p.pid)
+	crash, obstacle := ending.Crash, process.Obstacle
+	switch {
+	// Up to 1.27, an apiserver that gives up on etcd says only that a deadline passed.
+	case crash.Reason == v1alpha1.CrashEtcdUnreachable,
+		ending.timedOut && (process.Phase == phaseStarting || process.Phase == "" && obstacle.Cause != ""):
+		p.admitEarlyFailures()
+		p.emit(evidence.EtcdFailed{At: p.at(), Cause: v1alpha1.EtcdUnreachable})
+		crash = evidence.Crash{Reason: v1alpha1.CrashEtcdUnreachable}
+		if obstacle.Cause != v1alpha1.CrashByEtcd {
+			crash = obstacle.explains(crash.Reason)
+		}
+	case crash.Reason == v1alpha1.CrashPostStartHookFailed && crash.Cause == "":
+		crash.Cause, crash.Subject = obstacle.Cause, obstacle.Subject
+	case crash.OnlyAtStart() && process.Phase == phaseServing:
+		// It is another component's fault, in a process that runs them all.
+		crash = evidence.Crash{Reason: v1alpha1.CrashFatalError}
+	// A shutdown that only ran its course fails with "context canceled", if at all.
+	case process.Phase == phaseStopping && ending.returned && !ending.canceled:
+		p.enter(phaseServing)
+	}
+	p.crashed(crash)
+}
+
+// isOfNextStart reports whether an ending is all that a new process has logged. One whose flags are wrong may log no more.
+func (p *Parser) isOfNextStart(ending Ending) bool {
+	process := &p.state.Process
+	if ending.reaped {
+		return process.Reaped
+	}
+	switch process.Phase {
+	case phaseStarting:
+		return p.otherPID()
+	case phaseServing:
+		return p.otherPID() && ending.OnlyAtStart()
+	case phaseStopping:
+		return p.otherPID() || (ending.OnlyAtStart() && !process.StoppedInStart)
+	case phaseCrashed:
+		// In a container every process has the same ID.
+		return p.otherPID() || ((ending.returned || ending.OnlyAtStart()) && p.now.since(process.Since) >= oneCrash)
+	}
+	return ending.OnlyAtStart() || (ending.returned && !ending.canceled && !ending.timedOut && ending.Reason != v1alpha1.CrashEtcdUnreachable)
+}
+
+// crashed emits a crash, unless the process was stopping anyway or this one has been emitted and no more is learned.
+func (p *Parser) crashed(crash evidence.Crash) {
+	process := &p.state.Process
+	lasted := p.now.since(process.Since).Abs()
+	toldAgain := crash.Reason == v1alpha1.CrashExited || crash.Reason == v1alpha1.CrashKilled || lasted < oneCrash
+	switch {
+	case process.Phase == phaseStopping && lasted < stopPatience:
+	case process.Phase == phaseCrashed && toldAgain && !crash.SaysMoreThan(process.Crash):
+	case p.origin.Etcd:
+		p.enter(phaseCrashed)
+		p.emit(evidence.EtcdFailed{At: p.at(), Cause: v1alpha1.EtcdCrashed})
+	default:
+		p.enter(phaseCrashed)
+		process.Crash, p.state.Verbose = crash.Reason, false
+		p.emit(evidence.Crashed{At: p.at(), Crash: crash})
+	}
+}
+
+// DeathIn reads a line without a header that Go or cobra writes as a process dies.
+func DeathIn(text []byte) (Ending, bool) {
+	if hasPrefix(text, "panic: ") || hasPrefix(text, "fatal error: ") {
+		return Ending{Crash: evidence.Crash{Reason: v1alpha1.CrashPanic}}, true
+	}
+	words, isError := cutPrefix(text, "Error: ")
+	if !isError {
+		return Ending{}, false
+	}
+	ending := endingIn(trimSpace(words), false)
+	sure := ending.timedOut || hasPrefix(words, "unknown flag") || hasPrefix(words, "failed to create listener")
+	ending.onlyInStart = !sure
+	return ending, sure || ending.Reason != v1alpha1.CrashFatalError
 }
 
 // systemdEndings are what systemd says after the name of a unit.
-var systemdEndings = []wordedEnding{
+var systemdEndings = []struct {
+	prefix string
+	reason v1alpha1.CrashReason
+}{
 	{"Failed with result 'oom-kill'", v1alpha1.CrashOOMKilled},
-	{"Main process exited, code=killed", v1alpha1.CrashKilled},
-	{"Main process exited, code=exited, status=0/", ""},
-	{"Main process exited", v1alpha1.CrashExited},
+	{mainExited + ", code=killed", v1alpha1.CrashKilled},
+	{mainExited + ", code=exited, status=0/", ""},
+	{mainExited, v1alpha1.CrashExited},
 	{"Deactivated successfully", ""},
 	{"Succeeded", ""},
 }
 
-type wordedEnding struct {
-	prefix string
-	crash  v1alpha1.CrashReason
-}
-
-func endingOf(text []byte, known []wordedEnding) (Ending, bool) {
-	for _, worded := range known {
-		if hasPrefix(text, worded.prefix) {
-			return Ending{worded.crash}, true
-		}
-	}
-	return Ending{}, false
-}
-
-// DeathIn reads a line without a header that a process writes as it dies.
-func DeathIn(text []byte) (Ending, bool) {
-	if logfmt.Sequel(text) {
-		return Ending{}, false
-	}
-	return endingOf(text, bareDeaths)
-}
+const mainExited = "Main process exited"
 
 // Unit is what systemd calls a unit, in lower case: its name, or before version 250 perhaps only its description.
 type Unit string
@@ -166,11 +208,12 @@ func SystemdEnding(message []byte) (Ending, Unit, bool) {
 		return Ending{}, Unit(bytes.ToLower(unit)), true
 	}
 	unit, event, _ := cut(message, ".service: ")
-	ending, ends := endingOf(event, systemdEndings)
-	if !ends {
-		return Ending{}, "", false
+	for _, known := range systemdEndings {
+		if hasPrefix(event, known.prefix) {
+			return Ending{Crash: evidence.Crash{Reason: known.reason}, reaped: hasPrefix(event, mainExited)}, Unit(bytes.ToLower(unit)), true
+		}
 	}
-	return ending, Unit(bytes.ToLower(unit)), true
+	return Ending{}, "", false
 }
 
 // unitDescriptions are for programs whose unit's description is not their name.

@@ -163,6 +163,9 @@ func isEtcdAddress(address []byte) bool {
 func (p *Parser) connectionFailed(failure []byte, member string) {
 	if hasSuffix(failure, `connection refused"`) ||
 		(!contains(failure, "canceled") && !contains(failure, "use of closed network connection") && !contains(failure, "connection is closing")) {
+		if p.state.Process.Phase != phaseServing {
+			p.meet(dialObstacle(failure, member))
+		}
 		p.failed(evidence.EtcdFailed{Cause: v1alpha1.EtcdUnreachable, Member: member})
 	}
 }
@@ -185,6 +188,7 @@ func (p *Parser) failed(failure evidence.EtcdFailed) {
 		}
 		p.admitEarlyFailures()
 	}
+	p.meet(obstacle{Cause: v1alpha1.CrashByEtcd})
 	failure.At = p.at()
 	p.emit(failure)
 }

@@ -30,7 +30,10 @@ func TestEtcdConnections(t *testing.T) {
 	const local = "127.0.0.1:2379"
 	started := []evidence.Fact{evidence.Started{At: at(0), Version: "v1.33.0"}}
 	multiline := func(address string) string { return "\n  \"Addr\": \"" + address + "\",\n  \"Type\": 0\n" }
-	gaveUp := []evidence.Fact{evidence.Crashed{At: at(21), Reason: v1alpha1.CrashEtcdUnreachable}}
+	gaveUp := []evidence.Fact{evidence.Crashed{At: at(21), Crash: evidence.Crash{Reason: v1alpha1.CrashEtcdUnreachable}}}
+	refusedToTheEnd := []evidence.Fact{evidence.Crashed{At: at(21), Crash: evidence.Crash{
+		Reason: v1alpha1.CrashEtcdUnreachable, Cause: v1alpha1.CrashByConnectionRefused, Subject: local,
+	}}}
 	runCases(t, evidence.Origin{}, map[string]logCase{
 		"each release's address": {
 			[]string{
@@ -60,7 +63,7 @@ func TestEtcdConnections(t *testing.T) {
 		},
 		"the apiserver gives up": {
 			[]string{version(0, "v1.33.0"), dial(1), klog(21, "instance.go", "Error creating leases: error creating storage factory: context deadline exceeded")},
-			slices.Concat(started, unreachable("", 1, 21), gaveUp),
+			slices.Concat(started, unreachable("", 1, 21), refusedToTheEnd),
 		},
 		"1.37 gives up, with no dial in its log": {
 			[]string{

@@ -54,7 +54,7 @@ func (p *Parser) etcdServer(e *logfmt.Entry) {
 	case outOfSpace(message, e):
 		p.etcdFailed(v1alpha1.EtcdOutOfSpace)
 	case e.Fatal():
-		p.crashed(v1alpha1.CrashFatalError)
+		p.crashed(evidence.Crash{Reason: v1alpha1.CrashFatalError})
 	case hasPrefix(message, "added member"):
 		if p.now.since(p.state.Process.Since) > memberReplay {
 			p.state.Process.Member.Added = p.now

@@ -38,6 +38,7 @@ const (
 	dialAddressRecord recordKind = "DialAddress"
 	dialErrorRecord   recordKind = "DialError"
 	openAPIRecord     recordKind = "OpenAPI"
+	lastWordsRecord   recordKind = "LastWords"
 )
 
 func (s State) clone() State {
@@ -52,8 +53,9 @@ type Parser struct {
 	state  State
 	emit   func(evidence.Fact)
 
-	// now is the time of the record being read.
+	// now is the time of the record being read, and pid the ID of its process, or 0.
 	now   instant
+	pid   int
 	clock logfmt.Clock
 	entry logfmt.Entry
 
@@ -88,6 +90,9 @@ func (p *Parser) State() State { return p.state.clone() }
 func (p *Parser) Line(stamp time.Time, text []byte) {
 	text = bytes.TrimSuffix(text, []byte("\r"))
 	if !p.entry.Parse(text) {
+		if ending, dies := DeathIn(text); dies {
+			p.Ends(ending, stamp.UnixMicro(), 0)
+		}
 		p.Continue(text)
 		return
 	}
@@ -108,7 +113,7 @@ func (p *Parser) Entry(e *logfmt.Entry, unixMicro int64) bool {
 	if e.IsKlog() && p.state.Record.Kind != "" {
 		p.state.Record = record{}
 	}
-	p.now = instant(unixMicro)
+	p.now, p.pid = instant(unixMicro), e.PID
 	read(p, e)
 	return true
 }
@@ -131,6 +136,9 @@ func (p *Parser) Continue(text []byte) {
 	case openAPIRecord:
 		p.state.Record = record{}
 		p.openAPIError(text)
+	case lastWordsRecord:
+		p.state.Record = record{}
+		p.ends(endingIn(text, false))
 	}
 }
 
@@ -184,6 +192,13 @@ func readerOf(e *logfmt.Entry, etcd bool) func(*Parser, *logfmt.Entry) {
 		return (*Parser).serving
 	case "storage_scheduling.go":
 		return (*Parser).priorityClasses
+	case "storage_rbac.go", "repair.go", "repairip.go":
+		return (*Parser).hookError
+	case "reflector.go":
+		// Every component has these lines, by the thousand.
+		if e.Mentions(notServed) || e.Mentions(undecryptable) {
+			return (*Parser).hookError
+		}
 	case "aggregator.go":
 		return (*Parser).crdSync
 	case "handler.go":

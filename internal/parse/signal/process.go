@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -26,10 +27,20 @@ type process struct {
 	// Step is the last line of its start that was read.
 	Step startStep `json:"step,omitempty"`
 	// Launched is true if its start had a line before the version.
-	Launched bool   `json:"launched,omitempty"`
-	Boot     boot   `json:"boot,omitempty"`
-	Tracing  bool   `json:"tracing,omitempty"`
-	Replay   replay `json:"replay,omitzero"`
+	Launched bool `json:"launched,omitempty"`
+	// PID is the ID in the lines of its start, or 0.
+	PID int `json:"pid,omitempty"`
+	// StoppedInStart is true if it was told to stop before it served. It finishes its start first.
+	StoppedInStart bool `json:"stoppedInStart,omitempty"`
+	// Obstacle is what would explain a failed start.
+	Obstacle obstacle `json:"obstacle,omitzero"`
+	// Crash is the reason that has been emitted, and Reaped is true once systemd has seen it exit.
+	Crash  v1alpha1.CrashReason `json:"crash,omitempty"`
+	Reaped bool                 `json:"reaped,omitempty"`
+
+	Boot    boot   `json:"boot,omitempty"`
+	Tracing bool   `json:"tracing,omitempty"`
+	Replay  replay `json:"replay,omitzero"`
 	// BuiltIn are the groups that it listed before serving and that are not known as Kubernetes' own.
 	BuiltIn []string `json:"builtIn,omitempty"`
 	// EarlyFailures are failures to reach etcd during start-up that may yet turn out to be noise.
@@ -123,13 +134,12 @@ func (p *Parser) instance(e *logfmt.Entry) {
 // reach notes a step of a start. It begins a new process unless it follows the last step.
 func (p *Parser) reach(step startStep, version release) {
 	process := &p.state.Process
-	if process.Phase != phaseStarting || step <= process.Step {
-		p.state = State{Zone: p.state.Zone, Verbose: p.state.Verbose}
-		p.enter(phaseStarting)
-		process.Launched = step < stepVersion
-		if process.Launched {
-			p.emit(evidence.Launched{At: p.at()})
-		}
+	switch {
+	case p.inStart() && step > process.Step:
+	case step < stepVersion:
+		p.launch()
+	default:
+		p.beginProcess()
 	}
 	started := step >= stepVersion && process.Step < stepVersion
 	process.Step = step
@@ -143,6 +153,29 @@ func (p *Parser) reach(step startStep, version release) {
 		p.tracing()
 	}
 	p.state.Verbose = false
+}
+
+// inStart reports whether the line is from a process that has begun, and has yet to serve.
+func (p *Parser) inStart() bool {
+	process := &p.state.Process
+	return !p.otherPID() && (process.Phase == phaseStarting || (process.Phase == phaseStopping && process.StoppedInStart))
+}
+
+// otherPID reports whether the line is known to be from another process than the last start.
+func (p *Parser) otherPID() bool {
+	return p.pid != 0 && p.state.Process.PID != 0 && p.pid != p.state.Process.PID
+}
+
+func (p *Parser) beginProcess() {
+	p.state = State{Zone: p.state.Zone, Verbose: p.state.Verbose, Process: process{PID: p.pid}}
+	p.enter(phaseStarting)
+}
+
+// launch begins a process with a line that comes before its version.
+func (p *Parser) launch() {
+	p.beginProcess()
+	p.state.Process.Launched = true
+	p.emit(evidence.Launched{At: p.at()})
 }
 
 // release is a version of Kubernetes. The zero value is an unknown one.
@@ -194,11 +227,16 @@ func (p *Parser) serving(e *logfmt.Entry) {
 	if hasSuffix(address, ":10257") || hasSuffix(address, ":10258") || hasSuffix(address, ":10259") {
 		return
 	}
-	if phase := p.state.Process.Phase; phase == phaseStopping || phase == phaseCrashed {
-		p.state.Process = process{}
+	current := &p.state.Process
+	if (current.Phase == phaseStopping && !p.inStart()) || current.Phase == phaseCrashed {
+		*current = process{}
 	}
-	p.enter(phaseServing)
-	p.state.Process.Replay.begin(p.now)
+	if current.Phase != phaseStopping {
+		p.enter(phaseServing)
+	}
+	// It has reached etcd, whatever stood in the way.
+	current.StoppedInStart, current.Obstacle, current.PID = false, obstacle{}, p.pid
+	current.Replay.begin(p.now)
 	p.emit(evidence.Serving{At: p.at()})
 }
 
@@ -220,6 +258,8 @@ func (p *Parser) priorityClasses(e *logfmt.Entry) {
 			p.state.Process.Boot = bootRestart
 		}
 		p.state.Process.Replay.hooksRan(p.now)
+	default:
+		p.hookError(e)
 	}
 }
 

@@ -2,6 +2,7 @@ package signal
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
@@ -71,3 +72,7 @@ func cut(text []byte, separator string) (before, after []byte, found bool) {
 }
 
 func contains(text []byte, part string) bool { return bytes.Contains(text, []byte(part)) }
+
+func containsAny(text []byte, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return contains(text, part) })
+}

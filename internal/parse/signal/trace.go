@@ -3,6 +3,7 @@ package signal
 import (
 	"time"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -291,6 +292,9 @@ func (p *Parser) traceEnd(t *trace) {
 	}
 	if t.Kind == traceStorage || t.Kind == traceOldUpdate {
 		overlaps.Update = period{t.Start, p.now}
+	}
+	if latency >= hookPatience {
+		p.meet(obstacle{Cause: v1alpha1.CrashByEtcd})
 	}
 	p.emit(evidence.EtcdWait{At: p.at(), Start: start.time(), End: end.time(), Latency: latency.Truncate(time.Microsecond), Lease: t.Lease})
 }

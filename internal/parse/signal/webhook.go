@@ -103,6 +103,9 @@ func (p *Parser) cacherError(e *logfmt.Entry) {
 		return
 	}
 	_, rest, _ = cut(rest, ": ")
+	if hasPrefix(rest, undecryptable) {
+		p.meet(obstacle{Cause: v1alpha1.CrashByUndecryptable})
+	}
 	p.storageError(rest)
 }
 

@@ -16,9 +16,9 @@ import (
 func (h history) crashes() []Finding {
 	crashed := slices.DeleteFunc(slices.Clone(h.APIServers), func(s v1alpha1.APIServer) bool { return s.CrashedAt == nil })
 	var findings []Finding
-	for _, all := range groupBy(crashed, func(s v1alpha1.APIServer) [2]string { return [2]string{s.Name, string(s.CrashReason)} }) {
+	for _, all := range groupBy(crashed, func(s v1alpha1.APIServer) [2]string { return [2]string{s.Name, phrase.CrashOf(s).Title} }) {
 		server := all[0]
-		crash, last := phrase.CrashOf(server.CrashReason), all[len(all)-1].CrashedAt
+		crash, last := phrase.CrashOf(server), all[len(all)-1].CrashedAt
 		f := Finding{
 			Topic: APIServer, Severity: Warning, From: server.CrashedAt.Time, To: last.Time, weight: float64(len(all)),
 			Title: ServerLabel(server.Name) + " " + crash.Title,
@@ -27,9 +27,9 @@ func (h history) crashes() []Finding {
 		if len(all) > 1 {
 			f.Title += fmt.Sprintf(", %d times", len(all))
 		}
-		ending := "It served again afterwards."
+		ending := "An apiserver served afterwards."
 		if !slices.ContainsFunc(h.APIServers, func(next v1alpha1.APIServer) bool { return last.Before(next.ServingAt) }) {
-			f.Severity, ending = Critical, "Nothing shows that it served again."
+			f.Severity, ending = Critical, "Nothing shows that it served afterwards."
 		}
 		f.Evidence = fmt.Sprintf("At %s. %s", h.clock.When(f.From, f.To), ending)
 		findings = append(findings, f)
@@ -50,13 +50,14 @@ func (h history) restarts() []Finding {
 			Topic: APIServer, Severity: Warning, From: start, To: start,
 			Title:    ServerLabel(server.Name) + " restarted with no shutdown in the log",
 			Evidence: fmt.Sprintf("It started again at %s. It may have crashed or been killed, or the end of its log is lost.", h.clock.When(start, start)),
-			Steps:    Advise("Look at the container's last state for an OOM kill or a failed liveness probe."),
+			Steps:    Advise("Look at the container's last state, or in the node's journal, for an OOM kill or a failed liveness probe."),
 		}
 		if old.StoppedAt != nil {
 			f.Severity, f.From = Notice, old.StoppedAt.Time
 			f.Title = ServerLabel(old.Name) + " was restarted"
 			f.Evidence = fmt.Sprintf("It began to shut down at %s", h.clock.When(f.From, f.From))
-			f.Steps = Advise("If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe.")
+			f.Steps = Advise("If a change of its flags caused it, set them before the first start.",
+				"Otherwise the node's journal shows who stopped it: systemd, or the kubelet after a failed liveness probe.")
 			if server.ServingAt != nil {
 				f.To = server.ServingAt.Time
 				f.Evidence += fmt.Sprintf(" and served again %s later", phrase.Duration(f.To.Sub(f.From)))
