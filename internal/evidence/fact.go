@@ -136,3 +136,9 @@ type EtcdFailed struct {
 
 // EtcdStopping is etcd's receipt of a signal to shut down.
 type EtcdStopping struct{ At }
+
+// EtcdListed is an apiserver's --etcd-servers, as host:port. Its time is zero if it is from a saved pod.
+type EtcdListed struct {
+	At
+	Members []string
+}

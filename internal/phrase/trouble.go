@@ -20,7 +20,7 @@ var outages = []struct {
 	{v1alpha1.EtcdCrashed, Trouble{"etcd crashed and was unavailable", "Read the last lines of etcd's log. If its data is damaged, replace the member or restore a snapshot."}},
 	{v1alpha1.EtcdMemberAdded, Trouble{"etcd was waiting for a new member",
 		"Start a member as soon as it is added, add it as a learner, and keep a learner out of --etcd-servers."}},
-	{v1alpha1.EtcdNoLeader, Trouble{"etcd had no leader", "Check that most of its members run and reach one another, and that their disks are not stalled."}},
+	{v1alpha1.EtcdNoLeader, Trouble{"etcd had no leader", "Check that most of its members run and reach one another, and read the last leader's log for why it went."}},
 	{v1alpha1.EtcdUnreachable, Trouble{"etcd was unavailable", "The apiserver could not connect. Check whether etcd was running then, and the network to it."}},
 }
 

@@ -67,6 +67,7 @@ func (h *History) excuseStops(spans []Span, etcdStops []Milestone) {
 		return
 	}
 	h.Episodes = episodesOf(kept)
+	h.weighWrites()
 	h.Slow = slices.DeleteFunc(h.Slow, func(slow SlowRequests) bool {
 		return slices.ContainsFunc(excused, func(s Span) bool {
 			return slow.Counter == s.counter() && !slow.At.Before(s.Start) && !slow.At.After(s.End)

@@ -22,7 +22,9 @@ type Episode struct {
 	Leases       []string
 	// Members are the etcd addresses that could not be reached.
 	Members []string
-	Spans   []Span
+	// Spare is true if a write has succeeded while all of those could not be reached, in this episode or another.
+	Spare bool
+	Spans []Span
 }
 
 func episodesOf(spans []Span) []Episode {
@@ -60,7 +62,8 @@ func group(spans []Span) []extent {
 		span := &spans[i]
 		e := extent{Start: span.Start, End: span.End, Spans: spans[i : i+1 : i+1]}
 		switch {
-		case span.Kind == v1alpha1.EpisodeOutage:
+		// A lost leader is the beginning of the time without one, and each client tells of it when its request fails.
+		case span.Kind == v1alpha1.EpisodeOutage, slices.Contains(span.Causes, v1alpha1.EtcdLeaderChanged):
 			outages = append(outages, e)
 		case span.approximate():
 			samples = append(samples, e)

@@ -26,6 +26,7 @@ type Ledger struct {
 	Holes      []evidence.Hole     `json:"holes,omitempty"`
 	Downtime   []Downtime          `json:"downtime,omitempty"`
 	Evicted    Evicted             `json:"evicted,omitzero"`
+	EtcdLists  []EtcdList          `json:"etcdLists,omitempty"`
 
 	// saved is what only saved logs give. Their ledger is never stored.
 	saved   savedFacts
@@ -94,6 +95,8 @@ func (l *Ledger) FoldLive(w Witness, fact evidence.Fact) {
 			proof.Evidence = v1alpha1.ProofAudit
 		}
 		l.Prove(f.Type, f.Webhook, proof)
+	case evidence.EtcdListed:
+		l.addEtcdList(EtcdList{At: at, Server: w.Name, Members: f.Members})
 	case evidence.EtcdWait:
 		l.addWait(w, f)
 	case evidence.EtcdFailed:
@@ -123,6 +126,7 @@ type History struct {
 	Downtime  []Downtime
 	Evicted   Evicted
 	Counted   Counted
+	EtcdLists []EtcdList
 
 	// Damaged is true if part of a saved input could not be read.
 	Damaged bool
@@ -146,7 +150,9 @@ func (l *Ledger) History() *History {
 		Downtime:  slices.Clone(l.Downtime),
 		Evicted:   l.Evicted,
 		Counted:   l.counted,
+		EtcdLists: slices.Clone(l.EtcdLists),
 	}
+	h.weighWrites()
 	h.Counted.Failures = slices.Clone(l.counted.Failures)
 	for _, log := range l.Logs {
 		h.To = evidence.Latest(h.To, log.To)

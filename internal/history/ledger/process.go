@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
@@ -166,6 +167,14 @@ func (l *Ledger) processes() []Process {
 	}
 	for i := range all {
 		all[i].Started = cmp.Or(all[i].Started, all[i].launched)
+	}
+	// A panic that a followed log outlives was text in a message.
+	for _, log := range l.Logs {
+		if i, known := current[log.Name]; known && !log.Etcd {
+			if p := &all[i]; p.Crash.Reason == v1alpha1.CrashPanic && p.lastLine.IsZero() && log.To.Sub(p.Crashed) > lastGasp {
+				p.Crashed, p.Crash = time.Time{}, evidence.Crash{}
+			}
+		}
 	}
 	slices.SortStableFunc(all, func(a, b Process) int { return a.Since.Compare(b.Since) })
 	return all

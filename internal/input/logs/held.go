@@ -56,6 +56,9 @@ func (l *log) hold(e *logfmt.Entry, text []byte, number int) {
 			l.keep(heldLine{mark: &mark{stamp: h.last}})
 		}
 	}
+	if service := signal.ServiceIn(e); service != "" && len(l.dating.services) < maxServiceLines {
+		l.dating.services = append(l.dating.services, serviceLine{service, e.Stamp})
+	}
 	h.first, h.last = cmp.Or(h.first, e.Stamp), e.Stamp
 	h.matters = signal.Matters(e, l.origin.Etcd)
 	if h.matters {
@@ -79,7 +82,7 @@ func (l *log) drop() {
 // stopWaiting releases the log if all is known, and gives up waiting if there is no more room.
 func (l *log) stopWaiting() {
 	d := &l.dating
-	zoneKnown := d.zoned || d.local || l.origin.Etcd || l.held.size > maxHeldForZone
+	zoneKnown := d.zoned || d.local || l.origin.Etcd || (l.held.size > maxHeldForZone && !l.awaitsObjects())
 	if l.author.proven && d.known && zoneKnown {
 		l.release()
 		return
@@ -98,7 +101,8 @@ func (l *log) stopWaiting() {
 
 // release reads the held lines, in the best year that is known by now.
 func (l *log) release() {
-	l.settleYear(&l.dating, l.held.first, l.held.last)
+	l.settleZone()
+	l.settleYear(&l.dating, l.origin.Name, l.held.first, l.held.last)
 	clock, latestZone := &l.dating.clock, l.dating.clock.Zone
 	if len(l.held.lines) > 0 {
 		l.held.lines[0].setZone(clock)

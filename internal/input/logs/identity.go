@@ -14,6 +14,8 @@ import (
 const (
 	apiServerContainer = "kube-apiserver"
 	etcdContainer      = "etcd"
+	// deploymentPod ends the name of a Deployment's pod. Kubernetes makes such names without vowels.
+	deploymentPod = `-[b-df-hj-np-tv-xz2-9]{8,10}-[b-df-hj-np-tv-xz2-9]{5}(?:$|[/_.])`
 )
 
 // identity is what a path, a section's heading or a wrapper says about who wrote a log.
@@ -25,6 +27,8 @@ type identity struct {
 	role role
 	// container is true if the lines are those of one run of a container.
 	container bool
+	// doubtful is true if its path points to another program. Then only a line of kube-apiserver's own makes it count.
+	doubtful bool
 }
 
 type role int
@@ -109,12 +113,21 @@ func allInOne(program string) bool {
 }
 
 var (
-	// containerPaths are the layouts of a node's /var/log, and so of kind export logs, and of must-gather.
+	// containerPaths are the layouts of a node's /var/log, and so of kind export logs, and of must-gather. Then come those of
+	// Insights, Troubleshoot and OpenStack-Helm, Sonobuoy, and OpenShift's CI.
 	containerPaths = []*regexp.Regexp{
 		regexp.MustCompile(`(?:^|/)(?P<namespace>[^/_]+)_(?P<pod>[^/_]+)_[0-9a-f-]{8,}/(?P<container>[^/]+)/\d+\.log[^/]*$`),
 		regexp.MustCompile(`(?:^|/)(?P<pod>[^/_]+)_(?P<namespace>[^/_]+)_(?P<container>[^/_]+)-[0-9a-f]{12,64}\.log[^/]*$`),
 		regexp.MustCompile(`(?:^|/)namespaces/(?P<namespace>[^/]+)/pods/(?P<pod>[^/]+)/(?P<container>[^/]+)/[^/]+/logs/`),
+		regexp.MustCompile(`(?:^|/)(?:config/pod|namespaces)/(?P<namespace>[^/]+)/(?:logs|pods)/(?P<pod>[^/]+)/(?P<container>[^/_]+)_(?:current|previous)\.log[^/]*$`),
+		regexp.MustCompile(`(?:^|/)(?:pods/logs|pod-logs)/(?P<namespace>[^/]+)/(?P<pod>[^/]+)/(?P<container>[a-z0-9-]+?)(?:-previous)?\.(?:log|txt)[^/]*$`),
+		regexp.MustCompile(`(?:^|/)podlogs/(?P<namespace>[^/]+)/(?P<pod>[^/]+)/logs/(?P<container>[a-z0-9-]+?)(?:-previous)?\.txt[^/]*$`),
+		regexp.MustCompile(`(?:^|/)pods/(?P<namespace>[^/_]+)_(?P<pod>[^/_]+)_(?P<container>[a-z0-9-]+)(?:_previous)?\.log[^/]*$`),
 	}
+	// otherServers are well-known programs that log as kube-apiserver does.
+	otherServers = regexp.MustCompile(`(?:^|[_.])(?:(?:openshift|oauth|openshift-oauth|calico|tigera|catalog|cdi|gardener|karmada-aggregated|` +
+		`keda-operator-metrics)-apiserver|(?:rke2-)?metrics-server|prometheus-adapter|packageserver)(?:$|[_.]|` + deploymentPod + `)`)
+	deploymentPodName = regexp.MustCompile(deploymentPod)
 	// fileEnding is what tells apart the files of one log: extensions, rotation, and kubectl logs --previous.
 	fileEnding = regexp.MustCompile(`(?i)([._-]previous)?(\.(log|txt|jsonl?|out)([.-].*)?|\.gz|\.bz2)?$`)
 
@@ -135,6 +148,13 @@ func (r *reader) pathIdentity(file string) identity {
 	}
 	folder, name := path.Split(file)
 	name = name[:fileEnding.FindStringIndex(name)[0]]
+	namesIt := strings.Contains(name, apiServerContainer)
+	if !namesIt && otherServers.MatchString(name) {
+		return identity{role: roleOther}
+	}
+	parent := path.Base(folder)
+	doubtful := !namesIt && !strings.Contains(parent, apiServerContainer) &&
+		(otherServers.MatchString(parent) || deploymentPodName.MatchString(parent+"/"+name))
 	// Standard input and a shell's <(...) have no name worth showing.
 	if file == input.Stdin || strings.HasPrefix(file, "/dev/") {
 		name = ""
@@ -145,7 +165,7 @@ func (r *reader) pathIdentity(file string) identity {
 	} else if len(r.folders) < maxStreams {
 		r.folders[name] = folder
 	}
-	return identity{name: cleanName(name)}
+	return identity{name: cleanName(name), doubtful: doubtful}
 }
 
 // sharedFolder returns the length of the folders with which both paths begin.

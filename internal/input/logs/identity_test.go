@@ -38,6 +38,23 @@ func TestOriginsAndCopies(t *testing.T) {
 			},
 			[]string{"kube-apiserver-a"}, 2,
 		},
+		"other bundles": {
+			map[string]string{
+				"config/pod/openshift-kube-apiserver/logs/kube-apiserver-a/kube-apiserver_current.log": one,
+				"config/pod/shop/logs/api-0/server_previous.log":                                       three,
+				"cluster-resources/pods/logs/shop/api-0/server.log":                                    three,
+				"pod-logs/openstack/etcd-0/etcd.txt":                                                   etcd,
+				"podlogs/shop/api-0/logs/server.txt":                                                   three,
+				"artifacts/pods/shop_api-0_server.log":                                                 three,
+			},
+			[]string{"kube-apiserver-a"}, 1,
+		},
+		"names that point to another server": {
+			map[string]string{
+				"metrics-server-bug/prod-apiserver.log": one, "openshift-apiserver.log": three, "shop/api-5d8b7c6f9-k2m4p/logs.txt": three,
+			},
+			[]string{"prod-apiserver"}, 1,
+		},
 		"a rotated and a previous log": {map[string]string{"api.log": three, "api.log.1.gz": gzipped(t, two), "api-previous.txt": one}, []string{"api"}, 3},
 		"one name on two nodes":        {map[string]string{"cp1/api.log": one, "cp2/api.log": two}, []string{"api", "cp2-api"}, 2},
 		"saved twice":                  {map[string]string{"early.log": one + two, "late.log": two + three}, []string{"early"}, 3},

@@ -14,8 +14,9 @@ import (
 // kubeletLog is the lines of one kubelet. They are dated once all inputs have been read, since any may name the year.
 type kubeletLog struct {
 	kubelet.Reader
-	path, node string
-	dating     dating
+	path   string
+	stream *stream
+	dating dating
 }
 
 // isKubelet goes by a wrapper, a heading or the file's name. k3s, MicroK8s and OpenShift run it under another.
@@ -24,7 +25,7 @@ func (s *stream) isKubelet() bool { return strings.Contains(cmp.Or(s.program, s.
 // kubeletOf returns the kubelet's log in a stream, and begins it if there is none.
 func (s *section) kubeletOf(from *stream) *kubeletLog {
 	if from.kubelet == nil {
-		from.kubelet = &kubeletLog{Reader: kubelet.Reader{IsKubelet: from.isKubelet()}, path: s.path, node: from.host}
+		from.kubelet = &kubeletLog{Reader: kubelet.Reader{IsKubelet: from.isKubelet()}, path: s.path, stream: from}
 	}
 	return from.kubelet
 }
@@ -70,12 +71,16 @@ func (r *reader) finishKubelets() {
 			_, east := local.Zone()
 			d.known, d.near, d.zoned, d.clock.Zone = true, local, true, time.Duration(east)*time.Second
 		}
+		// k3s writes both logs on one clock.
+		if server := l.stream.apiServer; server != nil && !d.zoned && (server.dating.zoned || server.dating.local) {
+			d.zoned, d.clock.Zone = true, server.dating.clock.Zone
+		}
 		if !d.known && l.First.Year != 0 {
 			d.known, d.near, d.zoned = true, l.First.In(l.First.Year), l.First.Zoned
 		}
-		r.settleYear(d, l.First, l.Last)
+		r.settleYear(d, l.stream.name, l.First, l.Last)
 		log := l.Log(d.clock)
-		log.Node, log.Zoned = l.node, d.zoned
+		log.Node, log.Zoned = l.stream.host, d.zoned
 		r.opts.Objects.AddKubeletLog(&log)
 	}
 }

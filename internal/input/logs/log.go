@@ -68,6 +68,7 @@ func (s *section) newLog(from *stream, origin evidence.Origin) *log {
 		reader: s.reader, path: s.path, stream: from, capture: s.capture, origin: origin, pod: from.pod,
 		author: author{
 			proven: origin.Etcd || from.role == roleAPIServer, allInOne: allInOne(from.name), named: strings.Contains(from.name, "apiserver"),
+			foreign: from.doubtful,
 		},
 		first: math.MaxInt64, last: math.MinInt64, previous: math.MinInt64,
 	}
@@ -252,12 +253,17 @@ func (l *log) end() bool {
 	switch {
 	case !l.author.likely():
 		l.drop()
+	case l.parser == nil && l.awaitsObjects() && len(l.calendar.parked) < MaxOrigins:
+		if l.dating.known {
+			l.calendar.anchor = l.dating.near
+		}
+		l.calendar.parked = append(l.calendar.parked, l)
 	case l.parser == nil && l.dating.known:
 		l.release()
 		l.finish()
 	case l.parser == nil:
 		l.calendar.parked = append(l.calendar.parked, l)
-		if l.opts.Year != 0 || !l.calendar.anchor.IsZero() || len(l.calendar.parked) > MaxOrigins {
+		if len(l.calendar.parked) > MaxOrigins {
 			l.settleParked()
 		}
 	default:

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/evidence"
@@ -113,6 +115,7 @@ type reader struct {
 	warnings int
 
 	calendar calendar
+	beside   beside
 	seen     seen
 	audits   audits
 	kubelets []*kubeletLog
@@ -132,7 +135,7 @@ func newReader(opts Options, out *relay) *reader {
 		opts.Now = time.Now()
 	}
 	r := &reader{
-		opts: opts, out: out, origins: map[evidence.Origin]bool{}, folders: map[string]string{},
+		opts: opts, out: out, origins: map[evidence.Origin]bool{}, folders: map[string]string{}, beside: newBeside(),
 		seen:   seen{seed: maphash.MakeSeed(), owners: map[uint64]*owner{}},
 		audits: audits{summaries: map[string]*audit.Summary{}, events: map[uint64]bool{}, firsts: map[evidence.Fact]found{}},
 		calls:  calls{logged: map[loggedKey][]int64{}, names: logNames{}, answers: map[answerKey][]int64{}, kinds: map[string]webhookKinds{}},
@@ -144,8 +147,15 @@ func newReader(opts Options, out *relay) *reader {
 // finish passes on the facts that had to wait for the last input.
 func (r *reader) finish() {
 	r.settleParked()
+	r.checkZones()
 	r.finishAudits()
 	r.finishKubelets()
+	for _, pod := range slices.Sorted(maps.Keys(r.beside.etcdMembers)) {
+		// Without a log, they explain nothing.
+		if members := r.beside.etcdMembers[pod]; len(members) > 0 && len(r.origins) > 0 {
+			r.out.add(evidence.Origin{Name: pod}, evidence.EtcdListed{Members: members})
+		}
+	}
 	for _, c := range r.captures {
 		c.end(r.out)
 	}

@@ -10,6 +10,7 @@ func (r *reader) objectScanner() *manifest.Scanner {
 			if objects == nil {
 				return nil
 			}
+			r.beside.note(item)
 			used, err := objects.AddObject(item)
 			r.outcome.sawWorkloads(used)
 			return err

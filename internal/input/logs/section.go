@@ -160,6 +160,7 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		if from.role == roleAPIServer && from.apiServer == nil && wrapper.Stamp.Month != 0 && wrapper.Stamp.Year != 0 {
 			from.apiServer = s.newLog(from, evidence.Origin{Name: apiServerContainer})
 			from.apiServer.beginWithEnding(wrapper)
+			ending = ending.AsFirstLine()
 		}
 		from.ends(ending, wrapper)
 	}

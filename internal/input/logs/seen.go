@@ -71,6 +71,8 @@ func (s *seen) key(fact evidence.Fact) uint64 {
 		kind, subject = 5, f.Lease
 	case evidence.EtcdFailed:
 		kind, subject = 6, string(f.Cause)
+	case evidence.EtcdListed:
+		kind = 7
 	default:
 		return maphash.Comparable(s.seed, fact)
 	}

@@ -13,6 +13,8 @@ const (
 	maxHeld = 4 << 20
 	// maxHeldForZone is how many may wait for the zone in one log.
 	maxHeldForZone = 256 << 10
+	// maxServiceLines is how many of a log's Services are compared with saved objects.
+	maxServiceLines = 256
 	// zoneSlack is how far in the future a line may seem to be, because its zone is not known.
 	zoneSlack = 24 * time.Hour
 )
@@ -23,10 +25,13 @@ type calendar struct {
 	anchor time.Time
 	// jobStart is when a CI job began. It counts only if no log of the cluster names a year.
 	jobStart time.Time
-	// parked are logs that ended without naming a year. Another may yet do so.
+	// parked are logs that ended without naming a year or a zone. Another input may yet do so.
 	parked []*log
 	// held is the size of all lines that are waiting.
 	held int
+	// placings has what saved objects have told of each origin. unplaced are the logs that were read as UTC for lack of that.
+	placings map[string]placing
+	unplaced []*log
 }
 
 // dating is what one log knows about its year and its zone.
@@ -43,6 +48,8 @@ type dating struct {
 	text bool
 	// minute is that of the last wrapper looked at.
 	minute logfmt.Stamp
+	// services are the first that the log shows.
+	services []serviceLine
 }
 
 // fromWrapper follows a wrapper's stamps, once a minute: that is often enough for a change to summer time.
@@ -109,15 +116,63 @@ func (d *dating) time(e *logfmt.Entry) int64 {
 	return d.clock.UnixMicro(e.Stamp)
 }
 
+// awaitsObjects reports whether objects that are still to come could tell the log's zone.
+func (l *log) awaitsObjects() bool {
+	d := &l.dating
+	return l.opts.Objects != nil && !d.zoned && !d.local && !l.origin.Etcd && !l.held.last.Zoned
+}
+
+// placeByObjects notes what the objects tell of the log. That holds for the other files of its origin too.
+func (l *log) placeByObjects() {
+	if found, ok := l.beside.place(l.dating.services); ok && l.awaitsObjects() && len(l.calendar.placings) < MaxOrigins {
+		if l.calendar.placings == nil {
+			l.calendar.placings = map[string]placing{}
+		}
+		l.calendar.placings[l.origin.Name] = found
+	}
+}
+
+// settleZone takes the zone from saved objects, if the log has not told it.
+func (l *log) settleZone() {
+	l.placeByObjects()
+	d := &l.dating
+	switch found, ok := l.calendar.placings[l.origin.Name]; {
+	case d.zoned || d.local:
+	case ok:
+		d.zoned, d.clock.Zone = true, found.zone
+	case l.awaitsObjects() && len(d.services) > 0 && len(l.calendar.unplaced) < MaxOrigins:
+		l.calendar.unplaced = append(l.calendar.unplaced, l)
+	}
+}
+
+// checkZones warns of the logs that were too long to wait for the objects that tell their zone.
+func (r *reader) checkZones() {
+	for _, l := range r.calendar.unplaced {
+		if found, ok := r.beside.place(l.dating.services); ok && (found.zone != 0 || found.near.Sub(l.dating.near).Abs() > halfYear) {
+			r.warnAt(l.path, 0, "the saved objects show that it was read in the wrong time zone or year; name the objects before it")
+		}
+	}
+}
+
+const halfYear = 180 * day
+
 // settleYear sets the clock for a log's first line.
-func (r *reader) settleYear(d *dating, first, last logfmt.Stamp) {
-	switch {
+func (r *reader) settleYear(d *dating, origin string, first, last logfmt.Stamp) {
+	switch placed, isPlaced := r.calendar.placings[origin]; {
 	case d.known:
 		r.calendar.anchor = d.near
 	case r.opts.Year != 0:
 		d.near = first.In(r.opts.Year)
+	case isPlaced:
+		d.near = placed.near
 	case !r.calendar.anchor.IsZero():
 		d.near = r.calendar.anchor
+	case !r.beside.latest.IsZero():
+		d.near = r.beside.latest
+		d.clock.Near(d.near)
+		if at := time.UnixMicro(d.clock.UnixMicro(first)); at.After(r.opts.Now.Add(zoneSlack)) {
+			d.near = at.AddDate(-1, 0, 0)
+		}
 	case !r.calendar.jobStart.IsZero():
 		d.near = r.calendar.jobStart
 	default:
@@ -147,7 +202,7 @@ func (l *log) checkGuess(e *logfmt.Entry, number int) {
 		return
 	}
 	l.dating.guessed = false
-	if assumed := time.UnixMicro(l.last).UTC(); assumed.Sub(named).Abs() > 180*24*time.Hour {
+	if assumed := time.UnixMicro(l.last).UTC(); assumed.Sub(named).Abs() > halfYear {
 		l.warnAt(l.path, number, fmt.Sprintf(
 			"this line is from %d, but the log had been taken to be from %d; give its first year with --year", named.Year(), assumed.Year()))
 	}
@@ -156,6 +211,9 @@ func (l *log) checkGuess(e *logfmt.Entry, number int) {
 func (r *reader) settleParked() {
 	parked := r.calendar.parked
 	r.calendar.parked = nil
+	for _, l := range parked {
+		l.placeByObjects()
+	}
 	for _, l := range parked {
 		l.release()
 		l.finish()

@@ -30,19 +30,20 @@ func (j *Judgement) OutageEnd(episode *ledger.Episode) time.Time {
 	lastFailures := map[string]map[string]time.Time{}
 	shared := false
 	for _, s := range episode.Spans {
-		if s.Kind != v1alpha1.EpisodeOutage {
+		if s.Kind != v1alpha1.EpisodeOutage || (episode.Spare && wasCutOff(&s)) {
 			continue
 		}
 		if lastFailures[s.Server] == nil {
 			lastFailures[s.Server] = map[string]time.Time{}
 		}
-		lastFailures[s.Server][s.Member] = evidence.Latest(lastFailures[s.Server][s.Member], s.End.Add(s.Skew))
+		member := evidence.CanonicalMember(s.Member)
+		lastFailures[s.Server][member] = evidence.Latest(lastFailures[s.Server][member], s.End.Add(s.Skew))
 		shared = shared || s.Shared
 	}
 	var end time.Time
 	var witnesses []string
 	for server, byMember := range lastFailures {
-		if lost := lostEtcdUntil(byMember, j.etcdMembersOf(server)); !lost.IsZero() {
+		if lost := lostEtcdUntil(byMember, j.etcdMembersOf(server, episode), episode.Spare); !lost.IsZero() {
 			end, witnesses = evidence.Latest(end, lost), append(witnesses, server)
 		}
 	}
@@ -52,13 +53,31 @@ func (j *Judgement) OutageEnd(episode *ledger.Episode) time.Time {
 	return end
 }
 
+// wasCutOff reports whether a span is only the requests that a member had in hand as it went away.
+func wasCutOff(s *ledger.Span) bool {
+	const moment = 3 * time.Second
+	return s.Member == "" && s.End.Sub(s.Start) < moment && slices.Equal(s.Causes, []v1alpha1.EtcdCause{v1alpha1.EtcdUnreachable})
+}
+
 // lostEtcdUntil returns when one apiserver last had no working etcd. Where it lists several members, it has one for as
-// long as most of them can be reached.
-func lostEtcdUntil(lastFailure map[string]time.Time, members []string) time.Time {
+// long as most of them can be reached, or a write has shown that it can do without those that cannot.
+func lostEtcdUntil(lastFailure map[string]time.Time, listed []string, spare bool) time.Time {
+	members := withoutAlias(listed)
+	if len(members) != 1 && spare {
+		return lastFailure[""]
+	}
 	var failures []time.Time
 	for _, member := range members {
 		if at, failed := lastFailure[member]; failed {
 			failures = append(failures, at)
+		}
+	}
+	if len(failures) == 0 {
+		// If only the alias failed, that is one member too.
+		for _, address := range listed {
+			if at, failed := lastFailure[address]; failed {
+				failures = append(failures, at)
+			}
 		}
 	}
 	if len(failures) == 0 {
@@ -71,10 +90,40 @@ func lostEtcdUntil(lastFailure map[string]time.Time, members []string) time.Time
 	return lastFailure[""]
 }
 
-func (j *Judgement) etcdMembersOf(apiServer string) []string {
+func canonicalAll(addresses []string) []string {
+	var all []string
+	for _, address := range addresses {
+		all = append(all, evidence.CanonicalMember(address))
+	}
+	return all
+}
+
+// withoutAlias leaves out localhost where it is a second address of the node's own member, as on OpenShift. etcd has an
+// odd number of members, so that is the case if the list is even.
+func withoutAlias(addresses []string) []string {
+	remote := slices.DeleteFunc(slices.Clone(addresses), evidence.IsLocalMember)
+	if len(addresses)%2 == 0 && len(remote) == len(addresses)-1 {
+		return remote
+	}
+	return addresses
+}
+
+// etcdMembersOf returns the addresses that an apiserver had in an episode: by its log, its pod, or a saved pod.
+func (j *Judgement) etcdMembersOf(apiServer string, episode *ledger.Episode) []string {
+	if members := j.History.EtcdMembersAt(apiServer, episode.End); members != nil {
+		return canonicalAll(members)
+	}
 	for _, pod := range j.cluster.ControlPlane.APIServers {
 		if pod.Name == apiServer {
-			return pod.Flags.EtcdMembers
+			return canonicalAll(pod.Flags.EtcdMembers)
+		}
+	}
+	// A log that is named after its file belongs to a pod that lists what it dialled.
+	for _, list := range j.History.EtcdLists {
+		members := canonicalAll(list.Members)
+		unlisted := func(address string) bool { return !slices.Contains(members, evidence.CanonicalMember(address)) }
+		if list.At.IsZero() && !slices.ContainsFunc(episode.Members, unlisted) {
+			return members
 		}
 	}
 	return nil

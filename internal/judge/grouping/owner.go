@@ -2,6 +2,7 @@ package grouping
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,12 +25,23 @@ func (g *Grouping) OwnerOf(webhook, service, configuration string) string {
 			return name
 		}
 	}
-	return g.wellKnownOwnerOf(service)
+	if name := g.wellKnownOwnerOf(service); name != "" {
+		return name
+	}
+	// Before 1.27 no log shows a new group, and an APIService's errors name no Service.
+	version, apiGroup, _ := strings.Cut(webhook, ".")
+	if !apiVersion.MatchString(version) {
+		return ""
+	}
+	firstLabel, _, _ := strings.Cut(apiGroup, ".")
+	return cmp.Or(g.wellKnownOwnerOf(apiGroup), g.named(firstLabel))
 }
 
-// wellKnownOwnerOf goes by the catalogue, for a Service whose creation is not in the evidence.
-func (g *Grouping) wellKnownOwnerOf(service string) string {
-	proven, bringers := component.ProjectsOf(service)
+var apiVersion = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
+
+// wellKnownOwnerOf goes by the catalogue, for a Service or an API group whose creation is not in the evidence.
+func (g *Grouping) wellKnownOwnerOf(name string) string {
+	proven, bringers := component.ProjectsOf(name)
 	for _, project := range append([]string{proven}, bringers...) {
 		for i := range g.Components {
 			if c := &g.Components[i]; c.Name == project || slices.Contains(c.Aliases, project) {

@@ -117,8 +117,9 @@ func TestHowProcessesEnd(t *testing.T) {
 		"an edit breaks the flags": {
 			[]string{serving(0), shutdown(0), "Error: unknown flag: --oops"}, "start, InvalidFlag --oops",
 		},
-		"another program's error":   {[]string{serving(0), "Error: " + missing}, ""},
-		"another component's error": {[]string{serving(0), "F" + klog(9, "kubelet.go", missing)[1:]}, "FatalError"},
+		"another program's error":     {[]string{serving(0), "Error: " + missing}, ""},
+		"and after the tail of a log": {[]string{dial(0), "Error: " + missing}, ""},
+		"another component's error":   {[]string{serving(0), "F" + klog(9, "kubelet.go", missing)[1:]}, "FatalError"},
 	} {
 		var got []string
 		for _, fact := range parseRestoring(t, evidence.Origin{}, noon, strings.Join(c.lines, "\n"), always) {

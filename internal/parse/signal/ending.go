@@ -72,10 +72,16 @@ type Ending struct {
 	returned bool
 	// canceled and timedOut are true if that error says no more than so.
 	canceled, timedOut bool
-	// onlyInStart is true of words that any program in a CI job's output may write.
+	// onlyInStart is true of words that any program in a CI job's output may write, or that a message may quote.
 	onlyInStart bool
 	// reaped is true of systemd's line about the exit, which also comes once for each process.
 	reaped bool
+}
+
+// AsFirstLine returns it for the first line of a log that is known to be kube-apiserver's.
+func (e Ending) AsFirstLine() Ending {
+	e.onlyInStart = false
+	return e
 }
 
 func endingIn(words []byte, returned bool) Ending {
@@ -88,8 +94,9 @@ func endingIn(words []byte, returned bool) Ending {
 // Ends takes an Ending that a line without a header gave, at a Unix time in microseconds. pid is 0 if it is not known.
 func (p *Parser) Ends(ending Ending, unixMicro int64, pid int) {
 	p.now, p.pid = instant(unixMicro), pid
+	mayServe := p.state.Process.Phase == phaseServing || p.state.Process.Phase == ""
 	switch {
-	case ending.onlyInStart && (p.origin.Etcd || p.state.Process.Phase == phaseServing && !p.otherPID()):
+	case ending.onlyInStart && (p.origin.Etcd || (mayServe && !p.otherPID())):
 	case ending.Reason != "":
 		p.ends(ending)
 	case p.origin.Etcd:

@@ -129,7 +129,7 @@ func (p *Parser) dialLine(text []byte) {
 func memberAddress(address []byte) string {
 	host, port, err := net.SplitHostPort(string(address))
 	_, notIP := netip.ParseAddr(host)
-	if err != nil || len(address) > v1alpha1.MaxNameLength || !ValidName(port) ||
+	if err != nil || len(address) > v1alpha1.MaxNameLength || !ValidName(port) || len(port) > len("65535") ||
 		(!ValidName(host) && (notIP != nil || strings.Contains(host, "%"))) {
 		return ""
 	}
@@ -183,6 +183,7 @@ func (p *Parser) failed(failure evidence.EtcdFailed) {
 		if len(early) == 0 || p.now.since(early[0]) < startPatience {
 			if len(early) == 0 || p.now.since(early[len(early)-1]) >= time.Second {
 				process.EarlyFailures = append(process.EarlyFailures, p.now)
+				process.EarlyMembers = append(process.EarlyMembers, failure.Member)
 			}
 			return
 		}
@@ -195,8 +196,13 @@ func (p *Parser) failed(failure evidence.EtcdFailed) {
 
 // admitEarlyFailures emits what was held back as noise, so that the outage begins when it did.
 func (p *Parser) admitEarlyFailures() {
-	for _, at := range p.state.Process.EarlyFailures {
-		p.emit(evidence.EtcdFailed{At: evidence.At(at.time()), Cause: v1alpha1.EtcdUnreachable})
+	process := &p.state.Process
+	for i, at := range process.EarlyFailures {
+		failure := evidence.EtcdFailed{At: evidence.At(at.time()), Cause: v1alpha1.EtcdUnreachable}
+		if len(process.EarlyMembers) == len(process.EarlyFailures) {
+			failure.Member = process.EarlyMembers[i]
+		}
+		p.emit(failure)
 	}
-	p.state.Process.EarlyFailures, p.state.Process.EtcdLate = nil, true
+	process.EarlyFailures, process.EarlyMembers, process.EtcdLate = nil, nil, true
 }

@@ -59,11 +59,11 @@ func TestEtcdConnections(t *testing.T) {
 		},
 		"etcd stays away": {
 			[]string{version(0, "v1.33.0"), dial(1), dial(1.1), dial(2), dial(6), dial(10), dial(10.1)},
-			slices.Concat(started, unreachable("", 1, 2, 6), unreachable(local, 10, 10.1)),
+			slices.Concat(started, unreachable(local, 1, 2, 6, 10, 10.1)),
 		},
 		"the apiserver gives up": {
 			[]string{version(0, "v1.33.0"), dial(1), klog(21, "instance.go", "Error creating leases: error creating storage factory: context deadline exceeded")},
-			slices.Concat(started, unreachable("", 1, 21), refusedToTheEnd),
+			slices.Concat(started, unreachable(local, 1), unreachable("", 21), refusedToTheEnd),
 		},
 		"1.37 gives up, with no dial in its log": {
 			[]string{

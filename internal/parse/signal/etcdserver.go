@@ -26,6 +26,8 @@ const (
 type member struct {
 	// Leaderless is when it lost its leader or first stood for election, if it has no leader now.
 	Leaderless instant `json:"leaderless,omitempty"`
+	// Lost is true if it had one before.
+	Lost bool `json:"lost,omitempty"`
 	// Added is when a member was last added to the running cluster.
 	Added instant `json:"added,omitempty"`
 	// Alarm is the cause of an alarm that has not been disarmed, and Raised when it was first seen.
@@ -108,12 +110,16 @@ func (p *Parser) election(message []byte) bool {
 	member := &p.state.Process.Member
 	switch {
 	case hasPrefix(event, "elected leader "):
-		member.Leaderless = 0
+		// A member that others depose may log nothing in between. A longer time may be one whose end is not in the log.
+		if lasted := p.now.since(member.Leaderless); member.Lost && lasted >= electionPatience && lasted < memberJoin {
+			p.failed(evidence.EtcdFailed{Cause: member.whyLeaderless(), Waited: lasted})
+		}
+		member.Leaderless, member.Lost = 0, false
 	case hasPrefix(event, "changed leader from "):
-		member.Leaderless = 0
+		member.Leaderless, member.Lost = 0, false
 		p.etcdFailed(v1alpha1.EtcdLeaderChanged)
 	case hasPrefix(event, "lost leader "):
-		member.Leaderless = p.now
+		member.Leaderless, member.Lost = p.now, true
 		p.etcdFailed(v1alpha1.EtcdLeaderChanged)
 	case hasPrefix(event, "is starting a new election"), hasPrefix(event, "no leader at term"):
 		p.leaderless()
@@ -128,12 +134,16 @@ func (p *Parser) leaderless() {
 	switch member := &p.state.Process.Member; {
 	case member.Leaderless == 0:
 		member.Leaderless = p.now
-	case p.now.since(member.Leaderless) < electionPatience:
-	case member.Added != 0 && member.Leaderless.since(member.Added).Abs() < memberJoin:
-		p.etcdFailed(v1alpha1.EtcdMemberAdded)
-	default:
-		p.etcdFailed(v1alpha1.EtcdNoLeader)
+	case p.now.since(member.Leaderless) >= electionPatience:
+		p.etcdFailed(member.whyLeaderless())
 	}
+}
+
+func (m *member) whyLeaderless() v1alpha1.EtcdCause {
+	if m.Added != 0 && m.Leaderless.since(m.Added).Abs() < memberJoin {
+		return v1alpha1.EtcdMemberAdded
+	}
+	return v1alpha1.EtcdNoLeader
 }
 
 // End reads the end of a saved log. A member that has no leader then, or an alarm, has not been seen to recover.

@@ -152,3 +152,12 @@ func DateIn(e *logfmt.Entry) (time.Time, bool) {
 	date, err := time.Parse(layout, string(header.date))
 	return date, err == nil && date.Year() >= 1970 && date.Year() < 2200
 }
+
+// ServiceIn returns the Service whose creation a record shows, as namespace/name, or "".
+func ServiceIn(e *logfmt.Entry) string {
+	if string(e.File) != "alloc.go" || string(e.Message()) != "allocated clusterIPs" {
+		return ""
+	}
+	namespace, name, _ := cutByte(e.Value("service"), '/')
+	return Namespaced(namespace, name)
+}

@@ -23,6 +23,8 @@ func logrusReaderOf(e *logfmt.Entry, kine bool) func(*Parser, *logfmt.Entry) {
 		return (*Parser).fatal
 	case e.MessageBegins(k3sStart):
 		return func(p *Parser, _ *logfmt.Entry) { p.reach(stepK3s, release{}) }
+	case e.MessageBegins("Running kube-apiserver "):
+		return (*Parser).etcdServers
 	case e.MessageBegins("Shutdown request received"):
 		return (*Parser).stopSign
 	}

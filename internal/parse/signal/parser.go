@@ -44,6 +44,7 @@ const (
 func (s State) clone() State {
 	s.Process.BuiltIn = slices.Clone(s.Process.BuiltIn)
 	s.Process.EarlyFailures = slices.Clone(s.Process.EarlyFailures)
+	s.Process.EarlyMembers = slices.Clone(s.Process.EarlyMembers)
 	return s
 }
 

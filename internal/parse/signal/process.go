@@ -45,6 +45,8 @@ type process struct {
 	BuiltIn []string `json:"builtIn,omitempty"`
 	// EarlyFailures are failures to reach etcd during start-up that may yet turn out to be noise.
 	EarlyFailures []instant `json:"earlyFailures,omitempty"`
+	// EarlyMembers has the member of each, where that is known.
+	EarlyMembers []string `json:"earlyMembers,omitempty"`
 	// EtcdLate is true once they have gone on too long for that.
 	EtcdLate bool     `json:"etcdLate,omitempty"`
 	Overlaps overlaps `json:"overlaps,omitzero"`
@@ -81,12 +83,15 @@ const (
 
 func (p *Parser) enter(phase phase) {
 	p.state.Process.Phase, p.state.Process.Since = phase, p.now
-	p.state.Process.EarlyFailures = nil
+	p.state.Process.EarlyFailures, p.state.Process.EarlyMembers = nil, nil
 }
 
 // flag reads the flags that are listed from -v=1 up. They come in alphabetical order, --v before --vmodule.
 func (p *Parser) flag(e *logfmt.Entry) {
 	message := e.Message()
+	if hasPrefix(message, "FLAG: --etcd-servers=") {
+		p.etcdServers(e)
+	}
 	if level, ok := cutPrefix(message, `FLAG: --v="`); ok {
 		n, _, _ := logfmt.CutNumber(level)
 		p.state.Verbose = n >= tracingVerbosity

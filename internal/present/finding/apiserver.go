@@ -56,8 +56,10 @@ func (h history) restarts() []Finding {
 			f.Severity, f.From = Notice, old.StoppedAt.Time
 			f.Title = ServerLabel(old.Name) + " was restarted"
 			f.Evidence = fmt.Sprintf("It began to shut down at %s", h.clock.When(f.From, f.From))
-			f.Steps = Advise("If a change of its flags caused it, set them before the first start.",
-				"Otherwise the node's journal shows who stopped it: systemd, or the kubelet after a failed liveness probe.")
+			f.Steps = Advise("If a changed manifest caused it, set those flags before the first start. Otherwise check its liveness probe.")
+			if isService(old) {
+				f.Steps = Advise("If a change of its configuration caused it, make that before the first start. Otherwise the journal shows who restarted the service.")
+			}
 			if server.ServingAt != nil {
 				f.To = server.ServingAt.Time
 				f.Evidence += fmt.Sprintf(" and served again %s later", phrase.Duration(f.To.Sub(f.From)))
@@ -84,6 +86,13 @@ func predecessor(earlier []v1alpha1.APIServer, server v1alpha1.APIServer) (last 
 		return last, false
 	}
 	return slices.MaxFunc(earlier, func(a, b v1alpha1.APIServer) int { return endOf(a).Compare(endOf(b).Time) }), true
+}
+
+// isService reports whether an apiserver is of a distribution that runs it under systemd, with no manifest and no probe.
+func isService(server v1alpha1.APIServer) bool {
+	return slices.ContainsFunc([]string{"k3s", "k0s", "microk8s", "microshift"}, func(distribution string) bool {
+		return strings.Contains(server.Name, distribution) || strings.Contains(server.Version, distribution)
+	})
 }
 
 func endOf(server v1alpha1.APIServer) *metav1.MicroTime {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -27,7 +28,8 @@ func (h history) outages() []Finding {
 			f.Severity, f.Title = Warning, partialOutageTitle(e)
 		}
 		if e.Partial && len(e.UnreachableMembers) > 0 {
-			f.Steps = Advise("Read that member's log, and check the network to it. Bring it back or replace it: the next failure may stop the cluster.")
+			f.Steps = Advise("Unless that was a planned restart, read that member's log, and check the network to it.",
+				"If it is still down, bring it back or replace it: the next failure may stop the cluster.")
 		}
 		if span >= time.Second && !e.Approximate {
 			f.Title += " for about " + phrase.Duration(span)
@@ -63,11 +65,16 @@ func EpisodeName(e v1alpha1.EtcdEpisode) string {
 func onKine(e v1alpha1.EtcdEpisode) bool { return slices.Contains(e.Sources, v1alpha1.SourceKineLog) }
 
 func partialOutageTitle(e v1alpha1.EtcdEpisode) string {
+	// Beside another address, localhost is a second name of the node's own member.
+	members := slices.DeleteFunc(slices.Clone(e.UnreachableMembers), evidence.IsLocalMember)
+	if len(members) == 0 {
+		members = e.UnreachableMembers
+	}
 	switch {
-	case len(e.UnreachableMembers) == 1:
-		return "etcd member " + e.UnreachableMembers[0] + " was unreachable"
-	case len(e.UnreachableMembers) > 1:
-		return "etcd members " + phrase.List(e.UnreachableMembers, 2) + " were unreachable"
+	case len(members) == 1:
+		return "etcd member " + members[0] + " was unreachable"
+	case len(members) > 1:
+		return "etcd members " + phrase.List(members, 2) + " were unreachable"
 	case slices.Contains(e.Causes, v1alpha1.EtcdCrashed):
 		return "An etcd member crashed"
 	case len(e.APIServers) > 0:
@@ -108,6 +115,7 @@ const (
 	newCRDs activity = iota
 	otherInstall
 	starting
+	election
 	nothing
 	timeUnknown
 	activities
@@ -117,6 +125,8 @@ func (h history) activityOf(e v1alpha1.EtcdEpisode) activity {
 	switch {
 	case e.Approximate:
 		return timeUnknown
+	case slices.Contains(e.Causes, v1alpha1.EtcdLeaderChanged):
+		return election
 	case len(h.registering(e)) > 0:
 		return newCRDs
 	case len(e.Installing) > 0:
@@ -214,6 +224,9 @@ func (h history) stall(during activity, episodes []v1alpha1.EtcdEpisode) Finding
 	case starting:
 		f.Title += " as the apiserver started"
 		f.Steps = Advise("A starting apiserver reads and writes a lot. If that stalls etcd, give etcd a faster disk.")
+	case election:
+		f.Title += " as its leader changed"
+		f.Steps = Advise("That is normal when a member restarts or joins. If none did, read the last leader's log, and check the network between the members.")
 	case timeUnknown:
 		f.Evidence += " Only metrics show it, so its exact time and its cause are not known."
 		f.Steps = Advise("Check etcd_disk_wal_fsync_duration_seconds. To time the next stall, start kube-apiserver with --vmodule=trace=2.")

@@ -42,6 +42,11 @@ func gap(first, last float64, closed, open int64, state v1alpha1.GapState) v1alp
 	}
 }
 
+func ofOther(g v1alpha1.WebhookGap) v1alpha1.WebhookGap {
+	g.Webhook = "other.shop.example"
+	return g
+}
+
 func withGap(g v1alpha1.WebhookGap) func(*status) {
 	return func(s *status) { s.WebhookGaps = append(s.WebhookGaps, g) }
 }
@@ -231,9 +236,9 @@ func TestFindings(t *testing.T) {
 			[]string{"notice: apiserver cp1 was restarted"}, []string{"served again 7s later"},
 		},
 		"topics take turns": {
-			all(withGap(gap(31, 31, 1, 0, v1alpha1.GapQuiet)), withGap(gap(32, 32, 2, 0, v1alpha1.GapQuiet)), withService("db", 630)),
+			all(withGap(gap(31, 31, 1, 0, v1alpha1.GapQuiet)), withGap(ofOther(gap(32, 32, 2, 0, v1alpha1.GapQuiet))), withService("db", 630)),
 			[]string{
-				"warning: 2 requests failed on webhook check.shop.example 2s after its Service appeared",
+				"warning: 2 requests failed on webhook other.shop.example 2s after its Service appeared",
 				"warning: Nothing new appeared for 10m, between shop and db",
 				"warning: 1 request failed on webhook check.shop.example 1s after its Service appeared",
 			}, nil,

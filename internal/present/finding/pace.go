@@ -53,7 +53,7 @@ func (h history) lulls() []Finding {
 	end := h.bootstrapEnd()
 	steps := slices.DeleteFunc(slices.Clone(h.arrivals), func(a Arrival) bool { return a.At.After(end) })
 	if h.clock.AtStart && h.Coverage.FirstBoot && h.spec.Since == nil {
-		steps = slices.Concat([]Arrival{{At: h.clock.Zero}}, steps)
+		steps = slices.Concat([]Arrival{{At: h.firstGoodStart()}}, steps)
 	}
 	var findings []Finding
 	for i := 1; i < len(steps); i++ {
@@ -73,6 +73,20 @@ func (h history) lulls() []Finding {
 		}
 	}
 	return findings
+}
+
+// firstGoodStart passes over the starts that died before they served. Their own finding explains that time.
+func (h history) firstGoodStart() time.Time {
+	for _, server := range h.APIServers {
+		if server.CrashedAt != nil && server.ServingAt == nil {
+			continue
+		}
+		if server.StartedAt != nil {
+			return server.StartedAt.Time
+		}
+		break
+	}
+	return h.clock.Zero
 }
 
 func (h history) lull(before, after Arrival, total time.Duration) Finding {

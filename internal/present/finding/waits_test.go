@@ -145,7 +145,7 @@ func TestDowntimeFindings(t *testing.T) {
 }
 
 func TestFindingsGiveTheSameAdviceOnce(t *testing.T) {
-	got := Of(shop(all(withGap(gap(900, 910, 5, 0, v1alpha1.GapQuiet)), withGap(gap(1900, 1910, 2, 0, v1alpha1.GapQuiet)))))
+	got := Of(shop(all(withGap(gap(900, 910, 5, 0, v1alpha1.GapQuiet)), withGap(ofOther(gap(1900, 1910, 2, 0, v1alpha1.GapQuiet))))))
 	if len(got) != 2 || !strings.Contains(got[0].Remedy(), "shop/hook") || got[1].Remedy() != "The same fix as for the finding at +15m." {
 		t.Errorf("got %+v", got)
 	}

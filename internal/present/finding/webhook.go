@@ -17,16 +17,13 @@ const startUp = 2 * time.Minute
 
 func (h history) gaps(downtime []Downtime) []Finding {
 	var findings []Finding
-	for i, gap := range h.WebhookGaps {
-		if h.routine(gap) { // It leaves nothing to change, so only the timeline has it.
-			continue
-		}
-		f, advice := h.gap(gap)
-		if gap.FailedOpen > 0 {
+	for _, fault := range h.faults(downtime) {
+		f, advice := h.gap(fault)
+		if fault.FailedOpen > 0 {
 			advice.add(`"kubectl bootreport skipped" lists the objects that skipped it.`)
 		}
 		// Downtime that is hardly longer than the gap would only say the same again.
-		if around := downtime[i]; len(around) > 0 && (around.Ongoing() || around.Length() > f.To.Sub(f.From)+2*watchLag) {
+		if around := fault.downtime; len(around) > 0 && (around.Ongoing() || around.Length() > fault.failing+2*watchLag) {
 			f.Evidence += h.downtimeSentence(around)
 			main, needsFix := around.mainStretch(), around.Ongoing() || around.Length() >= longDowntime
 			if needsFix && (main.Reason != advice.reason || main.Service != advice.service) {
@@ -48,13 +45,17 @@ type gapAdvice struct {
 
 func (a *gapAdvice) add(sentence string) { a.sentences = append(a.sentences, sentence) }
 
-func (h history) gap(gap v1alpha1.WebhookGap) (Finding, gapAdvice) {
+func (h history) gap(fault fault) (Finding, gapAdvice) {
+	gap := fault.WebhookGap
 	first, last := gap.FirstFailure.Time, gap.LastFailure.Time
 	f := Finding{
 		Topic: Webhooks, Severity: Warning, From: first, To: last,
 		Title:    harm(gap),
 		Evidence: fmt.Sprintf("At %s%s: %s.%s %s", h.clock.When(first, last), lasting(gap), Causes(gap), unchecked(gap), h.ending(gap)),
 		weight:   float64(gap.FailedOpen + gap.FailedClosed),
+	}
+	if fault.periods > 1 {
+		f.Evidence = fmt.Sprintf("In %d periods from %s: %s.%s %s", fault.periods, h.clock.When(first, last), Causes(gap), unchecked(gap), h.ending(gap))
 	}
 	if gap.Type != v1alpha1.GapAdmission {
 		// These counts include the apiserver's own retries, so they say little about harm.
@@ -69,6 +70,11 @@ func (h history) gap(gap v1alpha1.WebhookGap) (Finding, gapAdvice) {
 	advice := gapRemedy(gap)
 	appeared, known := h.serviceAppeared(gap.Service)
 	switch {
+	case fault.periods > 1 && !h.isRace(gap):
+		f.Title += fmt.Sprintf(" in %d periods", fault.periods)
+		if passesByItself(mainCause(gap)) {
+			advice.add("If it worked in between, look for probes or limits that are too tight for its pods.")
+		}
 	case !known:
 	case first.Sub(appeared) > startUp:
 		f.Title += fmt.Sprintf(", starting %s after its Service appeared", phrase.Duration(first.Sub(appeared)))
@@ -86,7 +92,7 @@ func (h history) gap(gap v1alpha1.WebhookGap) (Finding, gapAdvice) {
 	}
 
 	if gap.State == v1alpha1.GapOpen {
-		f.Severity, advice = Critical, gapRemedy(gap)
+		f.Severity, advice = Critical, gapRemedy(fault.last)
 		f.Title = "No recovery seen: " + f.Title
 		if i := slices.IndexFunc(h.Webhooks, func(w v1alpha1.Webhook) bool { return w.Name == gap.Webhook && w.Detail != "" }); i >= 0 {
 			hook := &h.Webhooks[i]
@@ -101,7 +107,10 @@ func Routine(report *v1alpha1.ClusterBootstrapReport) func(v1alpha1.WebhookGap) 
 	return historyOf(report).routine
 }
 
-func (h history) routine(gap v1alpha1.WebhookGap) bool {
+func (h history) routine(gap v1alpha1.WebhookGap) bool { return h.passes(gap) && !h.flaps(gap.Webhook) }
+
+// passes reports whether a gap, taken alone, is that of an APIService that was starting.
+func (h history) passes(gap v1alpha1.WebhookGap) bool {
 	first, last := gap.FirstFailure.Time, gap.LastFailure.Time
 	if gap.Type != v1alpha1.GapAPIService || last.Sub(first) > startUp || !passesByItself(mainCause(gap)) {
 		return false

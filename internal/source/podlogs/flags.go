@@ -2,20 +2,16 @@ package podlogs
 
 import (
 	"io"
-	"net"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
-
-const maxEtcdMembers = 16
 
 // flagsOf reads an apiserver's command line. It knows nothing if the flags are inside a script or a file.
 func flagsOf(p *corev1.Pod, c *corev1.Container) evidence.APIServerFlags {
@@ -38,7 +34,7 @@ func flagsOf(p *corev1.Pod, c *corev1.Container) evidence.APIServerFlags {
 		return evidence.APIServerFlags{}
 	}
 
-	flags := evidence.APIServerFlags{Routing: evidence.RoutingByClusterIP, EtcdMembers: etcdMembers(*etcdServers)}
+	flags := evidence.APIServerFlags{Routing: evidence.RoutingByClusterIP, EtcdMembers: signal.EtcdMembers(*etcdServers)}
 	if *byEndpoint {
 		flags.Routing = evidence.RoutingByEndpoint
 	}
@@ -63,28 +59,4 @@ func firstIP(candidates ...string) netip.Addr {
 
 func mayUseProxy(c *corev1.Container) bool {
 	return len(c.EnvFrom) > 0 || slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return strings.EqualFold(v.Name, "HTTPS_PROXY") })
-}
-
-// etcdMembers keeps only hosts and ports. It returns none unless all can be read: a part would pass for the whole.
-func etcdMembers(servers []string) []string {
-	if len(servers) > maxEtcdMembers {
-		return nil
-	}
-	var members []string
-	for _, server := range servers {
-		if !strings.Contains(server, "://") {
-			server = "//" + server
-		}
-		u, err := url.Parse(server)
-		if err != nil || u.Port() == "" || len(u.Port()) > len("65535") || !isHost(u.Hostname()) {
-			return nil
-		}
-		members = append(members, net.JoinHostPort(u.Hostname(), u.Port()))
-	}
-	slices.Sort(members)
-	return slices.Compact(members)
-}
-
-func isHost(name string) bool {
-	return firstIP(name).IsValid() || len(validation.IsDNS1123Subdomain(strings.ToLower(name))) == 0
 }

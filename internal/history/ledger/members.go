@@ -1,0 +1,106 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bootreport/bootreport/internal/evidence"
+)
+
+// EtcdList is the --etcd-servers of one start of an apiserver. At is zero for that of a saved pod.
+type EtcdList struct {
+	At      time.Time `json:"at,omitzero"`
+	Server  string    `json:"server"`
+	Members []string  `json:"members"`
+}
+
+const maxEtcdLists = 64
+
+func (l *Ledger) addEtcdList(list EtcdList) {
+	if slices.Equal(listAt(l.EtcdLists, list.Server, list.At), list.Members) {
+		return
+	}
+	l.EtcdLists = insert(l.EtcdLists, list, func(a, b EtcdList) int { return a.At.Compare(b.At) })
+	l.EtcdLists = l.EtcdLists[max(0, len(l.EtcdLists)-maxEtcdLists):]
+	l.revision++
+}
+
+func listAt(lists []EtcdList, server string, at time.Time) []string {
+	for _, list := range slices.Backward(lists) {
+		if list.Server == server && !list.At.After(at) {
+			return list.Members
+		}
+	}
+	return nil
+}
+
+// EtcdMembersAt returns the addresses that an apiserver had been given by a time, or nil.
+func (h *History) EtcdMembersAt(server string, at time.Time) []string {
+	return listAt(h.EtcdLists, server, at)
+}
+
+// writeLag is the most by which the line about a write follows its commit.
+const writeLag = 2 * time.Second
+
+// weighWrites finds the episodes whose unreachable members the cluster can do without.
+func (h *History) weighWrites() {
+	if !slices.ContainsFunc(h.Episodes, func(e Episode) bool { return len(e.Members) > 0 }) {
+		return
+	}
+	writes := h.writes()
+	var spare [][]string
+	isSpare := func(members []string) bool {
+		return slices.ContainsFunc(spare, func(known []string) bool {
+			return !slices.ContainsFunc(members, func(member string) bool { return !slices.Contains(known, member) })
+		})
+	}
+	for i := range h.Episodes {
+		e := &h.Episodes[i]
+		next, _ := slices.BinarySearchFunc(writes, e.Start, time.Time.Compare)
+		for ; next < len(writes) && writes[next].Before(e.End); next++ {
+			down := e.membersOf(func(s *Span) bool { return s.Start.Add(writeLag).Before(writes[next]) && s.End.After(writes[next]) })
+			if len(down) > 0 && !isSpare(down) {
+				spare = append(spare, down)
+			}
+		}
+	}
+	for i := range h.Episodes {
+		e := &h.Episodes[i]
+		e.Spare = len(e.Members) > 0 && isSpare(e.membersOf(func(*Span) bool { return true }))
+	}
+}
+
+// writes returns, in order, the times of the lines that follow a commit: a Service's address, and a CRD's new group. A
+// creationTimestamp and a quota evaluator's line come before the request reaches etcd.
+func (h *History) writes() []time.Time {
+	var times []time.Time
+	for i := range h.Installs.All {
+		install := &h.Installs.All[i]
+		// An aggregated API repeats its line, so a group counts only if the cluster's first start is in the log.
+		isNew := install.Kind == evidence.ItemService || (h.FirstBoot && install.Replayed.IsZero())
+		if isNew && !install.Logged.IsZero() {
+			times = append(times, install.Logged)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	return times
+}
+
+// membersOf names the unreachable members of some spans. Each apiserver has a localhost of its own.
+func (e *Episode) membersOf(wanted func(*Span) bool) []string {
+	var members []string
+	for i := range e.Spans {
+		s := &e.Spans[i]
+		if s.Member == "" || !wanted(s) {
+			continue
+		}
+		member := evidence.CanonicalMember(s.Member)
+		if evidence.IsLocalMember(member) {
+			member = s.Server + "/" + member
+		}
+		if !slices.Contains(members, member) {
+			members = append(members, member)
+		}
+	}
+	return members
+}
