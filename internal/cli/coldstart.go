@@ -21,7 +21,8 @@ func newColdstart(cluster cluster) *cobra.Command {
 		Short: "Predict whether webhooks would keep the cluster from coming back",
 		Long: `Predict whether the cluster would come back with every pod and node gone. It would not if a
 webhook guards something that its own server needs. Each such deadlock is printed with a patch
-that breaks it, and the exit status is 1. It is 3 if the objects cannot tell.
+that breaks it, and the exit status is 1. It is 3 if the objects cannot tell, as when an
+add-on registers its webhooks at run time, or when the answer depends on a CNI that is not given.
 
 With no argument, read the current cluster. Nothing needs to be installed, and nothing is written.
 Otherwise read manifests; -n gives the namespace of those that name none.`,
@@ -41,7 +42,10 @@ func (c *coldstartCommand) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	result := coldstart.Predict(cmd.Context(), in, coldstart.Options{Namespace: *c.cluster.flags.Namespace, Kubectl: c.cluster.kubectl()})
+	result, err := coldstart.Predict(cmd.Context(), in, coldstart.Options{Namespace: *c.cluster.flags.Namespace, Kubectl: c.cluster.kubectl()})
+	if err != nil {
+		return err
+	}
 	opts := c.layout.options(cmd.OutOrStdout())
 	if err := render.Result(cmd.OutOrStdout(), result, result.Summary(source), opts); err != nil {
 		return err

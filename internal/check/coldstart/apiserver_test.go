@@ -2,6 +2,10 @@ package coldstart
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
@@ -20,6 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
 
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
@@ -28,9 +33,16 @@ import (
 
 // contents complete the objects of which a need has only the metadata.
 var contents = map[string]string{
-	"Pod":           `spec: {containers: [{name: main, image: example.org/main}]}`,
-	"Binding":       `target: {name: node}`,
-	"EndpointSlice": `addressType: IPv4`,
+	"Pod":                       `spec: {containers: [{name: main, image: example.org/main}]}`,
+	"Binding":                   `target: {name: node}`,
+	"EndpointSlice":             `addressType: IPv4`,
+	"CertificateSigningRequest": `spec: {signerName: example.org/signer, usages: [client auth], request: ` + signingRequest() + `}`,
+}
+
+func signingRequest() string {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader) // The apiserver refuses the request if either fails.
+	request, _ := cert.MakeCSR(key, &pkix.Name{CommonName: "node"}, nil, nil)
+	return base64.StdEncoding.EncodeToString(request)
 }
 
 func completed(t *testing.T, object *unstructured.Unstructured) *unstructured.Unstructured {
@@ -76,10 +88,17 @@ func (s sender) send(ctx context.Context, t *testing.T, r *admissionmatch.Reques
 	return err
 }
 
+// sendInTime gives up when the real sender would.
+func (s sender) sendInTime(ctx context.Context, t *testing.T, n *need) error {
+	ctx, cancel := context.WithTimeout(ctx, n.deadline())
+	defer cancel()
+	return s.send(ctx, t, &n.request)
+}
+
 func (s sender) awaitBlocked(t *testing.T, link Link) {
 	must(t, rig.Eventually(t.Context(), func(ctx context.Context) error {
-		err := s.send(ctx, t, &link.need.request)
-		if (link.Hanging != nil && apierrors.IsTimeout(err)) || strings.Contains(fmt.Sprint(err), "failed calling webhook") {
+		err := s.sendInTime(ctx, t, link.need)
+		if (link.Hanging != nil && (apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded))) || strings.Contains(fmt.Sprint(err), "failed calling webhook") {
 			return nil
 		}
 		return errors.Join(fmt.Errorf("%+v is not blocked", link.Request), err)
@@ -101,7 +120,7 @@ func TestEachPrintedPatchLetsTheBlockedRequestThrough(t *testing.T) {
 	config := rest.CopyConfig(cluster.Config)
 	config.QPS, config.Timeout, config.WarningHandler = -1, 0, rest.NoWarnings{}
 	client := sender{dynamic.NewForConfigOrDie(config)}
-	for _, namespace := range []string{"a", "b", "net"} {
+	for _, namespace := range []string{"a", "b", "net", "calico-system"} {
 		must(t, cluster.EnsureNamespace(t.Context(), namespace))
 	}
 	silent := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -111,15 +130,15 @@ func TestEachPrintedPatchLetsTheBlockedRequestThrough(t *testing.T) {
 	defer silent.Close()
 
 	for name, c := range cases {
-		// An undecided one depends on the sender or on the name, and those are others here.
-		if c.want == "" || strings.HasPrefix(c.want, "undecided") {
+		// An undecided one depends on the sender or on the name, and those are others here. Cilium's kinds are not installed.
+		if c.want == "" || strings.HasPrefix(c.want, "undecided") || strings.Contains(c.want, "cilium") {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
 			ctx, result := t.Context(), predict(t, c.manifests)
 			var links []Link
 			var fixes []Fix
-			for _, deadlock := range result.Deadlocks {
+			for _, deadlock := range withHanging(result) {
 				fixes = append(fixes, deadlock.Fixes...)
 				links = append(links, fixedLink(t, deadlock))
 				client.prepare(t, &links[len(links)-1].need.request)
@@ -132,7 +151,7 @@ func TestEachPrintedPatchLetsTheBlockedRequestThrough(t *testing.T) {
 				run(t, cluster, fix.Command)
 			}
 			for _, link := range links {
-				must(t, rig.Eventually(ctx, func(ctx context.Context) error { return client.send(ctx, t, &link.need.request) }))
+				must(t, rig.Eventually(ctx, func(ctx context.Context) error { return client.sendInTime(ctx, t, link.need) }))
 			}
 
 			patched, err := cluster.Kubectl(ctx, "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-o", "yaml")

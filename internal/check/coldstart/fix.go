@@ -2,6 +2,7 @@ package coldstart
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -18,12 +20,17 @@ type Fix struct {
 	Webhook       string               `json:"webhook"`
 	Kind          v1alpha1.WebhookKind `json:"kind"`
 	Configuration string               `json:"configuration"`
-	// Namespaces are to be exempt, and Nodes is true if the nodes are.
+	// Namespaces are to be exempt. Nodes is true if what a node needs to join is, and Resources lists that.
 	Namespaces []string `json:"namespaces,omitempty"`
 	Nodes      bool     `json:"nodes,omitempty"`
+	Resources  []string `json:"resources,omitempty"`
 	// Patch is a strategic merge patch of the configuration, and Command applies it.
 	Patch   Patch  `json:"patch"`
 	Command string `json:"command"`
+	// Owners will undo the patch.
+	Owners []inventory.Owner `json:"owners,omitempty"`
+
+	webhook *webhook
 }
 
 // Patch has the fields of a configuration that a Fix sets.
@@ -38,18 +45,19 @@ type PatchedWebhook struct {
 	MatchConditions   []admissionv1.MatchCondition `json:"matchConditions,omitempty"`
 }
 
-// exceptNodes is needed because a namespace selector never exempts an object that has no namespace.
-var exceptNodes = admissionv1.MatchCondition{Name: "except-nodes", Expression: `request.resource.resource != "nodes"`}
-
-// fixesOf returns one for each webhook.
-func fixesOf(exemptions []exemption, kubectl []string) []Fix {
+// fixesOf returns one for each webhook that has a new exemption. It has the earlier ones too, since a patch replaces a selector.
+func fixesOf(made []exemption, all map[exemption]bool, kubectl []string) []Fix {
 	var webhooks []*webhook
 	namespaces := map[*webhook][]string{}
-	for _, e := range exemptions {
+	for _, e := range made {
 		if namespaces[e.webhook] == nil {
-			webhooks = append(webhooks, e.webhook)
+			webhooks, namespaces[e.webhook] = append(webhooks, e.webhook), []string{}
 		}
-		namespaces[e.webhook] = append(namespaces[e.webhook], e.namespace)
+	}
+	for e, holds := range all {
+		if holds && namespaces[e.webhook] != nil {
+			namespaces[e.webhook] = append(namespaces[e.webhook], e.namespace)
+		}
 	}
 	fixes := make([]Fix, len(webhooks))
 	for i, w := range webhooks {
@@ -59,19 +67,42 @@ func fixesOf(exemptions []exemption, kubectl []string) []Fix {
 }
 
 func fixOf(w *webhook, sorted, kubectl []string) Fix {
-	fix := Fix{Webhook: w.Name, Kind: w.Kind, Configuration: w.Configuration, Namespaces: sorted}
+	fix := Fix{Webhook: w.Name, Kind: w.Kind, Configuration: w.Configuration, Namespaces: sorted, Owners: w.Owners, webhook: w}
 	patched := PatchedWebhook{Name: w.Name}
 	if sorted[0] == "" {
 		fix.Nodes, fix.Namespaces = true, sorted[1:]
-		patched.MatchConditions = []admissionv1.MatchCondition{exceptNodes}
+		for resource := range w.clusterScoped {
+			fix.Resources = append(fix.Resources, resource.String())
+		}
+		slices.Sort(fix.Resources)
+		patched.MatchConditions = []admissionv1.MatchCondition{exceptClusterScoped(w)}
 	}
 	if len(fix.Namespaces) > 0 {
 		patched.NamespaceSelector = excluding(&w.Scope.Filters.NamespaceSelector, fix.Namespaces)
 	}
 	fix.Patch.Webhooks = []PatchedWebhook{patched}
 	text, _ := json.Marshal(fix.Patch) // Strings always marshal.
-	fix.Command = phrase.Command(kubectl...) + " " + phrase.Command("patch", strings.ToLower(string(w.Kind))+"webhookconfiguration/"+w.Configuration, "-p", string(text))
+	fix.Command = phrase.Command(kubectl...) + " " + phrase.Command("patch", w.configuration(), "-p", string(text))
 	return fix
+}
+
+// exceptClusterScoped is needed because a namespace selector never exempts an object that has no namespace.
+func exceptClusterScoped(w *webhook) admissionv1.MatchCondition {
+	var quoted []string
+	for resource := range w.clusterScoped {
+		quoted = append(quoted, `"`+resource.Group+"/"+resource.Resource+`"`)
+	}
+	slices.Sort(quoted)
+	condition := admissionv1.MatchCondition{
+		Name:       "except-nodes",
+		Expression: `!(request.resource.group + "/" + request.resource.resource in [` + strings.Join(quoted, ", ") + "])",
+	}
+	// A patch would replace a condition of the same name, and with it what that exempts.
+	isTaken := func(other admissionv1.MatchCondition) bool { return other.Name == condition.Name }
+	for i := 2; slices.ContainsFunc(w.Scope.Filters.Conditions, isTaken); i++ {
+		condition.Name = fmt.Sprint("except-nodes-", i)
+	}
+	return condition
 }
 
 // excluding returns all of a selector's expressions, since a patch replaces that list.

@@ -3,34 +3,48 @@ package coldstart
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"runtime"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bootreport/bootreport/internal/check/inventory"
-	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-// server is a Service that runs in the cluster and answers for one or more webhooks.
+// MaxWebhooks limits the webhooks that have a rule for some need. Each of them is matched against the pod of every other.
+const MaxWebhooks = 500
+
+// server is what answers for one or more webhooks.
 type server struct {
-	index   int
+	index int
+	// service is empty for a URL.
 	service types.NamespacedName
 	needs   []*need
+	// unless is set if it is in the cluster only if this assumption is wrong.
+	unless assumption
 }
 
 type webhook struct {
 	*inventory.Webhook
-	// server is nil if it is outside the cluster.
+	// label is its name, with its configuration if another webhook has the same name.
+	label               string
+	namespaces, objects selector
+	// server is nil if it runs beside the apiserver.
 	server *server
+	// clusterScoped has the resources without a namespace for which it is a guard.
+	clusterScoped sets.Set[schema.GroupResource]
+}
+
+// configuration names it as kubectl does.
+func (w *webhook) configuration() string {
+	return strings.ToLower(string(w.Kind)) + "webhookconfiguration/" + w.Configuration
 }
 
 // guard is a webhook that may be called for a need.
@@ -38,213 +52,196 @@ type guard struct {
 	*webhook
 	// undecided says why that is not known, if it is not.
 	undecided string
+	// unless is set if it is in the way only if all these assumptions are wrong.
+	unless assumption
 }
 
 // model is what each server needs, and which webhooks guard that.
 type model struct {
-	in       *inventory.Inventory
-	objects  []*inventory.Object
-	servers  []*server
+	in *inventory.Inventory
+	// objects are in order, and so are the pods and workloads of each namespace in workloads.
+	objects   []*inventory.Object
+	workloads map[string][]*inventory.Object
+	// placedByGuess have a namespace that was guessed. assumedPods are made up, and are not among the objects.
+	placedByGuess, assumedPods sets.Set[*inventory.Object]
+
+	servers []*server
+	// webhooks are those that have a rule for some need. No other can be part of a deadlock.
 	webhooks []*webhook
 	// needs has each need once.
 	needs []*need
 
-	assumptions []string
-	// The names of what was assumed, by the kind of assumption.
-	outside, unseenServers, unseenNamespaces sets.Set[string]
+	assumed assumed
+	// notes are the assumptions that are not tried the other way.
+	notes []string
 }
 
-func newModel(ctx context.Context, in *inventory.Inventory) *model {
-	m := &model{in: in, objects: in.Objects(), outside: sets.New[string](), unseenServers: sets.New[string](), unseenNamespaces: sets.New[string]()}
-	shared := m.sharedNeeds()
-	byService := map[types.NamespacedName]*server{}
-	for _, w := range in.Webhooks() {
-		s, known := byService[w.ServedBy]
-		if !known {
-			s = m.addServer(w.ServedBy, shared)
-			byService[w.ServedBy] = s
-		}
-		if s == nil {
-			m.outside.Insert(w.Name)
-		}
-		m.webhooks = append(m.webhooks, &webhook{w, s})
-	}
-	m.findGuards(ctx, slices.Concat(shared.cluster, shared.cni, shared.proxy))
-
-	m.assumeOf(slowOnLeases(shared.cluster), "These fail-open webhooks guard the leases of nodes or leaders, which give up after 10s. "+
-		"Their calls are assumed to fail at once; if they hang, the cluster locks up. Exempt the leases from: %s.")
-	m.assumeOf(m.outside, "These webhooks are served from outside the cluster's pods, and are assumed to stay up: %s.")
-	m.assumeOf(m.unseenServers, "No pod or running workload was found behind these Services. Each is assumed to have an ordinary pod in its namespace: %s.")
-	m.assumeOf(m.unseenNamespaces, "These namespaces were not found, and are assumed to have no label but their name: %s.")
-	return m
-}
-
-func (m *model) assumeOf(names sets.Set[string], format string) {
-	const namesShown = 10
-	if len(names) > 0 {
-		m.assume(fmt.Sprintf(format, phrase.List(sets.List(names), namesShown)))
-	}
-}
-
-// sharedNeeds are those that many servers have.
-type sharedNeeds struct{ cluster, cni, proxy []*need }
-
-// These are the names of DaemonSets.
-var (
-	// proxyReplacers are the CNIs that can do without kube-proxy.
-	proxyReplacers = []string{"cilium", "anetd", "ovnkube-node", "kube-router"}
-	// cniNames are for the CNIs that do not mount the usual folders.
-	cniNames = append([]string{"calico-node", "canal", "aws-node", "kube-flannel-ds", "kindnet", "antrea-agent", "weave-net"}, proxyReplacers...)
-	// chainedPlugin mounts those folders, but gives no pod its network.
-	chainedPlugin = regexp.MustCompile(`istio|linkerd|kuma|multus|whereabouts|sriov`)
-)
-
-func (m *model) sharedNeeds() sharedNeeds {
-	shared := sharedNeeds{cluster: clusterNeeds()}
-	var replacer string
+func newModel(ctx context.Context, in *inventory.Inventory, all []*inventory.Webhook, namespace string) (*model, error) {
+	m := &model{in: in, workloads: map[string][]*inventory.Object{}, assumedPods: sets.New[*inventory.Object](), assumed: assumed{}}
+	m.place(all, namespace)
+	m.objects = in.Objects()
 	for _, o := range m.objects {
-		switch {
-		case o.Pod == nil || o.Kind.Kind != "DaemonSet" || chainedPlugin.MatchString(o.Name):
-		case strings.HasPrefix(o.Name, "kube-proxy"):
-			shared.proxy = append(shared.proxy, podNeeds("a pod of "+o.String(), o)...)
-		case (o.Pod.HostNetwork && o.Pod.MountsCNI) || slices.Contains(cniNames, o.Name):
-			shared.cni = append(shared.cni, podNeeds("a pod of the CNI ("+o.String()+")", o)...)
-			if slices.Contains(proxyReplacers, o.Name) {
-				replacer = o.Name
+		if o.Pod != nil {
+			m.workloads[o.Namespace] = append(m.workloads[o.Namespace], o)
+		}
+	}
+	shared := m.findPlatform()
+	m.needs = slices.Concat(shared.readyNode, shared.always)
+	m.chooseWebhooks(all)
+	if len(m.webhooks) > MaxWebhooks {
+		return nil, fmt.Errorf("%w of %d webhooks with a rule for pods, nodes or anything else that a start needs: there are %d",
+			input.ErrLimit, MaxWebhooks, len(m.webhooks))
+	}
+	m.addServers(shared)
+	return m, m.findGuards(ctx)
+}
+
+// isComplete is true if what was not found does not exist.
+func (m *model) isComplete() bool { return m.in.Live && len(m.in.Unread) == 0 }
+
+// place gives a namespace to the objects that name none.
+func (m *model) place(webhooks []*inventory.Webhook, given string) {
+	if given != "" {
+		m.in.PlaceIn(given)
+		return
+	}
+	guess := guessNamespace(m.in, webhooks)
+	if m.placedByGuess = sets.New(m.in.PlaceIn(guess)...); len(m.placedByGuess) > 0 {
+		m.notes = append(m.notes,
+			fmt.Sprintf("%s without a namespace went to %s. Use -n for another.", phrase.Count(len(m.placedByGuess), "object"), guess))
+	}
+}
+
+// guessNamespace finds the release's namespace in the output of helm template, where often only a webhook names it.
+func guessNamespace(in *inventory.Inventory, webhooks []*inventory.Webhook) string {
+	unplaced := slices.DeleteFunc(in.Objects(), func(o *inventory.Object) bool { return o.Namespace != "" || o.Pod == nil })
+	for _, w := range webhooks {
+		if w.ServedBy.Namespace != "" && in.Find(inventory.ServiceKind, "", w.ServedBy.Name) != nil {
+			return w.ServedBy.Namespace
+		}
+		service := in.Find(inventory.ServiceKind, w.ServedBy.Namespace, w.ServedBy.Name)
+		if service != nil && inventory.Behind(&inventory.Object{Selector: service.Selector}, unplaced) != nil {
+			return service.Namespace
+		}
+	}
+	return metav1.NamespaceDefault
+}
+
+func (m *model) chooseWebhooks(all []*inventory.Webhook) {
+	anyServer := &inventory.Object{ObjectMeta: metav1.ObjectMeta{Namespace: otherNamespace}, Pod: &inventory.Pod{}}
+	samples := map[action]*need{}
+	for _, n := range slices.Concat(m.needs, podNeeds("", anyServer), []*need{endpointNeed(anyServer)}) {
+		samples[n.action()] = n
+	}
+	namesakes := map[string]int{}
+	for _, w := range all {
+		namesakes[w.Name]++
+	}
+	for _, registered := range all {
+		w := &webhook{Webhook: registered, label: registered.Name, clusterScoped: sets.New[schema.GroupResource]()}
+		if namesakes[w.Name] > 1 {
+			w.label += " of " + w.configuration()
+		}
+		for _, n := range samples {
+			if w.HasRuleFor(&n.request) {
+				w.namespaces, w.objects = newSelector(&w.Scope.Filters.NamespaceSelector), newSelector(&w.Scope.Filters.ObjectSelector)
+				m.webhooks = append(m.webhooks, w)
+				break
 			}
 		}
 	}
-	complete := m.in.Live && len(m.in.Unread) == 0
-	switch {
-	case shared.cni != nil:
-	case complete:
-		m.assume("The cluster has no DaemonSet of a CNI. The pod network is assumed to need no pod, as on k3s.")
-	default:
-		m.assume("No CNI was found. It is assumed to be a DaemonSet in kube-system, with no label that a webhook selects. Add its manifests to be sure.")
-		shared.cni = podNeeds("a pod of the CNI (assumed to be in kube-system)", assumedPod("DaemonSet", metav1.NamespaceSystem, "cni", nil))
-	}
-	switch {
-	case shared.proxy != nil || complete:
-	case replacer != "":
-		m.assume("No kube-proxy was found. It is assumed that " + replacer + " replaces it.")
-	default:
-		m.assume("No kube-proxy was found. It is assumed to be a DaemonSet in kube-system.")
-		proxy := assumedPod("DaemonSet", metav1.NamespaceSystem, "kube-proxy", map[string]string{"k8s-app": "kube-proxy"})
-		shared.proxy = podNeeds("a pod of kube-proxy (assumed to be in kube-system)", proxy)
-	}
-	return shared
 }
 
-func (m *model) assume(text string) { m.assumptions = append(m.assumptions, text) }
-
-// leasePatience is how long the kubelet and the leaders wait for a write of their lease, at most.
-const leasePatience = 10 * time.Second
-
-// slowOnLeases returns the fail-open webhooks that would cost a node or a leader its lease if their calls hung.
-func slowOnLeases(needs []*need) sets.Set[string] {
-	names := sets.New[string]()
-	for _, n := range needs {
-		open := slices.DeleteFunc(slices.Clone(n.guards), func(g guard) bool { return !g.FailsOpen() })
-		if n.request.Resource == leases.resource && delay(open) >= leasePatience {
-			for _, g := range open {
-				names.Insert(g.Name)
+func (m *model) addServers(shared platform) {
+	byService := map[types.NamespacedName]*server{}
+	var unseen, local []string
+	for _, w := range m.webhooks {
+		if w.ServedBy.Name == "" && isLoopback(w.URL) {
+			local = append(local, w.label)
+			continue
+		}
+		if w.server = byService[w.ServedBy]; w.server == nil {
+			service, workload, unless := m.behind(w.ServedBy)
+			w.server = m.addServer(service, workload, unless, shared)
+			byService[w.ServedBy] = w.server
+			if unless == 0 && m.assumedPods.Has(workload) {
+				unseen = append(unseen, w.ServedBy.String())
 			}
 		}
+		if w.server.unless != 0 {
+			m.assumed.add(w.server.unless, w.label)
+		}
 	}
-	return names
+	if len(local) > 0 {
+		m.notes = append(m.notes, "These webhooks are served beside the apiserver, and stay up with it: "+phrase.List(local, namesShown)+".")
+	}
+	if len(unseen) > 0 {
+		m.notes = append(m.notes, "No pod or running workload was found behind these Services. "+
+			"Each is assumed to have an ordinary pod in its namespace: "+phrase.List(unseen, namesShown)+".")
+	}
 }
 
-func assumedPod(kind, namespace, name string, labels map[string]string) *inventory.Object {
-	return &inventory.Object{
-		Kind: schema.GroupVersionKind{Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Pod: &inventory.Pod{Labels: labels},
+// isLoopback is true of the webhooks that a provider runs on the control plane's machines.
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
 	}
+	ip, err := netip.ParseAddr(parsed.Hostname())
+	return parsed.Hostname() == "localhost" || err == nil && ip.IsLoopback()
 }
 
-// addServer returns nil if no pod of the cluster is behind the Service.
-func (m *model) addServer(name types.NamespacedName, shared sharedNeeds) *server {
-	service := m.in.Find(inventory.ServiceKind, name.Namespace, name.Name)
-	if name.Name == "" || name.String() == "default/kubernetes" || (service != nil && len(service.Selector) == 0) {
-		return nil
+// behind returns a Service and its workload, and makes up what is missing. unless is set if no pod is taken to be behind it.
+func (m *model) behind(name types.NamespacedName) (service, workload *inventory.Object, unless assumption) {
+	service = m.in.Find(inventory.ServiceKind, name.Namespace, name.Name)
+	switch {
+	case name.String() == "default/kubernetes":
+		unless = aggregatedServerUp
+	case name.Name == "" || service != nil && len(service.Selector) == 0:
+		unless = serverOutside
+	case service != nil:
+		workload = inventory.Behind(service, m.workloads[name.Namespace])
 	}
-	var workload *inventory.Object
 	if service == nil {
 		service = &inventory.Object{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
-	} else {
-		workload = inventory.Behind(service, m.objects)
 	}
-	subject := "its pod"
-	if workload == nil {
-		m.unseenServers.Insert(name.String())
-		workload = assumedPod("Deployment", name.Namespace, name.Name, service.Selector)
-	} else if workload.Kind.Kind != "Pod" {
-		subject = "a pod of " + workload.String()
+	switch {
+	case unless != 0:
+		workload = m.assumedPod("Deployment", otherNamespace, "server", nil)
+	case workload == nil:
+		workload = m.assumedPod("Deployment", name.Namespace, name.Name, service.Selector)
 	}
-	s := &server{index: len(m.servers), service: name, needs: podNeeds(subject, workload)}
-	// A node is not ready until it has a pod network, even for pods that would not use it.
-	if !workload.Pod.HostNetwork || !workload.Pod.RunsOnUnreadyNode {
-		s.needs = append(s.needs, shared.cni...)
+	return service, workload, unless
+}
+
+func (m *model) assumedPod(kind, namespace, name string, labels map[string]string) *inventory.Object {
+	pod := &inventory.Object{
+		Kind: schema.GroupVersionKind{Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Pod: &inventory.Pod{Labels: labels},
 	}
-	s.needs = slices.Concat(s.needs, shared.proxy, shared.cluster, []*need{endpointNeed(service)})
-	m.servers = append(m.servers, s)
+	m.assumedPods.Insert(pod)
+	return pod
+}
+
+func (m *model) addServer(service, workload *inventory.Object, unless assumption, shared platform) *server {
+	subject := "a pod of " + workload.String()
+	if workload.Kind.Kind == "Pod" || m.assumedPods.Has(workload) {
+		subject = "its pod"
+	}
+	pod := onlyIfWrong(unless, podNeeds(subject, workload))
+	var endpoint, network []*need
+	if unless == 0 {
+		endpoint = []*need{endpointNeed(service)}
+	}
+	if needsReadyNode(workload) {
+		network = shared.readyNode
+	}
+	s := &server{
+		index: len(m.servers), service: types.NamespacedName{Namespace: service.Namespace, Name: service.Name}, unless: unless,
+		needs: slices.Concat(pod, network, shared.always, endpoint),
+	}
+	m.servers, m.needs = append(m.servers, s), append(append(m.needs, pod...), endpoint...)
 	return s
-}
-
-func (m *model) findGuards(ctx context.Context, shared []*need) {
-	seen := sets.New(shared...)
-	m.needs = shared
-	for _, s := range m.servers {
-		for _, n := range s.needs {
-			if !seen.Has(n) {
-				seen.Insert(n)
-				m.needs = append(m.needs, n)
-			}
-		}
-	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, n := range m.needs {
-		n.request.NamespaceObject = m.namespace(n.request.Namespace)
-		if n.unnamed != nil {
-			n.unnamed.NamespaceObject = n.request.NamespaceObject
-		}
-		group.Go(func() error {
-			m.match(ctx, n)
-			return nil
-		})
-	}
-	_ = group.Wait() // Nothing in it fails.
-}
-
-func (m *model) namespace(name string) *metav1.ObjectMeta {
-	found := m.in.Namespace(name)
-	// A cluster's namespaces have labels, whether or not we may read them.
-	if found != nil || name == "" || m.in.Live && len(m.in.Unread) > 0 {
-		return found
-	}
-	m.unseenNamespaces.Insert(name)
-	return &metav1.ObjectMeta{Name: name}
-}
-
-// match sets a need's guards and refusals.
-func (m *model) match(ctx context.Context, n *need) {
-	for _, w := range m.webhooks {
-		request := n.request
-		if n.unnamed != nil && w.Mutates() {
-			request = *n.unnamed
-		}
-		result := w.Match(ctx, &request)
-		// A webhook that picks among the nodes may pick any of them, whatever it makes of our example.
-		if request.Resource == nodes.resource && w.Names(nodes.resource.Resource) && result.Answer == admissionmatch.No {
-			request.Anonymous = true
-			result = w.Match(ctx, &request)
-		}
-		if result.Rejected {
-			n.refusals = append(n.refusals, Refusal{Webhook: w.Name, Needs: n.purpose, Reason: result.Reason})
-		}
-		if (result.Answer != admissionmatch.No || result.Rejected) && w.server != nil {
-			n.guards = append(n.guards, guard{w, result.Reason})
-		}
-	}
 }
 
 // refusals has the first of each webhook.
@@ -252,8 +249,8 @@ func (m *model) refusals() []Refusal {
 	all, named := []Refusal{}, sets.New[string]()
 	for _, n := range m.needs {
 		for _, refusal := range n.refusals {
-			if !named.Has(refusal.Webhook) {
-				named.Insert(refusal.Webhook)
+			if !named.Has(refusal.label) {
+				named.Insert(refusal.label)
 				all = append(all, refusal)
 			}
 		}

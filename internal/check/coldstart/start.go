@@ -2,38 +2,49 @@ package coldstart
 
 import (
 	"cmp"
+	"maps"
+	"math/big"
 	"slices"
 	"time"
 
 	"github.com/bootreport/bootreport/internal/kube/admissionmatch"
 )
 
-const requestDeadline = admissionmatch.RequestDeadline
+// premises say which guards count in a start.
+type premises struct {
+	// onlyDecided lets a request past a webhook that may or may not be called.
+	onlyDecided bool
+	// wrong has the assumptions that do not hold.
+	wrong assumption
+}
 
 // start simulates a start from nothing. Every server is down until all its needs are admitted.
 type start struct {
+	premises
 	servers []*server
 	up      []bool
-	// onlyDecided lets a request past a webhook that may or may not be called.
-	onlyDecided bool
-	exempt      map[exemption]bool
+	exempt  map[exemption]bool
 	// blocked remembers blockers until a server comes up or an exemption is made.
 	blocked map[*need][]guard
-	// admitted has the needs that were found to have no blocker. They never get one again.
-	admitted map[*need]bool
+	// passed counts the first guards of a need that are known to be out of the way. They never get in the way again.
+	passed map[*need]int
 }
 
-// exemption takes a namespace out of a webhook's reach, or the nodes if the namespace is empty.
+// exemption takes a namespace out of a webhook's reach, or, if that is empty, the needs that have no namespace.
 type exemption struct {
 	webhook   *webhook
 	namespace string
 }
 
-func newStart(servers []*server, onlyDecided bool) *start {
-	s := &start{servers: servers, up: make([]bool, len(servers)), onlyDecided: onlyDecided, exempt: map[exemption]bool{}, admitted: map[*need]bool{}}
+func newStart(servers []*server, given premises, exempt map[exemption]bool) *start {
+	s := &start{premises: given, servers: servers, up: make([]bool, len(servers)), exempt: map[exemption]bool{}, passed: map[*need]int{}}
+	maps.Copy(s.exempt, exempt)
 	s.advance()
 	return s
 }
+
+// again is a new start with the same exemptions.
+func (s *start) again(given premises) *start { return newStart(s.servers, given, s.exempt) }
 
 // advance brings up every server that can come up.
 func (s *start) advance() {
@@ -49,29 +60,29 @@ func (s *start) advance() {
 
 // isBlocked is quicker than blockers, which a large cluster would have to list again for each server that comes up.
 func (s *start) isBlocked(n *need) bool {
-	if s.admitted[n] {
+	left := n.guards[s.passed[n]:]
+	first := slices.IndexFunc(left, func(g guard) bool { return s.isInTheWay(g, n) })
+	if first < 0 {
+		s.passed[n] = len(n.guards)
 		return false
 	}
-	if slices.ContainsFunc(n.guards, func(g guard) bool { return !g.FailsOpen() && s.isInTheWay(g, n) }) || len(s.blockers(n)) > 0 {
-		return true
-	}
-	s.admitted[n] = true
-	return false
+	s.passed[n] += first
+	return !left[first].FailsOpen() || len(s.blockers(n)) > 0
 }
 
 func (s *start) isInTheWay(g guard, n *need) bool {
-	passedOver := s.onlyDecided && g.undecided != ""
-	return !s.up[g.server.index] && !passedOver && !s.exempt[exemption{g.webhook, n.request.Namespace}]
+	passedOver := s.onlyDecided && g.undecided != "" || g.unless&^s.wrong != 0
+	return !passedOver && !s.up[g.server.index] && !s.exempt[exemption{g.webhook, n.request.Namespace}]
 }
 
 // blockers are the webhooks that keep a request from being admitted now: those that fail closed, and those that fail
-// open if their timeouts add up to its deadline.
+// open if they hang and their timeouts add up to its deadline.
 func (s *start) blockers(n *need) []guard {
 	if known, has := s.blocked[n]; has {
 		return known
 	}
 	var closed, open []guard
-	for _, g := range n.guards {
+	for _, g := range n.guards[s.passed[n]:] {
 		switch {
 		case !s.isInTheWay(g, n):
 		case g.FailsOpen():
@@ -80,7 +91,7 @@ func (s *start) blockers(n *need) []guard {
 			closed = append(closed, g)
 		}
 	}
-	s.blocked[n] = append(closed, hanging(open)...)
+	s.blocked[n] = append(closed, hanging(open, n.deadline())...)
 	return s.blocked[n]
 }
 
@@ -99,12 +110,12 @@ func delay(guards []guard) time.Duration {
 }
 
 // hanging returns those of some fail-open webhooks that outlast a request, if they do.
-func hanging(open []guard) []guard {
-	if delay(open) < requestDeadline {
+func hanging(open []guard, deadline time.Duration) []guard {
+	if delay(open) < deadline {
 		return nil
 	}
 	mutating := slices.DeleteFunc(slices.Clone(open), func(g guard) bool { return !g.Mutates() })
-	left := requestDeadline - delay(mutating)
+	left := deadline - delay(mutating)
 	return slices.DeleteFunc(open, func(g guard) bool { return !g.Mutates() && (left <= 0 || g.Timeout < left) })
 }
 
@@ -151,32 +162,40 @@ func (s *start) path(from, to *server) []wait {
 
 // knots returns the groups of servers that wait for one another. A group comes after those that it waits for.
 func (s *start) knots() [][]*server {
-	// reaches[a][b] is true if a waits for b, directly or through others.
-	reaches := make([][]bool, len(s.servers))
+	// Bit b of reaches[a] is set if a waits for b, directly or through others.
+	reaches := make([]big.Int, len(s.servers))
+	ofNeed := map[*need]*big.Int{}
 	for a, server := range s.servers {
-		reaches[a] = make([]bool, len(s.servers))
-		for w := range s.waits(server) {
-			reaches[a][w.guard.server.index] = true
+		for _, n := range server.needs {
+			if ofNeed[n] == nil {
+				ofNeed[n] = new(big.Int)
+				for _, g := range s.blockers(n) {
+					ofNeed[n].SetBit(ofNeed[n], g.server.index, 1)
+				}
+			}
+			reaches[a].Or(&reaches[a], ofNeed[n])
 		}
 	}
+	waitsFor := func(a, b int) bool { return reaches[a].Bit(b) == 1 }
 	for via := range reaches {
-		for _, row := range reaches {
-			for b := 0; row[via] && b < len(row); b++ {
-				row[b] = row[b] || reaches[via][b]
+		for a := range reaches {
+			if waitsFor(a, via) {
+				reaches[a].Or(&reaches[a], &reaches[via])
 			}
 		}
 	}
 	var knots [][]*server
 	for a := range s.servers {
-		knot := slices.DeleteFunc(slices.Clone(s.servers), func(b *server) bool { return !reaches[a][b.index] || !reaches[b.index][a] })
-		if len(knot) > 0 && knot[0].index == a {
+		if !waitsFor(a, a) {
+			continue
+		}
+		knot := slices.DeleteFunc(slices.Clone(s.servers), func(b *server) bool { return !waitsFor(a, b.index) || !waitsFor(b.index, a) })
+		if knot[0].index == a {
 			knots = append(knots, knot)
 		}
 	}
-	awaited := func(knot []*server) int {
-		return len(slices.DeleteFunc(slices.Clone(reaches[knot[0].index]), func(waits bool) bool { return !waits }))
-	}
-	slices.SortStableFunc(knots, func(a, b []*server) int { return cmp.Compare(awaited(a), awaited(b)) })
+	// A knot has all the bits of one that it waits for, and its own too.
+	slices.SortFunc(knots, func(a, b []*server) int { return reaches[a[0].index].Cmp(&reaches[b[0].index]) })
 	return knots
 }
 
@@ -212,13 +231,13 @@ const maxSearched = 30
 
 // withoutSpare takes back the exemptions that later ones have made needless.
 func (s *start) withoutSpare(made []exemption, knot []*server) []exemption {
-	if len(made) > maxSearched {
+	// One exemption alone is never spare.
+	if len(made) == 1 || len(made) > maxSearched {
 		return made
 	}
 	return slices.DeleteFunc(made, func(e exemption) bool {
 		s.exempt[e] = false
-		again := &start{servers: s.servers, up: make([]bool, len(s.servers)), exempt: s.exempt, admitted: map[*need]bool{}}
-		again.advance()
+		again := s.again(s.premises)
 		s.exempt[e] = slices.ContainsFunc(knot, func(server *server) bool { return !again.up[server.index] })
 		return !s.exempt[e]
 	})
@@ -231,7 +250,7 @@ func (s *start) toFree(server *server) (all []exemption) {
 		left := slices.DeleteFunc(slices.Clone(s.blockers(n)), func(g guard) bool { return planned[exemption{g.webhook, n.request.Namespace}] })
 		// Those that fail closed come first, and then the slowest.
 		slices.SortStableFunc(left, func(a, b guard) int { return cmp.Compare(harm(b), harm(a)) })
-		for ; len(left) > 0 && (!left[0].FailsOpen() || delay(left) >= requestDeadline); left = left[1:] {
+		for ; len(left) > 0 && (!left[0].FailsOpen() || delay(left) >= n.deadline()); left = left[1:] {
 			e := exemption{left[0].webhook, n.request.Namespace}
 			planned[e], all = true, append(all, e)
 		}
@@ -243,5 +262,5 @@ func harm(g guard) time.Duration {
 	if g.FailsOpen() {
 		return g.Timeout
 	}
-	return requestDeadline
+	return admissionmatch.RequestDeadline
 }

@@ -2,8 +2,10 @@ package coldstart
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/finding"
 )
@@ -25,13 +27,15 @@ func (r *Result) Summary(source string) finding.Summary {
 		summary.Severity, summary.Headline = finding.Unseen, count+" cannot be ruled out"
 	case len(r.Unchecked) > 0:
 		summary.Severity, summary.Headline = finding.Unseen, "Cannot tell whether a webhook would keep the cluster from coming back"
+	case len(r.Warnings) > 0:
+		summary.Severity, summary.Headline = finding.Warning, summary.Headline+", if what is assumed holds"
 	}
 	for _, deadlock := range r.Deadlocks {
 		summary.Findings = append(summary.Findings, deadlock.finding())
 	}
 	for _, refusal := range r.Refusals {
 		summary.Findings = append(summary.Findings, finding.Finding{
-			Severity: finding.Critical, Title: refusal.Webhook + " refuses a request even while it is up",
+			Severity: finding.Critical, Title: refusal.label + " refuses a request even while it is up",
 			Evidence: fmt.Sprintf("The cluster needs %s. The webhook fails closed, and %s.", refusal.Needs, refusal.Reason),
 			Steps:    finding.Advise("Test for a field with has(), or for a key with in, before the condition reads it."),
 		})
@@ -39,26 +43,47 @@ func (r *Result) Summary(source string) finding.Summary {
 	for _, note := range r.Unchecked {
 		summary.Findings = append(summary.Findings, finding.Finding{Severity: finding.Unseen, Title: "Not checked", Evidence: note})
 	}
+	for _, warning := range r.Warnings {
+		summary.Findings = append(summary.Findings, warning.finding())
+	}
 	return summary
 }
 
+func (w Warning) finding() finding.Finding {
+	if w.IfCallsHang == nil {
+		return finding.Finding{
+			Severity: finding.Warning, Title: "The answer rests on an assumption", Evidence: w.Reason, Steps: finding.Advise(w.Advice),
+		}
+	}
+	f := w.IfCallsHang.finding()
+	f.Severity, f.Title, f.Evidence = finding.Warning, "If calls hang: "+f.Title, w.Reason
+	return f
+}
+
 func (d Deadlock) finding() finding.Finding {
-	f := finding.Finding{Severity: finding.Critical, Title: phrase.List(d.Webhooks, namesShown) + " block what their own servers need"}
+	f := finding.Finding{Severity: finding.Critical, Title: phrase.List(d.labels, namesShown) + " block what their own servers need"}
 	if len(d.Webhooks) == 1 {
-		f.Title = d.Webhooks[0] + " waits for itself"
+		f.Title = d.labels[0] + " waits for itself"
 	}
 	if d.Undecided {
 		f.Severity, f.Title = finding.Unseen, "Undecided: "+f.Title
 	}
 	for _, cycle := range d.Cycles {
-		var sentences []string
-		for _, link := range cycle {
-			sentences = append(sentences, link.sentences())
-		}
-		f.Details = append(f.Details, strings.Join(sentences, " In turn, "))
+		f.Details = append(f.Details, chain(cycle))
 	}
-	for _, fix := range d.Fixes[:min(len(d.Fixes), fixesShown)] {
+	shown := d.Fixes[:min(len(d.Fixes), fixesShown)]
+	for _, fix := range shown {
 		f.Steps = append(f.Steps, finding.Step{Advice: fix.advice(), Command: fix.Command})
+	}
+	for _, fix := range shown {
+		for _, owner := range fix.Owners {
+			if step := (finding.Step{Advice: undoing(owner, fix.webhook.configuration())}); !slices.Contains(f.Steps, step) {
+				f.Steps = append(f.Steps, step)
+			}
+		}
+	}
+	if slices.ContainsFunc(shown, func(fix Fix) bool { return len(fix.Owners) == 0 }) {
+		f.Steps = append(f.Steps, finding.Step{Advice: "Make the same change in the manifest too, or the next apply may undo it."})
 	}
 	if more := len(d.Fixes) - fixesShown; more > 0 {
 		f.Steps = append(f.Steps, finding.Step{Advice: fmt.Sprintf("-o json has %s, which are needed too.", phrase.Count(more, "more change"))})
@@ -66,23 +91,61 @@ func (d Deadlock) finding() finding.Finding {
 	return f
 }
 
+// undoing says when an owner takes a patch back, and where the change would last.
+func undoing(owner inventory.Owner, configuration string) string {
+	named := strings.TrimSpace(string(owner.Kind) + " " + owner.Name)
+	switch owner.Kind {
+	case inventory.FluxKustomization:
+		return fmt.Sprintf("Flux will undo a patch of %s at its next reconcile. Make the change in the source of its %s.", configuration, named)
+	case inventory.FluxHelmRelease:
+		return fmt.Sprintf("Flux will undo a patch of %s at the next upgrade, or sooner if it corrects drift. "+
+			"Make the change in the values or postRenderers of its %s.", configuration, named)
+	case inventory.ArgoApplication:
+		return fmt.Sprintf("Argo CD will undo a patch of %s at the next sync, or at once with selfHeal. "+
+			"Make the change in the source of its %s.", configuration, named)
+	case inventory.Helm:
+		return fmt.Sprintf("Helm will undo a patch of %s at the next upgrade. Make the change in the chart or the values of its %s.",
+			configuration, strings.TrimSpace("release "+owner.Name))
+	}
+	return fmt.Sprintf("A patch of %s will be undone by %s, when that next writes it. Make the change in its settings.", configuration, owner.Name)
+}
+
+func chain(cycle []Link) string {
+	var sentences []string
+	for _, link := range cycle {
+		sentences = append(sentences, link.sentences())
+	}
+	return strings.Join(sentences, " In turn, ")
+}
+
 func (l Link) sentences() string {
 	request := l.Request.Operation + " " + l.Request.Resource
-	if l.Request.Namespace != "" {
+	switch l.Request.Namespace {
+	case "":
+	case otherNamespace:
+		request += " in another namespace"
+	default:
 		request += " in " + l.Request.Namespace
 	}
-	text := fmt.Sprintf("%s (Service %s) needs %s. ", l.Webhook, l.Service, l.Needs)
+	text := l.waiting.label
+	if l.Service != "" {
+		text += " (Service " + l.Service + ")"
+	}
+	text += " needs " + l.Needs + ". "
 	switch {
+	case len(l.Hanging) == 1:
+		text += fmt.Sprintf("That request (%s) goes to %s. It fails open, but if its call hangs it takes %ds, and the request ends after %s.",
+			request, l.Hanging[0], l.HangSeconds, l.need.deadline())
 	case l.Hanging != nil:
-		text += fmt.Sprintf("That request (%s) goes to %s. They fail open, but if their calls hang they take %ds, and a request ends after %s.",
-			request, phrase.List(l.Hanging, namesShown), l.HangSeconds, requestDeadline)
+		text += fmt.Sprintf("That request (%s) goes to %s. They fail open, but if their calls hang they take %ds, and the request ends after %s.",
+			request, phrase.List(l.Hanging, namesShown), l.HangSeconds, l.need.deadline())
 	case l.Undecided != "":
-		text += fmt.Sprintf("That request (%s) may go to %s, which fails closed.", request, l.BlockedBy)
+		text += fmt.Sprintf("That request (%s) may go to %s, which fails closed.", request, l.blocker.label)
 	default:
-		text += fmt.Sprintf("That request (%s) goes to %s, which fails closed.", request, l.BlockedBy)
+		text += fmt.Sprintf("That request (%s) goes to %s, which fails closed.", request, l.blocker.label)
 	}
 	if l.Undecided != "" {
-		text += fmt.Sprintf(" It is undecided for %s: %s.", l.BlockedBy, l.Undecided)
+		text += fmt.Sprintf(" It is undecided for %s: %s.", l.blocker.label, l.Undecided)
 	}
 	return text
 }
@@ -90,7 +153,7 @@ func (l Link) sentences() string {
 func (f Fix) advice() string {
 	var exempt []string
 	if f.Nodes {
-		exempt = append(exempt, "the nodes")
+		exempt = append(exempt, "what a node needs to join")
 	}
 	switch len(f.Namespaces) {
 	case 0:
@@ -99,5 +162,5 @@ func (f Fix) advice() string {
 	default:
 		exempt = append(exempt, "the namespaces "+phrase.List(f.Namespaces, namesShown))
 	}
-	return fmt.Sprintf("Exempt %s from %s:", strings.Join(exempt, " and "), f.Webhook)
+	return fmt.Sprintf("Exempt %s from %s:", strings.Join(exempt, " and "), f.webhook.label)
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -54,6 +53,8 @@ func FieldsOf(kind schema.GroupKind) []string {
 		return []string{"metadata", "spec", "status"}
 	case "ClusterRole.rbac.authorization.k8s.io":
 		return []string{"metadata", "rules"}
+	case "ClusterRoleBinding.rbac.authorization.k8s.io":
+		return []string{"metadata", "roleRef", "subjects"}
 	}
 	return []string{"metadata", "spec", "webhooks"}
 }
@@ -71,7 +72,7 @@ func (in *Inventory) Add(whole *unstructured.Unstructured) error {
 	switch id.String() {
 	case "MutatingWebhookConfiguration.admissionregistration.k8s.io", "ValidatingWebhookConfiguration.admissionregistration.k8s.io":
 		id.namespace = "" // kustomize gives one to kinds that it does not know.
-		c := configuration{exported: registration.WithoutClientFields(whole, "url", "caBundle")}
+		c := configuration{owners: ownersOf(whole), exported: registration.WithoutClientFields(whole, "url", "caBundle")}
 		c.webhooks, err = registration.Manifest(whole)
 		in.configurations[id] = c
 	case "CustomResourceDefinition.apiextensions.k8s.io":
@@ -83,20 +84,15 @@ func (in *Inventory) Add(whole *unstructured.Unstructured) error {
 	case "ClusterBootstrapReport." + v1alpha1.GroupVersion.Group:
 		err = in.addReport(whole)
 	case "ClusterRole.rbac.authorization.k8s.io":
-		var role rbacv1.ClusterRole
-		err = decode(whole.Object, &role)
-		object.RegistersWebhooks = slices.ContainsFunc(role.Rules, registersWebhooks)
+		id.namespace = ""
+		object.Role, err = roleOf(whole.Object)
+	case "ClusterRoleBinding.rbac.authorization.k8s.io":
+		object.Binding, err = bindingOf(whole.Object)
 	case "Namespace":
 		id.namespace = ""
 	}
 	in.objects[id] = object
 	return err
-}
-
-// registersWebhooks leaves out a wildcard for the resource, which is an administrator's. No rule with resourceNames allows a create.
-func registersWebhooks(rule rbacv1.PolicyRule) bool {
-	return len(rule.ResourceNames) == 0 && (slices.Contains(rule.Verbs, "create") || slices.Contains(rule.Verbs, rbacv1.VerbAll)) &&
-		(slices.Contains(rule.Resources, "mutatingwebhookconfigurations") || slices.Contains(rule.Resources, "validatingwebhookconfigurations"))
 }
 
 // addReport puts the default report first, since a gate's may leave out webhooks or times.
@@ -157,15 +153,14 @@ func (in *Inventory) Resource(kind schema.GroupVersionKind) schema.GroupVersionR
 	return kind.GroupVersion().WithResource(cmp.Or(in.plurals[kind.GroupKind()], guess.Resource))
 }
 
-// PlaceIn gives a namespace to the Services, pods and workloads that name none, as kubectl apply would. It returns how
-// many there were.
-func (in *Inventory) PlaceIn(namespace string) (placed int) {
+// PlaceIn gives a namespace to the Services, pods and workloads that name none, as kubectl apply would. It returns them.
+func (in *Inventory) PlaceIn(namespace string) (placed []*Object) {
 	for _, id := range slices.Collect(maps.Keys(in.objects)) {
 		if object := in.objects[id]; id.namespace == "" && (object.Pod != nil || object.Kind.GroupKind() == ServiceKind) {
 			delete(in.objects, id)
 			id.namespace, object.Namespace = namespace, namespace
 			in.objects[id] = object
-			placed++
+			placed = append(placed, object)
 		}
 	}
 	return placed

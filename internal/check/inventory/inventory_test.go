@@ -148,8 +148,8 @@ func TestPlaceIn(t *testing.T) {
 		object("v1", "Namespace", "name: shop", ""))
 	placed := in.PlaceIn("shop")
 	const want = "[Namespace shop Deployment ops/c Service shop/a Deployment shop/b]"
-	if got := fmt.Sprint(in.Objects()); got != want || placed != 2 || in.Find(ServiceKind, "shop", "a") == nil {
-		t.Errorf("placed %d and got %s, want 2 and %s", placed, got, want)
+	if got := fmt.Sprint(in.Objects()); got != want || len(placed) != 2 || in.Find(ServiceKind, "shop", "a") == nil {
+		t.Errorf("placed %d and got %s, want 2 and %s", len(placed), got, want)
 	}
 }
 

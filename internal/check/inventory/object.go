@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,8 +26,14 @@ type Object struct {
 	// Pod is set for a pod, and for a Deployment, StatefulSet or DaemonSet.
 	Pod          *Pod
 	ScaledToZero bool
-	// RegistersWebhooks is true of a ClusterRole that allows webhook configurations to be created.
-	RegistersWebhooks bool
+	// Role is a ClusterRole's, and Binding a ClusterRoleBinding's.
+	Role    *Role
+	Binding *Binding
+}
+
+// IsWebhookConfiguration is true of both kinds.
+func (o *Object) IsWebhookConfiguration() bool {
+	return o.Kind.Group == "admissionregistration.k8s.io" && strings.HasSuffix(o.Kind.Kind, "WebhookConfiguration")
 }
 
 // String names it as in "Deployment shop/web".
@@ -39,6 +46,7 @@ type Pod struct {
 	Labels map[string]string
 	// template is a workload's, whole, since a match condition may read any of it. As JSON it takes a fraction of the memory.
 	template    []byte
+	Account     string
 	HostNetwork bool
 	// RunsOnUnreadyNode is true if it can be scheduled to a node that has no pod network yet.
 	RunsOnUnreadyNode bool
@@ -119,6 +127,7 @@ func templateOf(template map[string]any) (*Pod, error) {
 
 func podOf(labels map[string]string, fields map[string]any) (*Pod, error) {
 	var spec struct {
+		Account     string              `json:"serviceAccountName"`
 		HostNetwork bool                `json:"hostNetwork"`
 		Tolerations []corev1.Toleration `json:"tolerations"`
 		Volumes     []struct {
@@ -126,7 +135,7 @@ func podOf(labels map[string]string, fields map[string]any) (*Pod, error) {
 		} `json:"volumes"`
 	}
 	err := decode(fields, &spec)
-	pod := &Pod{Labels: labels, HostNetwork: spec.HostNetwork}
+	pod := &Pod{Labels: labels, Account: cmp.Or(spec.Account, "default"), HostNetwork: spec.HostNetwork}
 	pod.RunsOnUnreadyNode = slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 		return (t.Key == "" || t.Key == corev1.TaintNodeNotReady) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})

@@ -21,11 +21,15 @@ type Webhook struct {
 	*admissionmatch.Matcher
 	// ServedBy is its Service, or the one that its URL names. It is empty if its server is outside the cluster.
 	ServedBy types.NamespacedName
+	// Source is its configuration, and Owners are what writes that.
+	Source *Object
+	Owners []Owner
 }
 
 // configuration is what is kept of a webhook configuration.
 type configuration struct {
 	webhooks []evidence.Webhook
+	owners   []Owner
 	// exported is its list of webhooks for Export.
 	exported any
 }
@@ -68,10 +72,10 @@ func (w *Webhook) CreatedResources() []string {
 // Webhooks returns all of them in the order of their calls: the mutating ones first, and by configuration.
 func (in *Inventory) Webhooks() []*Webhook {
 	var all []*Webhook
-	for _, c := range in.configurations {
+	for id, c := range in.configurations {
 		for i := range c.webhooks {
 			registered := &c.webhooks[i].Registration
-			all = append(all, &Webhook{registered, admissionmatch.New(registered), in.serviceOf(registered)})
+			all = append(all, &Webhook{registered, admissionmatch.New(registered), in.serviceOf(registered), in.objects[id], c.owners})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *Webhook) int {
