@@ -25,7 +25,8 @@ import (
 const tunnelTimeout = 10 * time.Second
 
 // replicated reports whether a dry run can miss a replica. A caller cannot choose which one gets a call, and the
-// apiserver keeps using the connections that it has, even to a pod that is no longer ready.
+// apiserver may keep using the connections that it has, even to a pod that is no longer ready. It picks an endpoint for
+// each call only from 1.37, and only with aggregator routing.
 func (g *guard) replicated() bool { return g.pods.count > 1 && !g.Backend.ExternalName }
 
 // checkReplicas probes each ready endpoint of some webhooks. One that no trial has called gets only handshakes.
