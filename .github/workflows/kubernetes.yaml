@@ -57,7 +57,8 @@ jobs:
         run: |
           go install "sigs.k8s.io/kind@$KIND_VERSION"
           kind create cluster --name e2e --image "$NODE_IMAGE" --kubeconfig "$RUNNER_TEMP/kubeconfig" --wait 5m
-          make e2e E2E_KUBECONFIG="$RUNNER_TEMP/kubeconfig" E2E_LOAD_IMAGE='kind load image-archive --name e2e'
+          make e2e E2E_KUBECONFIG="$RUNNER_TEMP/kubeconfig" E2E_LOAD_IMAGE='kind load image-archive --name e2e' \
+            E2E_RESTART_KUBELET='docker exec e2e-control-plane systemctl restart kubelet'
       - name: Export kind's logs
         if: failure() && matrix.suite == 'e2e'
         run: kind export logs --name e2e "$RUNNER_TEMP/kind-logs"

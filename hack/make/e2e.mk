@@ -1,6 +1,7 @@
-# A throwaway cluster to test on, and a command that loads an image's tar file into it. Unset means a private node.
+# A throwaway cluster to test on, and commands that load an image's tar file into it and restart its kubelet. Unset means a private node.
 E2E_KUBECONFIG ?=
 E2E_LOAD_IMAGE ?=
+E2E_RESTART_KUBELET ?=
 E2E_ARCH ?= $(shell go env GOHOSTARCH)
 
 NODE_DIR := $(BIN)/node
@@ -13,7 +14,8 @@ e2e: e2e-check $(NODE_DIR)/version e2e-images $(BIN)/helm ## Test the image and 
 	NODE_DIR=$(NODE_DIR) $(E2E_TEST) -exec '$(BIN)/e2e-node run' ./test/e2e
 else
 e2e: e2e-images $(BIN)/helm
-	E2E_KUBECONFIG='$(abspath $(E2E_KUBECONFIG))' E2E_LOAD_IMAGE='$(E2E_LOAD_IMAGE)' $(E2E_TEST) ./test/e2e
+	E2E_KUBECONFIG='$(abspath $(E2E_KUBECONFIG))' E2E_LOAD_IMAGE='$(E2E_LOAD_IMAGE)' E2E_RESTART_KUBELET='$(E2E_RESTART_KUBELET)' \
+		$(E2E_TEST) ./test/e2e
 endif
 
 .PHONY: e2e-check

@@ -39,16 +39,20 @@ func newWebhook(t *testing.T, c *cluster) *webhook {
 	return &webhook{cluster: c, cert: chain, key: key}
 }
 
-// register puts both webhooks in one configuration: a skipped call is invisible to its caller, but once guard has
-// rejected a request, noisy is known to be in force too.
-func (w *webhook) register(t *testing.T) {
+func (w *webhook) expose(t *testing.T) {
 	t.Helper()
 	_, err := w.api.CoreV1().Services(testNamespace).Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "webhook"},
 		Spec:       corev1.ServiceSpec{Selector: webhookLabels, Ports: []corev1.ServicePort{{Port: 443, TargetPort: intstr.FromInt32(8443)}}},
 	}, metav1.CreateOptions{})
 	must(t, err)
+}
 
+// register puts both webhooks in one configuration: a skipped call is invisible to its caller, but once guard has
+// rejected a request, noisy is known to be in force too.
+func (w *webhook) register(t *testing.T) {
+	t.Helper()
+	w.expose(t)
 	hook := func(name, path string, policy admissionv1.FailurePolicyType) admissionv1.ValidatingWebhook {
 		return admissionv1.ValidatingWebhook{
 			Name: name, FailurePolicy: &policy, AdmissionReviewVersions: []string{"v1"},
@@ -63,7 +67,7 @@ func (w *webhook) register(t *testing.T) {
 			}},
 		}
 	}
-	_, err = w.api.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(t.Context(), &admissionv1.ValidatingWebhookConfiguration{
+	_, err := w.api.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(t.Context(), &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: testNamespace},
 		Webhooks:   []admissionv1.ValidatingWebhook{hook(guard, "/admit", admissionv1.Fail), hook(noisy, "/fail", admissionv1.Ignore)},
 	}, metav1.CreateOptions{})

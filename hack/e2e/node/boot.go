@@ -29,7 +29,7 @@ var files embed.FS
 // boot starts Kubernetes, without a pod network, and runs the command.
 func boot(command []string) error {
 	started := time.Now()
-	for _, step := range []func() error{setEnvironment, plugIn, startRuntime, startControlPlane} {
+	for _, step := range []func() error{setEnvironment, clearLogs, plugIn, startRuntime, startControlPlane} {
 		if err := step(); err != nil {
 			return fmt.Errorf("%w\nThe daemons' logs are in %s", err, asset("logs"))
 		}
@@ -43,7 +43,7 @@ func boot(command []string) error {
 	cmd := attached(command[0], command[1:]...)
 	cmd.Env = append(os.Environ(),
 		"E2E_KUBECONFIG="+kubeconfig, "E2E_LOAD_IMAGE="+loadImage, "E2E_START_NETWORK='"+program+"' start-network",
-		"E2E_OUTSIDE="+runOutside)
+		"E2E_RESTART_KUBELET='"+program+"' restart-kubelet", "E2E_OUTSIDE="+runOutside)
 	return statusOf(cmd.Run())
 }
 
@@ -101,8 +101,7 @@ func startControlPlane() error {
 			return err
 		}
 	}
-	err := daemon("kubelet", "--config", stateDir+"/kubelet.yaml", "--kubeconfig", "/etc/kubernetes/kubelet.conf", "--node-ip", nodeAddress)
-	if err != nil {
+	if err := startKubelet(); err != nil {
 		return err
 	}
 	const kubectl = "kubectl --request-timeout=10s "
@@ -117,6 +116,12 @@ func startControlPlane() error {
 		return err
 	}
 	return await(kubectl + "--namespace kube-system logs --tail=1 kube-apiserver-" + nodeName)
+}
+
+// startKubelet also restarts it: a kubelet that runs exits when another one asks for its lock.
+func startKubelet() error {
+	return daemon("kubelet", "--config", stateDir+"/kubelet.yaml", "--kubeconfig", "/etc/kubernetes/kubelet.conf", "--node-ip", nodeAddress,
+		"--lock-file", stateDir+"/kubelet.lock", "--exit-on-lock-contention")
 }
 
 // render writes one of the embedded configuration files to path.
@@ -147,12 +152,14 @@ func render(name, path string) error {
 	return os.WriteFile(path, text.Bytes(), 0o644)
 }
 
+func clearLogs() error { return os.RemoveAll(asset("logs")) }
+
 // daemon starts a program that runs until the node ends.
 func daemon(name string, args ...string) error {
 	if err := os.MkdirAll(asset("logs"), 0o755); err != nil {
 		return err
 	}
-	log, err := os.Create(asset("logs/" + name + ".log"))
+	log, err := os.OpenFile(asset("logs/"+name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,8 @@ func dispatch(args []string) error {
 		return boot(args[1:])
 	case len(args) == 1 && args[0] == "start-network" && inside():
 		return startNetwork()
+	case len(args) == 1 && args[0] == "restart-kubelet" && inside():
+		return startKubelet()
 	}
 	return errors.New("usage: node check | node run COMMAND [ARGUMENT]")
 }
