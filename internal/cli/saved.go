@@ -18,6 +18,7 @@ import (
 	"github.com/bootreport/bootreport/internal/history/ledger"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input"
+	"github.com/bootreport/bootreport/internal/input/kubetext"
 	"github.com/bootreport/bootreport/internal/input/logs"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/judge/snapshot"
@@ -104,11 +105,14 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judge
 	judged.source = displayNames(paths)
 	objects := &savedObjects{Saved: workload.NewSaved(), admission: savedInventory{Inventory: inventory.New()}}
 	var jobs []joblog.Job
-	saved, err := l.read(cmd, paths, logs.Options{Objects: objects, Job: func(job joblog.Job) { jobs = append(jobs, job) }})
+	var printed kubetext.Reader
+	saved, err := l.read(cmd, paths, logs.Options{Objects: objects, Printed: &printed, Job: func(job joblog.Job) { jobs = append(jobs, job) }})
 	if err != nil {
 		return judged, false, err
 	}
+	// This comes first, since the times in kubectl's text are too rough for a proof.
 	recovery.Prove(cmd.Context(), saved.history, objects.admission.Inventory, objects.Saved)
+	objects.AddPrintouts(printed.Printouts, saved.history.History().To)
 	var workloads *snapshot.Workloads
 	if recorded := objects.Snapshot(); recorded != nil {
 		workloads = &snapshot.Workloads{Graph: waitgraph.Build(recorded, nil), Saved: &objects.Contents}

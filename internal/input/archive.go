@@ -42,6 +42,9 @@ func (p place) member(name string) place {
 // readAny reads a file that may be an archive. Content decides which, not the name.
 func (w *walk) readAny(at place, source io.Reader) {
 	const tarMagicAt = 257
+	if w.Text != nil && holdsOnlyData(at) {
+		return
+	}
 	if at.depth > MaxNesting {
 		w.stop(fmt.Errorf("%w of %d archives inside one another; unpack it first", ErrLimit, MaxNesting))
 		return

@@ -53,7 +53,7 @@ func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
 	if manifest.HoldsObjects(sniffed) || isOddYAML(at.path, sniffed.read.Bytes()) {
 		w.readObjects(at, sniffed.replay(), size)
 	} else {
-		w.Text(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})
+		w.readText(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})
 	}
 }
 

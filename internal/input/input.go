@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bootreport/bootreport/internal/input/kubetext"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -53,6 +54,8 @@ type Visitor struct {
 	// Text is given each file that holds no objects, and each log of a kubectl cluster-info dump. If it is nil, a file
 	// must hold objects if it was named, or if its name ends in .json, .yaml or .yml, and the others are passed over.
 	Text func(*Text)
+	// Printed, if set, is also given as much of each such file as Text reads, for what kubectl has printed in it.
+	Printed *kubetext.Reader
 	// Damaged is told of each part that cannot be read. If it returns an error, the walk ends with it.
 	Damaged func(Damage) error
 	// Done, if set, is called after each of the paths.

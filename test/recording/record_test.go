@@ -226,7 +226,7 @@ func TestOnAClusterThatExists(t *testing.T) {
 		}
 	}
 	s.prints("analyze pods.json", "Without Events")
-	s.prints("analyze events.json", "these objects show no workload, release or failing pod")
+	s.prints("analyze events.json", "Secret/shop/web-tls")
 	must(t, os.WriteFile(s.path("cut.json"), []byte(s.read("all.json")[:300]), 0o644))
 	s.prints("analyze cut.json", "error: cut.json:", "it is truncated")
 }

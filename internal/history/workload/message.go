@@ -55,7 +55,7 @@ func missingObjectIn(message, namespace string) (Wait, bool) {
 	wait := Wait{Cause: v1alpha1.WaitMissingObject, Fails: true}
 	if found := missingObject.FindStringSubmatch(message); found != nil {
 		wait.On = resource.KeyOf(resource.KindCalled(found[1]), namespace, found[2])
-		wait.Detail = fmt.Sprintf("%s %s/%s not found", wait.On.Kind, namespace, name(found[2]))
+		wait.Detail = fmt.Sprintf("%s %s not found", wait.On.Kind, strings.TrimPrefix(namespace+"/"+name(found[2]), "/"))
 	} else if found := missingKey.FindStringSubmatch(message); found != nil {
 		wait.Subcause, wait.Detail = v1alpha1.SubMissingKey, fmt.Sprintf("%s %s has no key %s", found[2], name(found[3]), name(found[1]))
 	}

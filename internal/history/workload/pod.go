@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -272,6 +273,9 @@ func (c *Container) failure(subcause v1alpha1.Subcause, words string) Wait {
 	noun := "container "
 	if c.IsInit {
 		noun = "init container "
+	}
+	if c.Name == "" { // kubectl's tables do not name it.
+		noun = "its " + strings.TrimSpace(noun)
 	}
 	return Wait{Cause: v1alpha1.WaitCrashLoop, Subcause: subcause, Detail: noun + c.Name + " " + words, Fails: true}
 }

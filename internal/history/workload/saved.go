@@ -24,6 +24,11 @@ type Saved struct {
 	// showsInstalls is true if there is a release, a source or a dead kubelet among them.
 	showsInstalls bool
 	kubelets      []*evidence.KubeletLog
+	// hasPodObjects is true if a pod was saved as an object. Until then, told gathers what else is known of pods.
+	hasPodObjects bool
+	told          *hearsay
+	// describedPods has the pods that are known only from kubectl describe, also under the key of their workload.
+	describedPods map[resource.Key]*Pod
 	Contents
 }
 
@@ -31,6 +36,10 @@ type Saved struct {
 type Contents struct {
 	// HasOwners is true if there is a Deployment, StatefulSet, DaemonSet or Job.
 	HasEvents, HasOwners bool
+	// HasAges is true if some times come from the ages in kubectl's text, and HasDescribedPods if some pods come from that text.
+	HasAges, HasDescribedPods bool
+	// HasMadeUpPods is true if some pods or workloads are known only from Events, or from the table of kubectl get pods.
+	HasMadeUpPods bool
 	// Incomplete is true if some objects could not be read.
 	Incomplete bool
 	// End is the latest time in them.
@@ -42,6 +51,7 @@ func NewSaved() *Saved {
 	return &Saved{
 		owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, initNeeds: initNeeds{},
 		podLabels: map[resource.Key]labels.Set{}, templateLabels: map[podTemplate]labels.Set{},
+		told: newHearsay(), describedPods: map[resource.Key]*Pod{},
 	}
 }
 
@@ -56,6 +66,13 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 		return false, nil
 	}
 	kept, err := read(s, object)
+	_, isPod := kept.(*Pod)
+	s.hasPodObjects = s.hasPodObjects || isPod
+	return s.add(kept) || (err == nil && kind.Kind == "Event"), err
+}
+
+// add reports whether what is kept of an object is of use by itself.
+func (s *Saved) add(kept Object) (useful bool) {
 	switch o := kept.(type) {
 	case nil:
 	case *Owner:
@@ -72,17 +89,18 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 		useful = role == resource.Release || role == resource.Source
 		s.others, s.showsInstalls = append(s.others, o), s.showsInstalls || useful
 		s.End = evidence.Latest(s.End, o.Created, o.Since)
-		return useful, err
+		return useful
 	default:
 		s.others = append(s.others, o)
 	}
-	return kept != nil || (err == nil && kind.Kind == "Event"), err
+	return kept != nil
 }
 
 // Snapshot judges the objects as of their latest time. It returns nil if they show no workload, no release and no
 // pod that is not ready.
 func (s *Saved) Snapshot() *Snapshot {
 	basis := s.addKubeletLogs()
+	s.addHearsay()
 	s.addOwnersOfPods(basis)
 	r := NewRecorder()
 	for _, owner := range s.owners {
@@ -95,6 +113,7 @@ func (s *Saved) Snapshot() *Snapshot {
 		r.Set(object, s.End)
 	}
 	snapshot, _ := r.Step(s.End, SeesAll)
+	snapshot.IsExcerpt = s.HasDescribedPods || s.HasMadeUpPods
 	if len(s.owners) == 0 && len(snapshot.StrayPods) == 0 && !s.showsInstalls {
 		return nil
 	}
@@ -109,12 +128,13 @@ func (s *Saved) addOwnersOfPods(basis Basis) {
 	byWorkload := map[resource.Key][]*Pod{}
 	for _, pod := range s.pods {
 		key := pod.Workload
-		if s.owners[key] == nil && (key.Kind != resource.KindPod || basis == FromKubelet) && (key.Kind != resource.KindJob || !cronJobSuffix.MatchString(key.Name)) {
+		if s.owners[key] == nil && (key.Kind != resource.KindPod || (basis == FromKubelet && s.told.pods[key] == nil)) &&
+			(key.Kind != resource.KindJob || !cronJobSuffix.MatchString(key.Name)) {
 			byWorkload[key] = append(byWorkload[key], pod)
 		}
 	}
 	// Where workloads were saved, one that is not among them has been deleted.
-	onlyPods := len(s.owners) == 0 && len(s.pods) > 0
+	onlyPods := len(s.owners) == 0 && s.hasPodObjects
 	for key, pods := range byWorkload {
 		s.owners[key] = ownerOf(key, s.podLabels[key], pods, basis)
 	}

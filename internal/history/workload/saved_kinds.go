@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +28,7 @@ var savedKinds = map[schema.GroupKind]savedReader{
 	{Kind: "Event"}:                                            decoded((*Saved).keepEvent),
 	{Group: "events.k8s.io", Kind: "Event"}:                    decoded((*Saved).keepEvent),
 	{Kind: resource.KindPod}:                                   decoded((*Saved).keepPod),
-	{Group: "apps", Kind: resource.KindDeployment}:             applied(KeepDeployment),
+	{Group: "apps", Kind: resource.KindDeployment}:             decoded((*Saved).keepDeployment),
 	{Group: "apps", Kind: resource.KindStatefulSet}:            applied(KeepStatefulSet),
 	{Group: "apps", Kind: resource.KindDaemonSet}:              applied(KeepDaemonSet),
 	{Group: "batch", Kind: resource.KindJob}:                   applied(KeepJob),
@@ -62,6 +63,22 @@ func applied[T any, P interface {
 // wasApplied is false for a manifest, which says nothing of what happened.
 func wasApplied(object metav1.Object) bool {
 	return object.GetName() != "" && !object.GetCreationTimestamp().Time.IsZero()
+}
+
+// keepDeployment also reads why it can create no pod. The Event of that is about its ReplicaSet, which few people describe.
+func (s *Saved) keepDeployment(d *appsv1.Deployment) Object {
+	if !wasApplied(d) {
+		return nil
+	}
+	for _, c := range d.Status.Conditions {
+		isRejected := c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason == "FailedCreate"
+		if isRejected && d.Status.UpdatedReplicas == 0 {
+			at := cmp.Or(utc(c.LastTransitionTime), utc(d.CreationTimestamp))
+			key := resource.KeyOf(resource.KindDeployment, d.Namespace, d.Name)
+			s.add(&Clue{About: key, Sign: podRejected, Wait: rejection(c.Message, key.Namespace), First: at, Last: at})
+		}
+	}
+	return KeepDeployment(d)
 }
 
 func readResource(s *Saved, object SavedObject) (Object, error) {
@@ -193,6 +210,10 @@ func (s *Saved) keepPod(f *podFields) Object {
 		spec.RestartPolicy, spec.Image, spec.Command, spec.Args, spec.Env = c.RestartPolicy, c.Image, c.Command, c.Args, c.Env
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, spec)
 	}
+	return s.keepWholePod(pod)
+}
+
+func (s *Saved) keepWholePod(pod *corev1.Pod) *Pod {
 	kept := keepPod(pod, s.initNeeds)
 	s.podLabels[kept.Workload], s.templateLabels[podTemplate{kept.Workload, kept.Revision}] = pod.Labels, pod.Labels
 	return kept
@@ -212,11 +233,13 @@ type eventFields struct {
 	Message        string                 `json:"message"`
 	First          metav1.Time            `json:"firstTimestamp"`
 	Last           metav1.Time            `json:"lastTimestamp"`
+	Count          int32                  `json:"count"`
 
 	Regarding       corev1.ObjectReference `json:"regarding"`
 	Note            string                 `json:"note"`
 	DeprecatedFirst metav1.Time            `json:"deprecatedFirstTimestamp"`
 	DeprecatedLast  metav1.Time            `json:"deprecatedLastTimestamp"`
+	DeprecatedCount int32                  `json:"deprecatedCount"`
 }
 
 func (s *Saved) keepEvent(f *eventFields) Object {
@@ -225,7 +248,19 @@ func (s *Saved) keepEvent(f *eventFields) Object {
 		InvolvedObject: cmp.Or(f.InvolvedObject, f.Regarding), Message: cmp.Or(f.Message, f.Note),
 		FirstTimestamp: cmp.Or(f.First, f.DeprecatedFirst), LastTimestamp: cmp.Or(f.Last, f.DeprecatedLast),
 	}
+	event.Count = cmp.Or(f.Count, f.DeprecatedCount)
+	if f.Series != nil {
+		event.Count = f.Series.Count
+	}
+	return s.keepWholeEvent(event)
+}
+
+func (s *Saved) keepWholeEvent(event *corev1.Event) Object {
 	_, last := timesOf(event)
 	s.HasEvents, s.End = true, evidence.Latest(s.End, last)
-	return KeepEvent(event)
+	kept := KeepEvent(event)
+	if !s.hasPodObjects && !last.IsZero() {
+		s.told.addEvent(event, kept)
+	}
+	return kept
 }

@@ -22,6 +22,8 @@ type Snapshot struct {
 	// Resources are the objects of all other kinds, and the releases that are gone.
 	Resources map[resource.Key]*resource.Resource
 	Gates     []resource.Gate
+	// IsExcerpt is true if it comes from Events or kubectl's text. An object that is not in it may then exist all the same.
+	IsExcerpt bool
 	// EverRead is what this recorder or an earlier one has been able to read.
 	EverRead Readable
 }

@@ -120,7 +120,7 @@ var (
 		regexp.MustCompile(`(?:^|/)(?P<pod>[^/_]+)_(?P<namespace>[^/_]+)_(?P<container>[^/_]+)-[0-9a-f]{12,64}\.log[^/]*$`),
 		regexp.MustCompile(`(?:^|/)namespaces/(?P<namespace>[^/]+)/pods/(?P<pod>[^/]+)/(?P<container>[^/]+)/[^/]+/logs/`),
 		regexp.MustCompile(`(?:^|/)(?:config/pod|namespaces)/(?P<namespace>[^/]+)/(?:logs|pods)/(?P<pod>[^/]+)/(?P<container>[^/_]+)_(?:current|previous)\.log[^/]*$`),
-		regexp.MustCompile(`(?:^|/)(?:pods/logs|pod-logs)/(?P<namespace>[^/]+)/(?P<pod>[^/]+)/(?P<container>[a-z0-9-]+?)(?:-previous)?\.(?:log|txt)[^/]*$`),
+		regexp.MustCompile(`(?:^|/)(?:pods/logs|pod-logs(?:/failed-pods)?)/(?P<namespace>[^/]+)/(?P<pod>[^/]+)/(?P<container>[a-z0-9-]+?)(?:-previous)?\.(?:log|txt)[^/]*$`),
 		regexp.MustCompile(`(?:^|/)podlogs/(?P<namespace>[^/]+)/(?P<pod>[^/]+)/logs/(?P<container>[a-z0-9-]+?)(?:-previous)?\.txt[^/]*$`),
 		regexp.MustCompile(`(?:^|/)pods/(?P<namespace>[^/_]+)_(?P<pod>[^/_]+)_(?P<container>[a-z0-9-]+)(?:_previous)?\.log[^/]*$`),
 	}

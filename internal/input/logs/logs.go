@@ -15,6 +15,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/export"
+	"github.com/bootreport/bootreport/internal/input/kubetext"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/parse/joblog"
@@ -37,6 +38,8 @@ type Options struct {
 	Skipped func(audit.Skip)
 	// Objects, if set, takes the objects that are saved beside the logs.
 	Objects Objects
+	// Printed, if set, takes the tables and descriptions that kubectl has printed.
+	Printed *kubetext.Reader
 	// Job, if set, takes the steps that the logs of CI jobs name. They add to a report, but make none.
 	Job func(joblog.Job)
 }
@@ -73,7 +76,7 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(evidence.
 	defer r.spool.close()
 	r.beginPath()
 	r.objects = r.objectScanner()
-	visitor := input.Visitor{Objects: r.objects, Text: r.readText, Damaged: r.damaged, Done: r.endPath}
+	visitor := input.Visitor{Objects: r.objects, Text: r.readText, Printed: opts.Printed, Damaged: r.damaged, Done: r.endPath}
 	if err := input.Walk(r.ctx, paths, input.Options{Stdin: opts.Stdin, Progress: opts.Progress}, visitor); err != nil {
 		return err
 	}
@@ -112,7 +115,9 @@ type reader struct {
 	outcome  outcome
 	barren   []input.Damage
 	fruitful bool
-	warnings int
+	// printouts counts kubectl's tables and descriptions in the paths before it.
+	printouts int
+	warnings  int
 
 	calendar calendar
 	beside   beside
@@ -169,6 +174,10 @@ func (r *reader) beginPath() {
 func (r *reader) endPath(path string, isFolder bool) error {
 	o := &r.outcome
 	o.objects, r.objects.Files = r.objects.Files, 0
+	if printed := r.opts.Printed; printed != nil {
+		o.sawWorkloads(len(printed.Printouts) > r.printouts)
+		r.printouts = len(printed.Printouts)
+	}
 	isJobLog := o.hasJobs || o.jobTrouble != nil
 	if o.damage != nil && (o.logs > 0 || isJobLog || !o.endsInDamage(isFolder)) {
 		r.warn(*o.damage)

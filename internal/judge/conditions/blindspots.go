@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
@@ -91,12 +93,33 @@ func savedBlindSpots(in *Input) blindSpots {
 	switch {
 	case in.Workloads == nil:
 		return spot(v1alpha1.BlindWorkloadsInvisible, "A log does not show image pulls, crashes or rollouts.")
+	case in.Workloads.Saved.HasMadeUpPods, in.Workloads.Saved.HasAges:
+		return append(spots, excerptSpot(in.Workloads.Saved, remedy))
 	case len(in.Workloads.Workloads) > 0 && in.Workloads.Workloads[0].Basis == workload.FromKubelet:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "A kubelet's log shows image pulls and failures, but not when a pod was ready, or a pod that got no node.")
 	case !in.Workloads.Saved.HasEvents && len(in.Workloads.Workloads)+len(in.Workloads.StrayPods) > 0:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "Without Events, most of the time before a container starts is not explained.")
 	}
 	return spots
+}
+
+// excerptSpot says what Events without their pods, and kubectl's text, leave out.
+func excerptSpot(saved *workload.Contents, remedy string) v1alpha1.BlindSpot {
+	var lacks []string
+	if saved.HasMadeUpPods {
+		lacks = append(lacks, "Events and tables show what is failing, but not when a pod became ready: its last start stands for that.")
+	}
+	if saved.HasDescribedPods && !saved.HasMadeUpPods {
+		lacks = append(lacks, "kubectl describe does not say when a pod became ready, so its last start or failed probe stands for that.")
+	}
+	switch {
+	case evidence.IsUndated(saved.End):
+		lacks = append(lacks, "The text has ages but no date, so all times count back from a made-up one, "+
+			evidence.Undated.Format(time.DateOnly)+".")
+	case saved.HasAges:
+		lacks = append(lacks, "Some times are worked out from the rounded ages in kubectl's text, and are estimates.")
+	}
+	return v1alpha1.BlindSpot{Reason: v1alpha1.BlindWorkloadsIncomplete, Message: strings.Join(append(lacks, remedy), " ")}
 }
 
 // newestKnownMinor is the last release of Kubernetes whose lines the tests have.

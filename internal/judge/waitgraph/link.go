@@ -74,7 +74,7 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 	switch {
 	case key.Kind == resource.KindPod, row.Role == resource.Plain && !isServed:
 		return isUnknown
-	case b.access == nil && b.wouldBeSaved(key):
+	case b.access == nil && !b.IsExcerpt && b.wouldBeSaved(key):
 		return isAbsent
 	case b.access == nil && row.Role == resource.Plain:
 		return isUnknown

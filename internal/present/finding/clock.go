@@ -75,6 +75,9 @@ func (c Clock) Offset(t time.Time) string { return phrase.Signed(t.Sub(c.Zero)) 
 
 // When places a stretch both on the timeline and on the wall clock, by which other logs can be searched.
 func (c Clock) When(from, to time.Time) string {
+	if evidence.IsUndated(from) {
+		return c.Offset(from)
+	}
 	first, last := c.wall(from), c.wall(to)
 	if first != last {
 		first += " to " + last

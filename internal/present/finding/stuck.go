@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -52,6 +53,8 @@ func rootOf(s *v1alpha1.Stuck, clock Clock) Root {
 	var lead []string
 	switch since := s.Since; {
 	case since == nil:
+	case evidence.IsUndated(since.Time):
+		lead = append(lead, "Since about "+phrase.Duration(evidence.Undated.Sub(since.Time))+" before the text was saved.")
 	case clock.Zero.IsZero() || since.Time.Before(clock.Zero):
 		lead = append(lead, "Since "+since.UTC().Format(time.DateTime)+" UTC.")
 	default:

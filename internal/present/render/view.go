@@ -335,7 +335,7 @@ func (v view) facts() []string {
 	if len(versions) > 0 {
 		facts = append(facts, "Kubernetes "+strings.Join(versions, ", "))
 	}
-	if !v.clock.Zero.IsZero() {
+	if !v.clock.Zero.IsZero() && !evidence.IsUndated(v.clock.Zero) {
 		facts = append(facts, fmt.Sprintf("from %s UTC", v.clock.Zero.UTC().Format(time.DateTime)))
 	}
 	if spec.Since != nil && status.Command == nil {

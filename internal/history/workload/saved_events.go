@@ -1,0 +1,243 @@
+package workload
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bootreport/bootreport/api/v1alpha1"
+	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/history/resource"
+)
+
+// This file gathers what Events and the rows of kubectl get pods tell of pods that were not saved. No Event says that a
+// pod is ready. So a failure counts until a later step shows that it is over, or until it would have been reported again.
+
+const (
+	// A source may send one Event about an object every five minutes, once it has sent 25.
+	kubeletSilence = 6 * time.Minute
+	// The scheduler updates a series of Events every half hour, and a controller's back-off grows to 17 minutes.
+	controllerSilence = 35 * time.Minute
+)
+
+// hearsay is what is told of objects that were not saved.
+type hearsay struct {
+	pods map[resource.Key]*toldPod
+	// lastCreation has when each workload last made a pod, and jobEnds the Event with which each Job ended.
+	lastCreation map[resource.Key]time.Time
+	jobEnds      map[resource.Key]jobEnd
+	// hasNormal is false if only Warnings were saved. The step that ends a failure is then missing.
+	hasNormal bool
+	// events counts those that were added.
+	events int
+	// listed has the namespaces whose pods are in a table. One that is not in it is gone.
+	listed map[string]bool
+}
+
+type jobEnd struct {
+	at time.Time
+	// failure is the reason, or empty if it is complete.
+	failure string
+}
+
+// toldPod has the latest time of each step. Events have whole seconds, and kubectl get events --watch prints each new one as 0s
+// old. So the nanoseconds of these times are the Event's place in the input.
+type toldPod struct {
+	workload                                resource.Key
+	first                                   time.Time
+	created, scheduled, setUp, stopped, run time.Time
+	// pulled is by image, and started by container.
+	pulled  map[string]time.Time
+	started map[string]start
+	// troubles are its failures and unfinished pulls.
+	troubles []trouble
+	row      *PodRow
+}
+
+type start struct {
+	at     time.Time
+	isInit bool
+}
+
+type trouble struct {
+	Clue
+	image string
+}
+
+func newHearsay() *hearsay {
+	return &hearsay{
+		pods: map[resource.Key]*toldPod{}, lastCreation: map[resource.Key]time.Time{}, jobEnds: map[resource.Key]jobEnd{}, listed: map[string]bool{},
+	}
+}
+
+func (h *hearsay) pod(namespace, podName string) *toldPod {
+	key := resource.KeyOf(resource.KindPod, namespace, podName)
+	if h.pods[key] == nil {
+		h.pods[key] = &toldPod{pulled: map[string]time.Time{}, started: map[string]start{}}
+	}
+	return h.pods[key]
+}
+
+func (h *hearsay) addRow(row PodRow, printedAt time.Time) {
+	if p := h.pod(row.Namespace, row.Name); p.row == nil {
+		p.row, p.created, h.listed[row.Namespace] = &row, printedAt.Add(-row.Age.Least), true
+	}
+}
+
+var podInControllerEvent = regexp.MustCompile(`^(?:Created pod:|Deleted pod:|[Cc]reate Pod|[Dd]elete Pod) ([a-z0-9.-]+)`)
+
+func podNamedIn(message string) string {
+	if found := podInControllerEvent.FindStringSubmatch(message); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// addEvent also takes what KeepEvent has made of it.
+func (h *hearsay) addEvent(event *corev1.Event, kept Object) {
+	about := &event.InvolvedObject
+	first, last := timesOf(event)
+	h.events++
+	last = last.Add(time.Duration(h.events))
+	h.hasNormal = h.hasNormal || event.Type == corev1.EventTypeNormal
+	if about.Kind == resource.KindPod {
+		clue, _ := kept.(*Clue)
+		h.pod(about.Namespace, about.Name).addEvent(event, clue, first, last)
+		return
+	}
+	workload, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil)
+	job, _ := kept.(*JobEvent)
+	switch pod := podNamedIn(event.Message); {
+	case !isWorkload:
+	case job != nil && job.Pod == "" && !last.Before(h.jobEnds[workload].at):
+		end := jobEnd{at: last.Truncate(time.Second)}
+		if job.Failed {
+			end.failure = event.Reason
+		}
+		h.jobEnds[workload] = end
+	case pod != "" && event.Reason == "SuccessfulCreate":
+		p := h.pod(about.Namespace, pod)
+		p.workload, h.lastCreation[workload] = workload, evidence.Latest(h.lastCreation[workload], last.Truncate(time.Second))
+		if p.row == nil {
+			p.created = evidence.Latest(p.created, last.Truncate(time.Second))
+		}
+	case pod != "" && event.Reason == "SuccessfulDelete":
+		p := h.pod(about.Namespace, pod)
+		p.stopped = evidence.Latest(p.stopped, last.Truncate(time.Second))
+	}
+}
+
+func (p *toldPod) addEvent(event *corev1.Event, clue *Clue, first, last time.Time) {
+	p.first = evidence.Earliest(p.first, first)
+	t := trouble{Clue: Clue{Container: containerIn(event), First: first, Last: last}, image: quoted(event.Message)}
+	if clue != nil {
+		t.Clue, t.Last = *clue, last
+	}
+	switch reason, message := event.Reason, event.Message; {
+	case reason == "Scheduled":
+		p.scheduled = evidence.Latest(p.scheduled, last.Truncate(time.Second))
+	case reason == "Killing" && strings.HasPrefix(message, "Stopping container"), reason == "Evicted", reason == "Preempted",
+		reason == "FailedScheduling" && strings.HasPrefix(message, "skip schedule deleting pod"):
+		p.stopped = evidence.Latest(p.stopped, last)
+	case reason == "Pulled":
+		p.pulled[t.image], p.setUp = evidence.Latest(p.pulled[t.image], last), evidence.Latest(p.setUp, last)
+	case reason == "Started":
+		p.started[t.Container] = start{evidence.Latest(p.started[t.Container].at, last), t.IsInit}
+		p.run, p.setUp = evidence.Latest(p.run, last), evidence.Latest(p.setUp, last)
+	case reason == "BackOff" && strings.HasPrefix(message, "Back-off pulling image"):
+		t.Sign, t.Wait = pullFailed, pullFailure(t.image, "")
+		p.addTrouble(t)
+	case reason == "Unhealthy" && !strings.HasPrefix(message, "Liveness"):
+		if event.Count > 1 && failsSteadily(event) {
+			t.Sign, t.Wait = containerStarted, starting
+			p.addTrouble(t)
+		}
+	case t.Sign == restartDelayed:
+		t.Wait = (&Container{Name: t.Container, IsInit: t.IsInit}).crash()
+		p.addTrouble(t)
+	case clue != nil && (t.Fails || t.Sign == pullBegan):
+		p.addTrouble(t)
+	}
+}
+
+// failsSteadily tells a probe that fails each time from one that fails now and then.
+func failsSteadily(event *corev1.Event) bool {
+	const longestPeriod = 30 * time.Second
+	first, last := timesOf(event)
+	return last.Sub(first) <= time.Duration(event.Count)*longestPeriod
+}
+
+func (p *toldPod) addTrouble(t trouble) {
+	if t.Sign >= pullBegan {
+		p.setUp = evidence.Latest(p.setUp, t.Last)
+	}
+	i := slices.IndexFunc(p.troubles, func(old trouble) bool {
+		return old.Sign == t.Sign && old.Cause == t.Cause && (old.Container == t.Container || t.Sign == pullFailed) &&
+			(old.image == t.image || t.Cause != v1alpha1.WaitImageUnavailable && t.Sign != pullBegan)
+	})
+	if i < 0 {
+		p.troubles = append(p.troubles[max(0, len(p.troubles)+1-maxClues):], t)
+		return
+	}
+	old := &p.troubles[i]
+	// A back-off does not say why the pull failed.
+	if (t.Sign == pullFailed && len(t.Detail) > len(old.Detail)) || (t.Sign != pullFailed && t.Last.After(old.Last)) {
+		old.Wait = t.Wait
+	}
+	old.First, old.Last = evidence.Earliest(old.First, t.First), evidence.Latest(old.Last, t.Last)
+}
+
+// endedAt returns the latest step that cannot be taken while a trouble lasts.
+func (p *toldPod) endedAt(t *trouble) time.Time {
+	started := p.started[t.Container].at
+	if t.Container == "" || (started.IsZero() && !p.started[""].at.IsZero()) {
+		started = p.run
+	}
+	switch t.Sign {
+	case notScheduled:
+		if !p.scheduled.IsZero() && !p.scheduled.Before(t.Last.Truncate(time.Second)) {
+			return t.Last
+		}
+		return p.setUp
+	case setUpFailed:
+		if t.Cause == v1alpha1.WaitVolume && !p.run.IsZero() {
+			return t.Last // A kubelet mounts the volumes of running pods again, and that can fail without harm.
+		}
+		return p.setUp
+	case pullBegan, pullFailed:
+		return evidence.Latest(p.pulled[t.image], p.started[t.Container].at)
+	}
+	return started
+}
+
+// present returns the trouble that the pod has at the end, or nil.
+func (p *toldPod) present(end time.Time, hasNormal bool) (worst *trouble) {
+	for i := range p.troubles {
+		t := &p.troubles[i]
+		// Any of the kubelet's Events may be the one that it is allowed to send.
+		heard, silence := evidence.Latest(t.Last, p.setUp), kubeletSilence
+		if hasNormal && (t.Sign == notScheduled || t.Sign == pullBegan) {
+			silence = controllerSilence
+		} else if t.Sign == containerStarted {
+			heard = t.Last
+		}
+		isOver := !p.endedAt(t).Before(t.Last) || t.Last.Before(p.scheduled) || (p.row == nil && end.Sub(heard) > silence)
+		if !isOver && (worst == nil || t.outranks(worst)) {
+			worst = t
+		}
+	}
+	return worst
+}
+
+func (t *trouble) outranks(other *trouble) bool {
+	if t.Fails != other.Fails {
+		return t.Fails
+	}
+	if t.Sign == setUpFailed && other.Sign == setUpFailed {
+		return slices.Index(troubleRank, t.Cause) > slices.Index(troubleRank, other.Cause)
+	}
+	return t.Last.After(other.Last)
+}
