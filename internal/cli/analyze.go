@@ -30,7 +30,7 @@ func newAnalyze(cluster cluster) *cobra.Command {
 		Use:   "analyze [FILE|DIR|-]...",
 		Short: "Report on saved logs and objects, or on the current cluster",
 		Long: `Make one report from saved kube-apiserver, audit and etcd logs, judged as of their last line.
-Files, folders, archives, and exports in JSON or CSV are recognised by their content.
+Files, folders, archives, and exports in JSON, CSV or gcloud's YAML are recognised by their content.
 
 To see what is stuck and where the time went, add saved objects, or read a recording from "record".
 A must-gather has them, and kubectl cluster-info dump has the workloads. Or save them:
@@ -52,8 +52,12 @@ To save a log:
              --log-stream-name-prefix kube-apiserver --output json
   GKE      gcloud logging read --format json 'resource.labels.cluster_name="CLUSTER" AND
              (protoPayload.serviceName="k8s.io" OR resource.labels.component_name="apiserver")'
-  AKS      az monitor log-analytics query --workspace ID --timespan P1D --output json \
-             --analytics-query 'union AKSAuditAdmin, AKSControlPlane | order by TimeGenerated asc'`,
+  AKS      az monitor log-analytics query --workspace ID --timespan PT1H --output json \
+             --analytics-query 'union AKSAuditAdmin, AKSControlPlane
+             | where _ResourceId endswith "/managedclusters/CLUSTER"
+             | where Type == "AKSAuditAdmin" or Category == "kube-apiserver"
+             | project-away RequestObject, ResponseObject | order by TimeGenerated asc'
+           Keep the span short: past 64 MB or 500,000 rows, az leaves out the rest without a word.`,
 		Example: `  # What a namespace of the current cluster is stuck on; exit 1 if on anything
   kubectl bootreport analyze -n shop --fail-on stuck
 

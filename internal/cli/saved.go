@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/check/recovery"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/kubetext"
@@ -38,6 +40,13 @@ func (l *logReader) addFlags(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&l.year, "year", 0, "Year of a log that names none (default: the latest that is not in the future)")
 }
 
+// Each of these is the one command for someone whose files are of no use.
+const (
+	saveDump     = "save the cluster's objects and logs with: kubectl cluster-info dump -A > dump.txt"
+	saveLog      = "save the apiserver's log with: kubectl logs -n kube-system -l component=kube-apiserver --prefix --tail=-1 > apiserver.log"
+	checkCluster = "to check the current cluster instead, name no file: kubectl bootreport coldstart"
+)
+
 // savedLogs is what the logs among some files show.
 type savedLogs struct {
 	history *ledger.Ledger
@@ -57,6 +66,9 @@ func (l *logReader) read(cmd *cobra.Command, paths []string, opts logs.Options) 
 	defer progress.clear()
 	saved := &savedLogs{history: ledger.New()}
 	opts.Year, opts.Stdin, opts.Progress = l.year, cmd.InOrStdin(), progress.update
+	if opts.Remedy = saveDump; opts.Skipped != nil {
+		opts.Remedy = saveLog
+	}
 	opts.Warn = func(damage input.Damage) {
 		progress.warn(damage)
 		if !damage.Harmless {
@@ -133,8 +145,7 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judge
 	case !hasEvidence && len(saved.damage) > 0:
 		return judged, false, saved.damage[0]
 	case !hasEvidence:
-		return judged, false, errors.New(`these objects show no workload, release or failing pod: add the output of ` +
-			`kubectl get pods,deploy,sts,ds,jobs -A -o json, and see "analyze --help" for more`)
+		return judged, false, errors.New("these objects show no workload, release or failing pod; " + saveDump)
 	}
 	if workloads, err = q.narrow(workloads); err != nil {
 		return judged, false, err
@@ -171,7 +182,7 @@ func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
 		// A gate explains a wait too.
 		_, gateErr := s.Add(item)
 		return true, cmp.Or(s.addReport(item), gateErr)
-	case item.Kind == "" && !followsAnother, strings.HasPrefix(item.APIVersion, "kustomize.config.k8s.io/"):
+	case item.TypeMeta == metav1.TypeMeta{} && !followsAnother, strings.HasPrefix(item.APIVersion, "kustomize.config.k8s.io/"):
 		return false, nil // A chart's or kustomize's own file.
 	}
 	if recovery.Wants(item.Kind) {
@@ -181,9 +192,28 @@ func (s *savedObjects) AddObject(item *manifest.Item) (useful bool, err error) {
 	}
 	if useful, err = s.Add(item); !useful && err == nil {
 		// It may be of no use only because it has lost its type or its name.
-		_, err = item.Object("metadata")
+		if _, err = item.Object("metadata"); err != nil && onlyLooksDamaged(item) {
+			return false, nil
+		}
 	}
 	return useful, err
+}
+
+// onlyLooksDamaged is true of a program's configuration, such as a kubeconfig, which has no metadata. It is also true of what Talos or
+// OpenShift Insights have saved without a type, and is of none of the kinds that are known by their fields.
+func onlyLooksDamaged(item *manifest.Item) bool {
+	var object struct {
+		Metadata *struct{} `json:"metadata"`
+		// Name is a Chart.yaml's.
+		Name any `json:"name"`
+	}
+	if item.Decode(&object) != nil {
+		return false
+	}
+	if item.Kind == "" {
+		return object.Name != nil || (item.APIVersion == "" && object.Metadata != nil)
+	}
+	return object.Metadata == nil && !resource.KindOf(resource.KindName(item.GroupVersionKind().GroupKind())).IsKnown()
 }
 
 func (s *savedObjects) Damaged(input.Damage) error {

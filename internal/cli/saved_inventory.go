@@ -66,7 +66,8 @@ func (s *savedInventory) add(item *manifest.Item) error {
 
 func readInventory(cmd *cobra.Command, paths []string) (*inventory.Inventory, error) {
 	objects := &savedInventory{Inventory: inventory.New()}
-	return objects.Inventory, input.Objects(cmd.Context(), paths, input.Options{Stdin: cmd.InOrStdin()}, &manifest.Scanner{Visit: objects.add})
+	opts := input.Options{Stdin: cmd.InOrStdin(), Remedy: checkCluster}
+	return objects.Inventory, input.Objects(cmd.Context(), paths, opts, &manifest.Scanner{Visit: objects.add})
 }
 
 func (*savedInventory) Wants(string) bool                  { return true }

@@ -63,8 +63,12 @@ func (w *walk) readAny(at place, source io.Reader) {
 		hasMembers, err = true, w.readZip(at, source, content)
 	case startsWith(magic[min(tarMagicAt, len(magic)):], "ustar\x00", "ustar  \x00"):
 		hasMembers, err = true, w.readTar(at, content)
-	case startsWith(magic, "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "7z\xbc\xaf"):
-		err = errors.New("xz, zstd and 7z are not read; unpack it first")
+	case startsWith(magic, "\xfd7zXZ\x00"):
+		err = errors.New("it is packed with xz; unpack it first: xz --decompress FILE")
+	case startsWith(magic, "\x28\xb5\x2f\xfd"):
+		err = errors.New("it is packed with zstd; unpack it first: zstd --decompress FILE")
+	case startsWith(magic, "7z\xbc\xaf", "Rar!\x1a\x07"):
+		err = errors.New("it is packed with 7-Zip or RAR; unpack it first: 7z x FILE")
 	default:
 		_, size, _ := regularFile(source)
 		w.readFile(at, head, content, size)

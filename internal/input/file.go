@@ -5,15 +5,14 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"strings"
 
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-// Text is the content of a file that holds no objects, as UTF-8 if it is text at all.
+// Text is the content of a file that holds no objects, or what stands between objects. If it is text at all, it is UTF-8 with
+// \n for every line end, and has no colours.
 type Text struct {
 	io.Reader
 	// Path goes on through archives as if they were folders.
@@ -32,27 +31,28 @@ func (t *Text) LostObjects(cause error) {
 }
 
 // manifestName leaves out the files that macOS adds to an archive.
-var manifestName = regexp.MustCompile(`^(?:[^.]|\.[^_]).*\.(json|ya?ml)(\.gz|\.bz2|\.xz|\.zst)?$`)
+var manifestName = regexp.MustCompile(`(?i)^(?:[^.]|\.[^_]).*\.(json|ya?ml)(\.gz|\.bz2|\.xz|\.zst)?$`)
 
 // IsManifestName reports whether a file is named as JSON or YAML, compressed or not.
 func IsManifestName(path string) bool { return manifestName.MatchString(filepath.Base(path)) }
 
 // readFile reads one file that is no archive, and that begins with head. Its size is 0 if that is not known.
 func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
-	// PowerShell's > writes UTF-16 with a byte order mark. Other text is left alone, since the decoder copies it in small parts.
-	if startsWith(string(head), "\ufeff", "\xff\xfe", "\xfe\xff") {
-		content, size = transform.NewReader(content, unicode.BOMOverride(transform.Nop)), 0
-	}
-	if w.Text == nil {
-		if at.named || IsManifestName(at.path) {
-			w.readObjects(at, content, size)
-		}
+	if w.Text == nil && !at.named && !IsManifestName(at.path) {
 		return
 	}
-	sniffed := &recorder{source: content}
-	if manifest.HoldsObjects(sniffed) || isOddYAML(at.path, sniffed.read.Bytes()) {
+	sniffed := &recorder{source: decode(head, content)}
+	w.keepSample(at, head, sniffed)
+	holds := manifest.Objects
+	if w.Text != nil {
+		holds = manifest.Sniff(sniffed.again())
+	}
+	switch {
+	case holds == manifest.LogEntries:
+		w.Text(&Text{Reader: manifest.AsJSON(sniffed.replay()), Path: at.path, FirstLine: 1, walk: w})
+	case holds == manifest.Objects, isOddYAML(at.path, sniffed.read.Bytes()):
 		w.readObjects(at, sniffed.replay(), size)
-	} else {
+	default:
 		w.readText(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})
 	}
 }
@@ -60,7 +60,7 @@ func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
 // isOddYAML is true of a file that must be objects, although it does not begin like them. No log is saved as YAML.
 func isOddYAML(path string, head []byte) bool {
 	name := manifestName.FindStringSubmatch(filepath.Base(path))
-	return name != nil && name[1] != "json" && bytes.Contains(head, []byte("\napiVersion:")) && !bytes.Contains(head, []byte("audit"))
+	return name != nil && !strings.EqualFold(name[1], "json") && bytes.Contains(head, []byte("\napiVersion:")) && !bytes.Contains(head, []byte("audit"))
 }
 
 func (w *walk) readObjects(at place, content io.Reader, size int64) {
@@ -93,6 +93,9 @@ func (r *recorder) Read(p []byte) (n int, err error) {
 	}
 	return n, r.err
 }
+
+// again reads from the beginning, and goes on recording.
+func (r *recorder) again() io.Reader { return io.MultiReader(bytes.NewReader(r.read.Bytes()), r) }
 
 // replay returns the whole source, with any error in its place.
 func (r *recorder) replay() io.Reader {

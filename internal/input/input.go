@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/bootreport/bootreport/internal/input/kubetext"
 	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/phrase"
@@ -33,6 +35,8 @@ type Options struct {
 	Progress func(done, total int64)
 	// Folders says which files a folder stands for.
 	Folders Folders
+	// Remedy is for Objects. It tells the user how to save some, if a path has none.
+	Remedy string
 }
 
 // Folders is a rule for the files in a folder.
@@ -51,7 +55,7 @@ const (
 // Visitor is given what the files hold, on the caller's goroutine.
 type Visitor struct {
 	Objects *manifest.Scanner
-	// Text is given each file that holds no objects, and each log of a kubectl cluster-info dump. If it is nil, a file
+	// Text is given each file that holds no objects, and each text between objects, as in kubectl cluster-info dump. If it is nil, a file
 	// must hold objects if it was named, or if its name ends in .json, .yaml or .yml, and the others are passed over.
 	Text func(*Text)
 	// Printed, if set, is also given as much of each such file as Text reads, for what kubectl has printed in it.
@@ -59,7 +63,7 @@ type Visitor struct {
 	// Damaged is told of each part that cannot be read. If it returns an error, the walk ends with it.
 	Damaged func(Damage) error
 	// Done, if set, is called after each of the paths.
-	Done func(path string, isFolder bool) error
+	Done func(Path) error
 }
 
 // Walk reads the files at paths, each of them once. A path that does not exist is an error before anything is read.
@@ -68,10 +72,12 @@ func Walk(ctx context.Context, paths []string, opts Options, visitor Visitor) er
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	var arguments []argument
-	for i, path := range paths {
-		if slices.Contains(paths[:i], path) {
+	seen := sets.New[string]()
+	for _, path := range paths {
+		if seen.Has(path) {
 			continue
 		}
+		seen.Insert(path)
 		listed, err := w.list(path)
 		if err != nil {
 			return inFile(path, err)
@@ -85,10 +91,11 @@ func Walk(ctx context.Context, paths []string, opts Options, visitor Visitor) er
 			}
 		}
 		if w.Done != nil {
-			if err := w.Done(named.path, named.isFolder); err != nil {
+			if err := w.Done(Path{Name: named.path, IsFolder: named.isFolder, samples: w.samples}); err != nil {
 				return err
 			}
 		}
+		w.samples = nil
 	}
 	return nil
 }
@@ -116,6 +123,8 @@ type walk struct {
 	// stop ends the walk with an error.
 	stop context.CancelCauseFunc
 
+	// samples are of the path that is being read.
+	samples     []sample
 	done, total int64
 	expanded    [MaxNesting + 1]int64
 }

@@ -112,9 +112,12 @@ func listOf(items []any, kind string) map[string]any {
 }
 
 var encodings = map[string]func(string) string{
-	"plain":      func(text string) string { return text },
-	"CRLF":       func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
-	"UTF-8 mark": func(text string) string { return "\ufeff" + text },
+	"plain":           func(text string) string { return text },
+	"CRLF":            func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+	"no-break spaces": func(text string) string { return strings.ReplaceAll(text, " ", "\u00a0") },
+	"CR":              func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
+	"CR twice":        func(text string) string { return strings.ReplaceAll(text, "\n", "\r\r\n") },
+	"UTF-8 mark":      func(text string) string { return "\ufeff" + text },
 	"UTF-16": func(text string) string {
 		return must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text))
 	},
@@ -192,8 +195,8 @@ func TestObjectsAreToldFromLogs(t *testing.T) {
 		`{"items":[{"annotations":{},"apiVersion":"audit.k8s.io/v1"}],"kind":"EventList"}`:     false,
 		`{"ts":1,"caller":"a.go:1","msg":"Event occurred","kind":"Pod","apiVersion":"v1"}`:     false,
 		`{"items": [{"metadata": {"pod": "a"}, "message": "I0304 05:06:07 apiVersion"}]}`:      false,
-		"I0304 05:06:07.000001       1 a.go:1] A message\n" + secret("a"):                      false,
-		"error: one\nI0304 05:06:07.000001       1 a.go:1] A message\n" + secret("a"):          false,
+		"Name: a\nNamespace: b\nLabels: <none>\n\nData\n====\npod.yaml:\n----\n" + secret("a"): false,
+		"$ kubectl logs a\nI0304 05:06:07.000001       1 a.go:1] metadata\n":                   false,
 		"apiVersion: audit.k8s.io/v1\nkind: Policy\n":                                          false,
 		strings.Repeat("node: I0304 05:06:07.000001 1 a.go:1] A message\n", 200) + secret("a"): false,
 	} {

@@ -26,9 +26,9 @@ func Objects(ctx context.Context, paths []string, opts Options, objects *manifes
 			}
 			return damage
 		},
-		Done: func(path string, _ bool) error {
+		Done: func(path Path) error {
 			if !found {
-				return fmt.Errorf("%s has no Kubernetes object", printable(phrase.Input(path)))
+				return fmt.Errorf("%s has no Kubernetes object%s", printable(phrase.Input(path.Name)), path.Guess().Explain(Guess{Remedy: opts.Remedy}))
 			}
 			found = false
 			return nil
@@ -49,7 +49,7 @@ func Manifests(ctx context.Context, paths []string, recursive bool, stdin io.Rea
 		opts.Folders = AsKubectlRecursive
 	}
 	var all []manifest.Object
-	err := Objects(ctx, paths, opts, &manifest.Scanner{MaxBytes: MaxManifestBytes, Visit: func(item *manifest.Item) error {
+	err := Objects(ctx, paths, opts, &manifest.Scanner{WholeSecrets: true, MaxBytes: MaxManifestBytes, Visit: func(item *manifest.Item) error {
 		if len(all) == MaxManifests {
 			return fmt.Errorf("%w of %d objects in all", ErrLimit, MaxManifests)
 		}

@@ -77,7 +77,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		"no separator":                 {secret("a") + secret("b"), "standard input:1: the document has two kinds"},
 		"a tab":                        {secret("a") + "data:\n\tx: y\n", "standard input:5: not valid YAML"},
 		"broken JSON":                  {secretJSON("a") + "\n" + `{"apiVersion": `, "standard input:2: it is truncated"},
-		"plain text":                   {"Error: chart not found", "standard input:1: the object has no kind"},
+		"plain text":                   {"Error: chart not found", "standard input:1: this is an error from kubectl or a similar tool"},
 		"a scalar":                     {secret("a") + "---\nhello\n", "standard input:5: not a Kubernetes object"},
 		"no apiVersion":                {"kind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
 		"a path as version":            {"apiVersion: ../v1\nkind: Secret\nmetadata: {name: a}\n", "the Secret has no valid apiVersion"},
@@ -112,7 +112,7 @@ func (endless) Read(buffer []byte) (int, error) { return len(buffer), nil }
 
 func TestEndlessInputIsCutOff(t *testing.T) {
 	_, err := Manifests(t.Context(), []string{Stdin}, false, endless{})
-	if err == nil || !strings.Contains(err.Error(), "larger than 16 MiB") {
+	if !errors.Is(err, ErrLimit) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -132,7 +132,7 @@ func TestLimits(t *testing.T) {
 		"one key many times":        {"{" + many(`"items":[],`, manifest.MaxValues) + "}", "more than 300000 values"},
 		"many brackets":             {secret("a") + "x: [" + many("[[[[]]]],", manifest.MaxValues/4) + "]", "more than 300000 values"},
 		"many dashes":               {secret("a") + "x:\n" + many("- - - - a\n", manifest.MaxValues/4), "more than 300000 values"},
-		"one large item":            {`{"items": [{"a": "` + many("x", manifest.MaxDocument), "larger than 16 MiB"},
+		"one large item":            {`{"items": [{"a": "` + many("x", manifest.MaxDocument) + `"}]}`, "larger than 16 MiB"},
 		"deep YAML":                 {secret("a") + "x: " + many("[", 10_001), "exceeded max depth of 10000"},
 		"deep JSON":                 {`{"x":` + many("[", 10_001) + many("]", 10_001) + "}", "exceeded max depth of 10000"},
 		"lists in lists":            {many(`{"kind":"List","items":[`, 4) + secretJSON("a") + many("]}", 4), "more than 3 lists"},

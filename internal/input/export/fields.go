@@ -16,6 +16,11 @@ const (
 	categoryField
 	hostField
 	programField
+	clusterField
+	// clusterPathField is Azure's resource ID or CloudWatch's log group, which need not be a cluster's.
+	clusterPathField
+	// resourceField has the labels of a Cloud Logging entry.
+	resourceField
 	// GKE takes klog's header off, and puts its parts in fields.
 	fileField
 	severityField
@@ -27,6 +32,10 @@ const (
 	auditField
 	apiVersionField
 )
+
+func (f field) mayNameCluster() bool {
+	return f == clusterField || f == clusterPathField || f == resourceField
+}
 
 // fields are the names that vendors use, in lower case and without punctuation. One may also be a key with its parent,
 // so that "podname" is pod_name, PodName and {"pod": {"name": ...}}. The text is also found under a name that is not here.
@@ -42,6 +51,9 @@ var fields = map[string]field{
 	"container": containerField, "containername": containerField, "category": categoryField,
 	"host": hostField, "hostname": hostField, "componentlocation": hostField,
 	"logstream": programField, "logstreamname": programField, "componentname": programField, "syslogidentifier": programField,
+
+	"cluster": clusterField, "clustername": clusterField, "k8sclustername": clusterField, "resource": resourceField,
+	"resourceid": clusterPathField, "loggroup": clusterPathField, "loggroupname": clusterPathField,
 
 	"sourcelocationfile": fileField, "sourcelocationline": otherField, "severity": severityField,
 	"field": labelField, "value": valueField,

@@ -176,6 +176,7 @@ func (w *walker) object(into *row, parent name) error {
 	}
 	start, kind := w.offset()-1, envelope
 	var label []byte
+	around := into.cluster
 	for w.decoder.PeekKind() != '}' {
 		raw, err := w.decoder.ReadValue()
 		if err != nil {
@@ -190,7 +191,7 @@ func (w *walker) object(into *row, parent name) error {
 			if present, err = w.skipPresent(); present {
 				kind, w.foundText = auditEvent, true
 			}
-		case kind == auditEvent && f != textField, kind == kubernetesObject:
+		case kind == auditEvent && f != textField && !f.mayNameCluster(), kind == kubernetesObject:
 			err = w.decoder.SkipValue()
 		case f == apiVersionField && kind == envelope:
 			var version []byte
@@ -208,6 +209,10 @@ func (w *walker) object(into *row, parent name) error {
 		if err != nil {
 			return err
 		}
+	}
+	// A controller's record may name a cluster that it manages.
+	if kind == logRecord || kind == kubernetesObject {
+		into.cluster = around
 	}
 	_, err := w.decoder.ReadToken()
 	if err == nil && (kind == logRecord || kind == auditEvent) {
@@ -278,7 +283,7 @@ func (w *walker) array(into *row, key, parent name, f field) error {
 }
 
 func (w *walker) element(of *row) error {
-	element := row{Line: logfmt.Line{Source: of.Source}, parent: of}
+	element := row{Line: logfmt.Line{Source: of.Source}, cluster: of.cluster, parent: of}
 	err := w.value(&element, name{}, name{}, otherField)
 	if err == nil {
 		w.flush(&element)

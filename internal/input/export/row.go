@@ -22,6 +22,8 @@ type Sink interface {
 type Reader struct {
 	// Sink may be changed between two inputs.
 	Sink Sink
+	// Clusters is told whose each line of a log is.
+	Clusters *Clusters
 	// walkers has one for the input, and one for each level of JSON within a string.
 	walkers [maxEncodings + 1]walker
 	// spare is memory for values, which outlive the decoder's buffer.
@@ -37,7 +39,7 @@ type Reader struct {
 
 // NewReader returns a Reader that gives its rows to sink.
 func NewReader(sink Sink) *Reader {
-	r := &Reader{Sink: sink}
+	r := &Reader{Sink: sink, Clusters: new(Clusters)}
 	for i := range r.walkers {
 		r.walkers[i].Reader, r.walkers[i].level = r, i
 	}
@@ -50,6 +52,7 @@ type row struct {
 	certainty      certainty
 	textKey        name
 	file, severity []byte
+	cluster        cluster
 	// parent is the row in one of whose arrays this one is.
 	parent *row
 }
@@ -99,6 +102,8 @@ func (r *Reader) take(into *row, key name, f field, value []byte, level int) {
 		into.Source.Host = value
 	case programField:
 		into.Source.Program = value
+	case clusterField, clusterPathField:
+		into.setCluster(key, f, value)
 	case fileField:
 		into.file = value
 	case severityField:
@@ -180,7 +185,11 @@ func (r *Reader) flush(found *row) {
 		r.textKey = found.textKey
 	}
 	if found.file != nil && found.Stamp.Month != 0 && (found.certainty < byContent || traceOpening.Match(found.Text)) {
-		found.Text = r.withHeader(found)
+		found.Text, found.certainty = r.withHeader(found), byContent
+	}
+	// In the rows of other programs, such a field may mean anything.
+	if found.cluster.text != nil && found.certainty >= byContent {
+		r.Clusters.add(found.cluster)
 	}
 	if !found.Audit {
 		text, whole := bytes.CutSuffix(found.Text, []byte("\n"))

@@ -48,7 +48,7 @@ func (r *reader) readText(text *input.Text) {
 		text.BrokeOff(0, lines.Err())
 		return
 	}
-	r.outcome.sawText(lines.Sample())
+	r.outcome.text++
 	meantAsObjects := input.IsManifestName(text.Path) && mayBeMeantAsObjects(lines.Sample())
 
 	f := &file{reader: r, path: text.Path}
@@ -60,7 +60,7 @@ func (r *reader) readText(text *input.Text) {
 	f.section.end()
 	f.endJobLog()
 	if f.logs == 0 && meantAsObjects {
-		text.LostObjects(errors.New("it is neither a log nor objects as kubectl prints them; save them with -o json or -o yaml, and without stderr"))
+		text.LostObjects(errors.New("it is neither a log nor objects as kubectl prints them; save them again with: kubectl get KINDS -A -o json"))
 	}
 	if f.logs > 0 {
 		r.warnOf(f.long, f.path, fmt.Sprintf("a line is longer than %d MiB, and only its beginning was read", logfmt.MaxLine>>20))

@@ -34,6 +34,8 @@ type Options struct {
 	Progress func(done, total int64)
 	// Warn is told of each part of the input that could not be used.
 	Warn func(input.Damage)
+	// Remedy tells the user how to save something of use, if a path has nothing.
+	Remedy string
 	// Skipped, if set, is told of each call in an audit log that was skipped. The names of objects are no facts.
 	Skipped func(audit.Skip)
 	// Objects, if set, takes the objects that are saved beside the logs.
@@ -55,10 +57,9 @@ type Objects interface {
 
 // The reasons for which an input gives no report.
 var (
-	ErrEmpty       = errors.New("it is empty")
-	ErrBinary      = errors.New("it is binary data, not a text log")
-	ErrNoAPIServer = errors.New("no line from kube-apiserver or etcd")
-	errOnlyJobLog  = errors.New("it is a CI job's log, which only names the steps in a report; give it beside the apiserver's log or saved objects")
+	ErrEmpty      = errors.New("it is empty")
+	ErrUnusable   = errors.New("nothing to report on")
+	errOnlyJobLog = errors.New("it is a CI job's log, which only names the steps in a report; give it beside the apiserver's log or saved objects")
 )
 
 // Read gives fold the facts in the logs at paths. The facts of one origin and file come in the log's order, and what
@@ -146,6 +147,7 @@ func newReader(opts Options, out *relay) *reader {
 		calls:  calls{logged: map[loggedKey][]int64{}, names: logNames{}, answers: map[answerKey][]int64{}, kinds: map[string]webhookKinds{}},
 	}
 	r.envelopes, r.splitter.exports = export.NewReader(nil), export.NewReader(&r.splitter)
+	r.envelopes.Clusters = r.splitter.exports.Clusters
 	return r
 }
 
@@ -171,8 +173,11 @@ func (r *reader) beginPath() {
 	r.captures = append(r.captures, r.capture)
 }
 
-func (r *reader) endPath(path string, isFolder bool) error {
-	o := &r.outcome
+func (r *reader) endPath(named input.Path) error {
+	if err := r.envelopes.Clusters.Err(); err != nil {
+		return input.Damage{Path: named.Name, Cause: err}
+	}
+	o, path, isFolder := &r.outcome, named.Name, named.IsFolder
 	o.objects, r.objects.Files = r.objects.Files, 0
 	if printed := r.opts.Printed; printed != nil {
 		o.sawWorkloads(len(printed.Printouts) > r.printouts)
@@ -188,14 +193,14 @@ func (r *reader) endPath(path string, isFolder bool) error {
 	switch {
 	case o.logs > 0:
 		r.fruitful = true
-	case o.hasJobs, isJobLog && !o.kubectlError:
-		r.barren = append(r.barren, input.Damage{Path: path, Cause: fmt.Errorf("%w: %w", ErrNoAPIServer, errOnlyJobLog)})
+	case o.hasJobs, isJobLog && named.Guess().What == "":
+		r.barren = append(r.barren, input.Damage{Path: path, Cause: fmt.Errorf("%w: %w", ErrUnusable, errOnlyJobLog)})
 	case o.endsInDamage(isFolder) && !o.damage.BrokeOff:
 		r.barren = append(r.barren, *o.damage)
 	case o.endsInDamage(isFolder):
 		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.damage.Cause})
 	default:
-		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.cause(isFolder), Harmless: o.objects > 0 && o.text+o.binary == 0})
+		r.barren = append(r.barren, o.refusal(named, r.opts.Remedy))
 	}
 	r.beginPath()
 	return nil

@@ -123,8 +123,8 @@ func TestInputsThatGiveNoReport(t *testing.T) {
 		"folder/notes": "hello\n", "empty.gz": gzipped(t, ""), "cut.gz": gzipped(t, failure("0304 05:06:07"))[:20], "log.xz": "\xfd7zXZ\x00\x00",
 	})
 	for path, want := range map[string]error{
-		"missing": fs.ErrNotExist, "empty": ErrEmpty, "blank": ErrEmpty, "empty.gz": ErrEmpty, "binary": ErrBinary,
-		"prose": ErrNoAPIServer, "other": ErrNoAPIServer, "folder": ErrNoAPIServer,
+		"missing": fs.ErrNotExist, "empty": ErrEmpty, "blank": ErrEmpty, "empty.gz": ErrEmpty, "binary": ErrUnusable,
+		"prose": ErrUnusable, "other": ErrUnusable, "folder": ErrUnusable,
 	} {
 		r := read(Options{}, path)
 		if !errors.Is(r.err, want) || !strings.HasPrefix(r.err.Error(), path+": ") || len(r.facts) > 0 {

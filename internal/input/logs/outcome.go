@@ -3,7 +3,6 @@ package logs
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 
 	"github.com/bootreport/bootreport/internal/input"
 )
@@ -15,8 +14,6 @@ type outcome struct {
 	text, binary, others, objects int
 	// records is true if some program's log records were seen.
 	records bool
-	// kubectlError is true if a file begins with an error from kubectl, and webhookError if that is a failed call.
-	kubectlError, webhookError bool
 	// hasJobs is true if a CI job's log named steps, and jobTrouble says why one did not.
 	hasJobs    bool
 	jobTrouble *input.Damage
@@ -24,25 +21,11 @@ type outcome struct {
 	damage *input.Damage
 }
 
-var (
-	kubectlError = regexp.MustCompile(`(?m)^\s*(Error from server\b|error: |Error: |The connection to the server |Unable to connect to the server)`)
-	webhookError = regexp.MustCompile(`failed calling webhook|conversion webhook for `)
-)
-
-// mayBeMeantAsObjects is true of an array of objects, and of what kubectl get prints when it warns or fails.
+// mayBeMeantAsObjects is true of an array of objects, of objects behind a prefix, and of what kubectl get prints when it fails.
 func mayBeMeantAsObjects(sample []byte) bool {
+	has := func(text string) bool { return bytes.Contains(sample, []byte(text)) }
 	return bytes.HasPrefix(sample, []byte("Error from server")) ||
-		(bytes.Contains(sample, []byte(`"apiVersion":`)) && bytes.Contains(sample, []byte(`"metadata":`)) && !bytes.Contains(sample, []byte("audit")))
-}
-
-// sawText notes a text file by its beginning.
-func (o *outcome) sawText(sample []byte) {
-	const pasted = 4 << 10
-	o.text++
-	sample = sample[:min(len(sample), pasted)]
-	if o.logs == 0 && kubectlError.Match(sample) {
-		o.kubectlError, o.webhookError = true, webhookError.Match(sample)
-	}
+		(((has(`"apiVersion":`) && has(`"metadata":`)) || (has("apiVersion: ") && has("metadata:"))) && !has("audit"))
 }
 
 func (o *outcome) sawWorkloads(used bool) {
@@ -54,23 +37,21 @@ func (o *outcome) sawWorkloads(used bool) {
 // endsInDamage reports whether the damage is why the input gave no log.
 func (o *outcome) endsInDamage(folder bool) bool { return o.damage != nil && !folder && !o.records }
 
-// cause says why else the input gave no log.
-func (o *outcome) cause(folder bool) error {
-	const remedy = "analyze --help says how to save one, also on a managed cluster"
+// refusal says why else the input gave nothing.
+func (o *outcome) refusal(path input.Path, remedy string) input.Damage {
+	guess, otherwise := path.Guess(), input.Guess{Remedy: remedy}
 	switch {
-	case o.webhookError && !folder:
-		return fmt.Errorf("%w: this is the error that a client such as kubectl got; "+
-			"to see why that webhook fails, run analyze with no file on the cluster, or on the apiserver's log", ErrNoAPIServer)
-	case o.kubectlError && !folder:
-		return fmt.Errorf("%w: this is an error from kubectl or a similar tool; read it, and save the log again", ErrNoAPIServer)
-	case o.objects > 0 && o.text == 0:
-		return fmt.Errorf("%w, and no pod, workload or Event from a cluster among its objects; %s", ErrNoAPIServer, remedy)
+	case o.objects > 0 && !o.records:
+		otherwise.What = "manifests with no status, or objects of other kinds than pods, workloads, releases and Events"
 	case o.records || o.others > 0:
-		return fmt.Errorf("%w, only from other programs; %s", ErrNoAPIServer, remedy)
-	case o.text > 0 || (folder && o.binary > 0):
-		return fmt.Errorf("%w; %s", ErrNoAPIServer, remedy)
+		otherwise.What = "the log of another program than kube-apiserver, etcd or the kubelet"
+	case o.text > 0:
+		otherwise.What = "text that is neither a log nor kubectl's output"
 	case o.binary > 0:
-		return ErrBinary
+		otherwise.What = "binary data"
+	default:
+		return input.Damage{Path: path.Name, Cause: ErrEmpty}
 	}
-	return ErrEmpty
+	cause := fmt.Errorf("%w%s", ErrUnusable, guess.Explain(otherwise))
+	return input.Damage{Path: path.Name, Cause: cause, Harmless: guess.IsHarmless || (o.objects > 0 && o.text+o.binary == 0)}
 }

@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	itemsKey = regexp.MustCompile(`^["']?items["']?[ \t]*:[ \t]*(\[|[\r\n#])`)
-	kindKey  = regexp.MustCompile(`^["']?kind["']?[ \t]*:[ \t]*(?:["']?([A-Za-z0-9]+)["']?[ \t]*[\r\n])?`)
+	itemsKey = regexp.MustCompile(`^["']?items["']?[ \t]*:[ \t]*(\[|[\n#])`)
+	// rootPrompt looks like a comment.
+	rootPrompt = regexp.MustCompile(`^# *(kubectl|oc) `)
 )
 
 // block is a document in YAML's usual style, which indentation holds together.
@@ -18,57 +19,43 @@ type block struct {
 	*cutter
 	// document is what has been read of it, but for the items that were cut out.
 	document piece
-	// indent is that of its own keys.
-	indent int
-	kinds  int
 }
 
 // cutBlock cuts a document whose first lines, which are empty, have been read.
 func (c *cutter) cutBlock(start int, text []byte) error {
 	b := &block{cutter: c, document: piece{line: start, text: text}}
-	b.indent, _ = c.peekLine()
+	document, afterPrompt := &b.document, false
 	for !c.atDocumentEnd() {
 		indent, rest := c.peekLine()
-		if kind, found := kindIn(rest); found && indent == b.indent {
-			b.document.Kind, b.kinds = kind, b.kinds+1
+		isOwn := indent == c.margin && !isEmpty(rest)
+		// kubectl puts no separator before its output, which may be appended to more of it.
+		if isOwn && document.keys.kinds > 0 && document.keys.hasVersion && (afterPrompt || document.role == listClosing) &&
+			bytes.HasPrefix(rest, []byte("apiVersion:")) {
+			break
 		}
-		var err error
-		if indent == b.indent && b.document.mayBeList() && itemsKey.Match(rest) {
-			err = b.cutItems(indent, itemsKey.Find(rest))
-		} else {
-			err = b.takeLine(&b.document)
+		if isOwn {
+			document.sawKey(rest, len(document.text))
 		}
-		if err != nil {
+		afterPrompt = isEmpty(rest) && (afterPrompt || rootPrompt.Match(rest))
+		if !isOwn || !document.mayBeList() || !itemsKey.Match(rest) {
+			b.takeLine(document)
+		} else if err := b.cutItems(indent, itemsKey.Find(rest)); err != nil {
 			return err
 		}
-	}
-	// The YAML parser would let the second object overwrite the first. Charts repeat other keys, and kubectl accepts that.
-	if b.kinds > 1 {
-		b.document.Kind, b.document.err = "", errors.New("the document has two kinds; put a line of --- between the objects")
 	}
 	if c.failure() != nil && len(c.peek(1)) == 0 {
 		return c.failure()
 	}
+	// A list of kubectl's ends with its kind, and one that was saved without types with its metadata.
+	document.brokeOff = document.brokeOff || (document.role == listClosing && document.keys.kinds+document.keys.metadata == 0)
 	return c.emit(b.document)
 }
 
-// kindIn reports whether a line has the key kind, and returns its value if that is plain to see.
-func kindIn(line []byte) (kind string, found bool) {
-	if !bytes.Contains(line[:min(len(line), len(`"kind`))], []byte("kind")) {
-		return "", false
-	}
-	match := kindKey.FindSubmatch(line)
-	if match == nil {
-		return "", false
-	}
-	return string(match[1]), true
-}
-
-func (b *block) takeLine(into *piece) error {
-	if into.text = b.readLine(into.text); len(into.text) > MaxDocument {
-		return lineError{into.line, errTooLarge}
-	}
-	return nil
+func (b *block) takeLine(into *piece) {
+	before := len(into.text)
+	into.text = b.readLine(into.text)
+	into.limit(before)
+	b.skipWarnings()
 }
 
 // cutItems reads from the key of a list's items to their end.
@@ -84,47 +71,70 @@ func (b *block) cutItems(indent int, key []byte) error {
 		first := b.line
 		err := b.cutFlowItems(list)
 		list.line += b.line - first
-		return errors.Join(err, b.takeLine(list))
+		b.takeLine(list)
+		return err
 	}
-	err := b.takeLine(list)
-	for err == nil && !b.atDocumentEnd() && b.atEmptyLine() {
-		err = b.takeLine(list)
+	for b.takeLine(list); !b.atDocumentEnd() && b.atEmptyLine(); {
+		b.takeLine(list)
 	}
 	dashIndent, _ := b.peekLine()
-	for err == nil && !b.atDocumentEnd() {
+	for !b.atDocumentEnd() {
 		if indent, rest := b.peekLine(); indent != dashIndent || !opensItem(rest) {
 			break
 		}
-		err = b.cutItem(dashIndent)
+		if err := b.cutItem(dashIndent); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func opensItem(rest []byte) bool { return len(rest) > 1 && rest[0] == '-' && isSpace(rest[1]) }
 
 func (b *block) cutItem(dashIndent int) error {
-	item := piece{role: listItem, line: b.line}
-	// keyIndent is that of its own keys, if the first stands beside the dash.
+	item := b.document.newItem(b.line)
+	// keyIndent is that of its own keys. The first stands beside the dash, or else on a later line.
 	_, withDash := b.peekLine()
-	first := bytes.TrimLeft(withDash[1:], " ")
-	keyIndent := dashIndent + len(withDash) - len(first)
-	for indent, rest := keyIndent, first; len(item.text) == 0 || (!b.atDocumentEnd() && (indent > dashIndent || isEmpty(rest))); indent, rest = b.peekLine() {
-		if kind, found := kindIn(rest); found && indent == keyIndent {
-			item.Kind = kind
+	keyIndent, strayLine := -1, 0
+	if first := bytes.TrimLeft(withDash[1:], " "); !isEmpty(first) {
+		keyIndent = dashIndent + len(withDash) - len(first)
+		item.sawKey(first, keyIndent)
+	}
+	for b.takeLine(&item); !b.atDocumentEnd(); b.takeLine(&item) {
+		indent, rest := b.peekLine()
+		if isEmpty(rest) {
+			continue
 		}
-		if err := b.takeLine(&item); err != nil {
-			return err
+		if indent <= dashIndent {
+			break
 		}
+		if keyIndent < 0 || indent == keyIndent {
+			keyIndent = indent
+			item.sawKey(rest, len(item.text))
+		}
+		if indent < keyIndent && strayLine == 0 {
+			strayLine = b.line
+		}
+	}
+	// The YAML parser would drop the rest of the item, which may be the next one.
+	if strayLine > 0 {
+		item.Kind, item.err = "", lineError{strayLine, errors.New("not valid YAML: the line is indented less than the first key of its item")}
 	}
 	list := &b.document
 	if len(b.peek(1)) == 0 {
-		// The text may have broken off within this item. Parsing it can show that, whatever its kind.
-		if item.Kind = ""; b.kinds == 0 || b.failure() != nil {
+		// The text may have broken off within this item. Parsing it can show that, unless it is a Secret.
+		if item.Kind != secretKind {
+			item.Kind = ""
+		}
+		if b.failure() != nil || (list.keys.kinds == 0 && (list.keys.hasVersion || list.keys.metadata == 0)) {
 			list.brokeOff = true
 			return nil
 		}
 	}
-	if list.keeps(item.text) {
+	if len(item.text) == 0 {
+		return b.emit(item)
+	}
+	if list.keeps(&item) {
 		return nil
 	}
 	list.line += b.line - item.line

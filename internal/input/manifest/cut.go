@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 )
 
 // cutter cuts a file into pieces, by its indentation and brackets alone. The libraries that can split YAML or JSON count
@@ -20,17 +19,12 @@ type cutter struct {
 	// room is how many bytes may still be read. After them, the text ends with errNoRoom, if that is set.
 	room      int64
 	errNoRoom error
+	// margin is the indentation of the document that is being cut.
+	margin int
 
 	emit func(piece) error
 	log  func(firstLine int, log io.Reader)
 }
-
-// These lines are in the output of kubectl cluster-info dump, beside the objects.
-const (
-	dumpLogStart = "==== START logs for "
-	dumpLogEnd   = "==== END logs for "
-	dumpEnd      = "Cluster info dumped to "
-)
 
 var (
 	errTruncated = errors.New("it is truncated")
@@ -40,19 +34,22 @@ var (
 func (c *cutter) cutAll() error {
 	for len(c.peek(1)) > 0 {
 		var err error
+		c.margin, _ = c.peekLine()
 		switch {
+		case c.at(byteOrderMark):
+			c.discard(len(byteOrderMark))
 		case c.at(dumpLogStart):
 			err = c.lendLog()
-		case c.at(dumpEnd):
-			c.readLine(nil)
 		case c.atSeparator():
-			c.discard(len("---"))
+			c.discard(c.margin + len("---"))
 			if c.atEmptyLine() {
 				c.readLine(nil)
 			}
-			err = c.cutDocument()
+			err = c.cutDocument(false)
+		case c.atText():
+			err = c.lendText()
 		default:
-			err = c.cutDocument()
+			err = c.cutDocument(c.line == 1)
 		}
 		// A document that is only cut short does not hide the next.
 		if located, ok := errors.AsType[lineError](err); ok && errors.Is(located.cause, errTruncated) && c.failure() == nil {
@@ -75,17 +72,21 @@ func (c *cutter) failure() error {
 	return lineError{c.line, c.err}
 }
 
-func (c *cutter) cutDocument() error {
+func (c *cutter) cutDocument(mayBeText bool) error {
 	// The comments before a document count as its first lines. A directive such as %YAML stands before a separator.
 	start, comments := c.line, []byte(nil)
-	for !c.atDocumentEnd() && (c.atEmptyLine() || c.at("%")) && len(comments) <= MaxDocument {
+	for len(c.peek(1)) > 0 && (c.atEmptyLine() || c.at("%YAML") || c.at("%TAG")) && len(comments) <= MaxDocument {
 		comments = c.readLine(comments)
 	}
-	if c.atDocumentEnd() {
+	indent, rest := c.peekLine()
+	switch c.margin = indent; {
+	case c.atDocumentEnd():
 		return c.emit(piece{})
-	}
-	if indent, rest := c.peekLine(); bytes.HasPrefix(rest, []byte("{")) {
+	case mayBeText && !opensDocument.Match(rest):
+		return c.lendText()
+	case bytes.HasPrefix(rest, []byte("{")):
 		c.discard(indent)
+		c.margin = 0
 		return c.cutFlow()
 	}
 	return c.cutBlock(start, comments)
@@ -114,21 +115,42 @@ func (c *cutter) at(prefix string) bool {
 }
 
 func (c *cutter) atSeparator() bool {
-	ahead := c.peek(len("--- "))
-	return (c.at("---") || c.at("...")) && (len(ahead) == len("---") || isSpace(ahead[len("---")]))
+	_, rest := c.peekLine()
+	return (bytes.HasPrefix(rest, []byte("---")) || bytes.HasPrefix(rest, []byte("..."))) && (len(rest) == len("---") || isSpace(rest[len("---")]))
 }
 
-// atDocumentEnd is for the start of a line.
-func (c *cutter) atDocumentEnd() bool {
-	ahead := c.peek(1)
-	return len(ahead) == 0 || (ahead[0] != ' ' && (c.atSeparator() || c.at(dumpLogStart) || c.at(dumpEnd)))
+// atText is true of a line that is no part of a document, and that another text may follow.
+func (c *cutter) atText() bool {
+	line := bytes.TrimLeft(c.peekText(), " \t")
+	return mayBeAside(line) && (klogLine.Match(line) || isAside(line))
 }
+
+// atDocumentEnd is for the start of a line. The YAML parser would drop a line that is left of the margin, and all after it.
+func (c *cutter) atDocumentEnd() bool {
+	if ahead := c.peek(1); len(ahead) == 0 || (ahead[0] == ' ' && c.margin == 0) {
+		return len(ahead) == 0
+	}
+	indent, rest := c.peekLine()
+	if indent > c.margin || isEmpty(rest) {
+		return false
+	}
+	return indent < c.margin || c.atSeparator() || c.at(dumpLogStart) || c.at(byteOrderMark) || c.atText()
+}
+
+// peekText returns the beginning of the next line, without its end.
+func (c *cutter) peekText() []byte {
+	ahead := c.peek(lookAhead)
+	line, _, _ := bytes.Cut(ahead[:min(len(ahead), lookAhead)], []byte("\n"))
+	return line
+}
+
+// lookAhead is enough to tell what a line is.
+const lookAhead = 1 << 10
 
 // peekLine returns the indentation of the next line, and the beginning of the rest.
 func (c *cutter) peekLine() (indent int, rest []byte) {
-	const enough = 1 << 10
-	ahead := c.peek(enough)
-	ahead = ahead[:min(len(ahead), enough)]
+	ahead := c.peek(lookAhead)
+	ahead = ahead[:min(len(ahead), lookAhead)]
 	for indent < len(ahead) && (ahead[indent] == ' ' || ahead[indent] == '\t') {
 		indent++
 	}
@@ -143,61 +165,20 @@ func (c *cutter) atEmptyLine() bool {
 
 func isEmpty(rest []byte) bool { return len(rest) == 0 || rest[0] == '#' || isSpace(rest[0]) }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\r' || b == '\t' }
+func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' }
 
-// readLine appends the next line, with \n for any line ending. It stops early once text is over MaxDocument.
+// readLine appends the next line. It passes over the rest of it once text is over MaxDocument.
 func (c *cutter) readLine(text []byte) []byte {
-	for ahead := c.peek(1); len(ahead) > 0 && len(text) <= MaxDocument; ahead = c.peek(1) {
-		line, _, ended := bytes.Cut(ahead[:min(len(ahead), 1<<10)], []byte("\n"))
-		line, _, hasReturn := bytes.Cut(line, []byte("\r"))
-		text = append(text, line...)
-		c.discard(len(line))
-		if ended || hasReturn {
-			if c.at("\r\n") {
-				c.discard(1)
-			}
+	for ahead := c.peek(1); len(ahead) > 0; ahead = c.peek(1) {
+		line, _, ended := bytes.Cut(ahead, []byte("\n"))
+		if len(text) <= MaxDocument {
+			text = append(text, line...)
+		}
+		if c.discard(len(line)); ended {
 			c.discard(1)
 			c.line++
 			return append(text, '\n')
 		}
 	}
 	return text
-}
-
-// lendLog hands on one log of a dump.
-func (c *cutter) lendLog() error {
-	room, log := c.room, &dumpedLog{cutter: c}
-	c.room = math.MaxInt64
-	defer func() { c.room = room }()
-	if c.log != nil {
-		c.log(c.line, log)
-	}
-	_, _ = io.Copy(io.Discard, log) // The cutter has any error too.
-	if !log.ended {
-		return lineError{c.line, errTruncated}
-	}
-	return nil
-}
-
-// dumpedLog reads up to and with the line that ends a log.
-type dumpedLog struct {
-	*cutter
-	buffer, unread []byte
-	ended          bool
-}
-
-func (l *dumpedLog) Read(p []byte) (n int, err error) {
-	for n < len(p) && (len(l.unread) > 0 || (!l.ended && len(l.peek(1)) > 0)) {
-		if len(l.unread) == 0 {
-			l.buffer = l.readLine(l.buffer[:0])
-			// A log need not end in a newline.
-			l.unread, l.ended = l.buffer, bytes.Contains(l.buffer, []byte(dumpLogEnd))
-		}
-		copied := copy(p[n:], l.unread)
-		l.unread, n = l.unread[copied:], n+copied
-	}
-	if n == 0 {
-		return 0, io.EOF
-	}
-	return n, nil
 }

@@ -13,35 +13,42 @@ var flowItemsKey = regexp.MustCompile(`^["']?items["']?\s*:\s*\[`)
 
 // cutFlow cuts a document from its opening brace.
 func (c *cutter) cutFlow() error {
-	document := piece{line: c.line, text: []byte("{")}
-	c.discard(1)
-	hasItems := false
-	for end := byte(','); end == ','; {
-		document.text = c.skipSpace(document.text)
-		_, rest := c.peekLine()
-		atItems := !hasItems && flowItemsKey.Match(rest)
-		if atItems {
-			hasItems, document.Kind = true, typeOf(document.text).Kind
-		}
-		if atItems && document.mayBeList() {
-			c.discard(len(flowItemsKey.Find(rest)))
-			document.role, document.text = listClosing, append(document.text, `"items": `...)
-			if err := c.emit(piece{role: listOpening, line: document.line, text: slices.Concat(document.text, []byte("[]}"))}); err != nil {
-				return err
-			}
-			if err := c.cutFlowItems(&document); err != nil {
-				return err
-			}
-		}
-		var err error
-		if end, err = c.readFlowValue(&document); err != nil {
-			return err
-		}
-		document.text = append(document.text, end)
+	document := piece{line: c.line}
+	if err := c.readFlowObject(&document); err != nil {
+		return err
 	}
 	// Another JSON value may follow, as jq prints them.
 	c.skipSpace(nil)
 	return c.emit(document)
+}
+
+// readFlowObject reads from an opening brace to behind its closing one. It cuts out the items of a list.
+func (c *cutter) readFlowObject(object *piece) error {
+	c.discard(1)
+	object.text = append(object.text, '{')
+	for end := byte(','); end == ','; {
+		object.text = c.skipSpace(object.text)
+		_, rest := c.peekLine()
+		if object.mayBeList() && flowItemsKey.Match(rest) {
+			c.discard(len(flowItemsKey.Find(rest)))
+			object.role, object.text = listClosing, append(object.text, `"items": `...)
+			if err := c.emit(piece{role: listOpening, line: object.line, text: slices.Concat(object.text, []byte("[]}"))}); err != nil {
+				return err
+			}
+			if err := c.cutFlowItems(object); err != nil {
+				return err
+			}
+		}
+		start := len(object.text)
+		var err error
+		if end, err = c.readFlowValue(object); err != nil {
+			return err
+		}
+		object.sawKey(object.text[start:], start)
+		object.text = append(object.text, end)
+	}
+	object.sawKey(nil, len(object.text)-len("}"))
+	return nil
 }
 
 // cutFlowItems cuts a list's items, from behind its opening bracket to behind its closing one.
@@ -50,14 +57,15 @@ func (c *cutter) cutFlowItems(list *piece) error {
 	var scratch []byte
 	for end := byte(','); end == ','; {
 		c.skipSpace(nil)
-		item := piece{role: listItem, line: c.line, text: scratch[:0]}
+		item := list.newItem(c.line)
+		item.text = scratch[:0]
 		var err error
-		if end, err = c.readFlowValue(&item); err != nil {
+		if end, err = c.readFlowItem(&item); err != nil {
 			return err
 		}
 		switch scratch = item.text; {
-		case len(scratch) == 0:
-		case !opensJSON.Match(scratch) && list.keeps(scratch):
+		case len(scratch) == 0 && item.err == nil:
+		case !opensJSON.Match(scratch) && list.keeps(&item):
 			list.text = append(list.text, ',')
 		default:
 			item.text = slices.Clone(scratch)
@@ -70,14 +78,34 @@ func (c *cutter) cutFlowItems(list *piece) error {
 	return nil
 }
 
+// readFlowItem reads an item and the comma or bracket behind it, which it returns.
+func (c *cutter) readFlowItem(item *piece) (end byte, err error) {
+	if !c.at("{") {
+		return c.readFlowValue(item)
+	}
+	if err := c.readFlowObject(item); err != nil {
+		return 0, err
+	}
+	c.skipSpace(nil)
+	surplus := piece{line: item.line}
+	if end, err = c.readFlowValue(&surplus); len(surplus.text) > 0 {
+		item.Kind, item.err = "", errLacksComma
+	}
+	return end, err
+}
+
+var errLacksComma = errors.New("a comma is missing between two values")
+
 // skipSpace also skips comments. It appends only the line endings, so that the lines of text keep their numbers.
 func (c *cutter) skipSpace(text []byte) []byte {
-	for indent, rest := c.peekLine(); len(text) <= MaxDocument; indent, rest = c.peekLine() {
+	for len(text) <= MaxDocument {
+		indent, rest := c.peekLine()
 		if c.discard(indent); indent+len(rest) == 0 || !isEmpty(rest) {
 			break
 		}
 		if len(rest) > 0 {
 			c.readLine(nil)
+			c.skipWarnings()
 			if text != nil {
 				text = append(text, '\n')
 			}
@@ -89,21 +117,22 @@ func (c *cutter) skipSpace(text []byte) []byte {
 // readFlowValue appends the text up to the next comma or closing bracket that belongs to none of its own brackets, and
 // returns that byte.
 func (c *cutter) readFlowValue(into *piece) (end byte, err error) {
-	value := flowValue{last: ','}
+	value, start := flowValue{last: ','}, len(into.text)
 	defer func() { c.line += value.newlines }()
 	for end == 0 {
+		if value.atLineStart {
+			c.skipWarnings()
+		}
 		if len(c.peek(1)) == 0 || (value.atLineStart && c.atDocumentEnd()) {
 			return 0, lineError{into.line, errTruncated}
 		}
 		var n int
 		into.text, n, end = value.take(into.text, c.peek(1))
 		c.discard(n)
-		if len(into.text) > MaxDocument {
-			return 0, lineError{into.line, errTooLarge}
-		}
+		into.limit(start)
 	}
 	if value.lacksComma {
-		into.err = errors.New("a comma is missing between two values")
+		into.err = errLacksComma
 	}
 	return end, nil
 }

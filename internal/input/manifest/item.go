@@ -73,7 +73,11 @@ func (i *Item) Decode(into any) error {
 	}
 	// The error itself may quote the value.
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("a field of the %s has the wrong type: %s", i.Kind, strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", "."))
+		field := strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", ".")
+		if errors.As(err, new(*time.ParseError)) {
+			return fmt.Errorf("a time of the %s is not written as in 2026-01-31T08:00:00Z: %s", i.Kind, field)
+		}
+		return fmt.Errorf("a field of the %s has the wrong type: %s", i.Kind, field)
 	}
 	return err
 }

@@ -47,12 +47,16 @@ type Scanner struct {
 	Wants func(kind string) bool
 	// Visit is given each object, in order. It must not keep the item.
 	Visit func(*Item) error
+	// WholeSecrets is for a caller that sends them to a cluster. Otherwise a Secret loses its data before it is parsed,
+	// and is passed over if the rest cannot be.
+	WholeSecrets bool
 	// MaxBytes, if set, replaces the constant.
 	MaxBytes int64
 
 	// Files counts those that have been scanned.
 	Files int
 
+	buffer    *bufio.Reader
 	bytes     int64
 	documents int
 	aliased   atomic.Int64
@@ -61,13 +65,13 @@ type Scanner struct {
 // Source is one file.
 type Source struct {
 	Name string
-	// Text is UTF-8.
+	// Text is UTF-8, with \n for every line end.
 	Text io.Reader
 	// Size is its length, or 0 if that is not known.
 	Size int64
 	// Damaged is told of each document that cannot be used, and of each error of Visit. If it returns nil, the scan goes on.
 	Damaged func(line int, cause error) error
-	// Log, if set, is given each of the logs that kubectl cluster-info dump puts between the objects, with its heading.
+	// Log, if set, is given each text between the objects, such as a log of kubectl cluster-info dump with its heading.
 	Log func(firstLine int, log io.Reader)
 }
 
@@ -76,7 +80,11 @@ func (s *Scanner) Scan(source Source) error {
 	s.Files++
 	f := &file{Scanner: s, Source: source}
 	limit := cmp.Or(s.MaxBytes, MaxBytes)
-	c := &cutter{text: bufio.NewReaderSize(source.Text, 32<<10), line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
+	if s.buffer == nil {
+		s.buffer = bufio.NewReaderSize(nil, 32<<10)
+	}
+	s.buffer.Reset(source.Text)
+	c := &cutter{text: s.buffer, line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
 	c.errNoRoom = fmt.Errorf("%w of %d MiB of objects in all", ErrLimit, limit>>20)
 	// A dump begins with its Nodes, and most of it may be logs.
 	if _, head := c.peekLine(); source.Size > c.room && !bytes.Contains(head, []byte("NodeList")) {
@@ -125,12 +133,16 @@ type untypedItem struct {
 
 func (f *file) add(p piece) error {
 	f.documents++
+	p.checkKeys()
 	switch {
 	case f.documents > MaxDocuments:
 		f.err = fmt.Errorf("%w of %d documents and list items in all; save fewer namespaces", ErrLimit, MaxDocuments)
 	case len(p.text) == 0 && p.err == nil:
 	case p.isObject() && f.ignores(p.Kind):
 	default:
+		if !f.WholeSecrets && p.mayBeSecret() {
+			p.dropData()
+		}
 		f.batch, f.batchSize = append(f.batch, p), f.batchSize+len(p.text)
 		if f.batchSize >= batchBytes {
 			return f.flush()
@@ -165,6 +177,7 @@ func (f *file) flush() error {
 // take is given the pieces in order, parsed.
 func (f *file) take(p *piece) error {
 	switch {
+	case p.err != nil && p.hasLostData && !errors.Is(p.err, ErrLimit):
 	case p.err != nil:
 		return f.damaged(p.line, p.err)
 	case p.role == listOpening:
@@ -187,13 +200,15 @@ func (f *file) closeList(list *piece) error {
 	if cannotBeList(list.Kind) {
 		return f.damaged(list.line, fmt.Errorf("the %s has items, which kubectl takes only from a list", list.Kind))
 	}
-	for i := 0; i < len(untyped) && list.Kind != ""; i++ {
+	// Talos and OpenShift Insights save objects as client-go gives them, with no type at all.
+	isWhole := !list.brokeOff && (list.Kind != "" || list.APIVersion == "")
+	for i := 0; i < len(untyped) && (list.APIVersion == "" || list.Kind != ""); i++ {
 		if err := f.visit(&piece{line: untyped[i].line, json: untyped[i].json}, list.TypeMeta, 1); err != nil {
 			return err
 		}
 	}
 	err := f.visitItems(list, 0)
-	if err == nil && (list.Kind == "" || list.brokeOff) {
+	if err == nil && !isWhole {
 		return f.damaged(list.line, errors.New("the list has no kind; it may be truncated"))
 	}
 	return err
@@ -203,6 +218,9 @@ func (f *file) closeList(list *piece) error {
 func (f *file) visit(p *piece, list metav1.TypeMeta, depth int) error {
 	if (p.TypeMeta == metav1.TypeMeta{}) && list.Kind != "List" {
 		p.Kind, p.APIVersion = strings.TrimSuffix(list.Kind, "List"), list.APIVersion
+	}
+	if p.Kind == "" {
+		p.TypeMeta = cmp.Or(typeByFields(p.json), p.TypeMeta)
 	}
 	switch {
 	case p.json[0] != '{':

@@ -2,8 +2,10 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -26,6 +28,9 @@ type piece struct {
 	// TypeMeta may have its Kind from the cutter. The rest is set by parse.
 	metav1.TypeMeta
 	json []byte
+	keys keys
+	// hasLostData is true of a Secret that is not read whole.
+	hasLostData bool
 	// hasAnchor and brokeOff are about the items of a list.
 	hasAnchor, brokeOff bool
 	// err says why it cannot be used.
@@ -59,11 +64,15 @@ func (p *piece) mayBeList() bool {
 const maxUncut = 1 << 20
 
 // keeps leaves an item in its list if it may need, or be needed by, another.
-func (p *piece) keeps(item []byte) bool {
-	if p.hasAnchor = p.hasAnchor || mayHaveAnchor(item); !p.hasAnchor || len(p.text) >= maxUncut {
+func (p *piece) keeps(item *piece) bool {
+	// A password can look like an anchor.
+	if item.err != nil || (!p.hasAnchor && item.mayBeSecret() && len(item.keys.data) > 0) {
 		return false
 	}
-	p.text = append(p.text, item...)
+	if p.hasAnchor = p.hasAnchor || mayHaveAnchor(item.text); !p.hasAnchor || len(p.text) >= maxUncut {
+		return false
+	}
+	p.text = append(p.text, item.text...)
 	return true
 }
 
@@ -89,7 +98,7 @@ func (p *piece) parse(aliased *atomic.Int64) {
 }
 
 func (p *piece) parseYAML(aliased *atomic.Int64) {
-	if p.err = p.checkAliases(aliased); p.err != nil {
+	if p.err = cmp.Or(p.checkAliases(aliased), p.checkEnd()); p.err != nil {
 		return
 	}
 	var err error
@@ -98,6 +107,23 @@ func (p *piece) parseYAML(aliased *atomic.Int64) {
 	}
 	p.TypeMeta = typeOf(p.json)
 }
+
+// checkEnd makes sure that the piece is one document, since the parser reads the first and drops the rest. Unlike the cutter,
+// it takes three characters of Unicode for line ends too.
+func (p *piece) checkEnd() error {
+	if !bytes.Contains(p.text, []byte("\u0085")) && !bytes.Contains(p.text, []byte("\u2028")) && !bytes.Contains(p.text, []byte("\u2029")) &&
+		!opensFlow.Match(p.text) {
+		return nil
+	}
+	decoder := yamlnode.NewDecoder(bytes.NewReader(p.text))
+	if decoder.Decode(new(yamlnode.Node)) != nil || errors.Is(decoder.Decode(new(yamlnode.Node)), io.EOF) {
+		return nil
+	}
+	return errors.New("a second document begins within this one; put a line of --- between them, and end lines with LF or CRLF")
+}
+
+// opensFlow matches brackets that the cutter has not followed to their end: behind an anchor or a tag, or in an item of a YAML list.
+var opensFlow = regexp.MustCompile(`^(\s+\{|\s*[&!])`)
 
 // countValues counts what can begin a value. Commas can only within brackets, and a ConfigMap may hold a table.
 func countValues(text []byte) (count int) {
@@ -110,11 +136,16 @@ func countValues(text []byte) (count int) {
 	return count
 }
 
+var helmAction = regexp.MustCompile(`\{\{.*(\.Values\b|\.Release\.|\binclude ")`)
+
 // yamlError leaves out what follows the problem, which quotes the document and so may hold a credential.
 var yamlError = regexp.MustCompile("(?s)^(?:yaml: )?(?:line (\\d+): )?(.*?)(?:$|: |`|'\\w)")
 
 // locate turns the parser's line number, which counts from the start of the piece, into the file's.
 func (p *piece) locate(err error) error {
+	if helmAction.Match(p.text) {
+		return errors.New("it seems to be a Helm template; render the chart with: helm template CHART")
+	}
 	found := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(found[1])
 	return lineError{p.line + max(line-1, 0), errors.New("not valid YAML: " + strings.TrimSpace(found[2]))}

@@ -11,13 +11,60 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// HoldsObjects tells objects from a log or its export by the keys of the first document, or of its first item if it is a
-// list. They may come in any order, so it reads on until one decides, up to the size of the largest object.
-func HoldsObjects(text io.Reader) bool {
+// Content is what a file holds.
+type Content int
+
+// The values of Content.
+const (
+	// OtherText may be a log, in any form.
+	OtherText Content = iota
+	Objects
+	// LogEntries are those of Cloud Logging in YAML, as gcloud prints them unless it is told otherwise.
+	LogEntries
+)
+
+// Sniff reads the beginning of a text. Objects may stand behind an aside or a few lines of prose. Anywhere else, unless they
+// are a list of kubectl's, they are taken as quoted: by a log, or by kubectl describe of a ConfigMap.
+func Sniff(text io.Reader) Content {
+	const window, maxProse, maxTries = 64 << 10, 5, 20
+	head, _ := io.ReadAll(io.LimitReader(text, window))
+	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
+	from := func(offset int) Content { return sniffDocument(io.MultiReader(bytes.NewReader(head[offset:]), text)) }
+	mayComeLater := bytes.Contains(head, []byte("metadata")) || bytes.Contains(head, []byte("insertId"))
+	if content := from(0); content != OtherText || !mayComeLater {
+		return content
+	}
+	var before passage
+	offset, tries, afterAside := 0, 0, false
+	for line := range bytes.Lines(head) {
+		line = line[:min(len(line), lookAhead)]
+		isLikely := afterAside || before.textLines <= maxProse || opensList.Match(head[offset:])
+		if before.endsAt(bytes.TrimSuffix(line, []byte("\n"))) && offset > 0 && isLikely {
+			if tries++; tries > maxTries {
+				break
+			}
+			if content := from(offset); content != OtherText {
+				return content
+			}
+		}
+		if rest := bytes.TrimSpace(line); !isEmpty(rest) && string(rest) != "---" {
+			afterAside = isAside(rest)
+		}
+		offset += bytes.IndexByte(head[offset:], '\n') + 1
+	}
+	return OtherText
+}
+
+var opensList = regexp.MustCompile(`^(apiVersion: v1\nitems:|\{\s*"apiVersion": ?"v1",\s*"items":)`)
+
+// sniffDocument goes by the keys of a document, or of its first item if it is a list. They may come in any order, so it reads
+// on until one decides, up to the size of the largest object.
+func sniffDocument(text io.Reader) Content {
 	const largestObject = 4 << 20
-	buffered := bufio.NewReader(io.LimitReader(text, largestObject))
-	keys := yamlKeys
-	if head, _ := buffered.Peek(256); opensJSON.Match(head) {
+	buffered := bufio.NewReaderSize(io.LimitReader(text, largestObject), 2*lookAhead)
+	head, _ := buffered.Peek(256)
+	keys, isJSON := yamlKeys, opensJSON.Match(head)
+	if isJSON {
 		keys = jsonKeys
 	}
 	// In a log whose lines have a prefix and a colon, each line looks like a key.
@@ -29,21 +76,29 @@ func HoldsObjects(text io.Reader) bool {
 		}
 		switch key {
 		case "apiVersion":
-			return !strings.HasPrefix(value, "audit.k8s.io/")
+			if strings.HasPrefix(value, "audit.k8s.io/") {
+				return OtherText
+			}
+			return Objects
 		case "msg", "auditID":
 			// A record of a JSON log can name an object's apiVersion, after its message.
-			return false
+			return OtherText
+		case "insertId", "protoPayload", "jsonPayload", "textPayload":
+			if isJSON {
+				return OtherText
+			}
+			return LogEntries
 		case "metadata":
 			hasMetadata, hasBody = true, hasBody || strings.Contains(value, `"resourceVersion"`) || strings.Contains(value, `"creationTimestamp"`)
-		case "spec", "involvedObject", "regarding":
+		case "spec", "webhooks", "involvedObject", "regarding":
 			hasBody = true
 		}
 		// The items of a typed list have no apiVersion.
 		if hasMetadata && hasBody {
-			return true
+			return Objects
 		}
 	}
-	return false
+	return OtherText
 }
 
 var opensJSON = regexp.MustCompile(`^\s*\{\s*"`)
@@ -92,11 +147,8 @@ func yamlKeys(text *bufio.Reader) iter.Seq2[string, string] {
 		// keyIndent is -1 before the first key of the document, and of its first item.
 		keyIndent := -1
 		for skipped := []byte(nil); len(lines.peek(1)) > 0; skipped = lines.readLine(skipped[:0]) {
-			content := lines.peek(256)
+			content := lines.peekText()
 			content = content[:min(len(content), 256)]
-			if end := bytes.IndexAny(content, "\r\n"); end >= 0 {
-				content = content[:end]
-			}
 			indent := len(content) - len(bytes.TrimLeft(content, " -"))
 			if (keyIndent >= 0 && indent > keyIndent && !bytes.HasPrefix(content, []byte("---"))) || betweenKeys.Match(content) {
 				continue

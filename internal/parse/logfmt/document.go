@@ -42,14 +42,10 @@ func (s *Scanner) AtDocument() bool { return s.atDocument }
 
 // Read gives the text that no line has been taken from.
 func (s *Scanner) Read(p []byte) (n int, err error) {
-	for s.end-s.start < len(noBreakSpace) && s.err == nil {
+	for s.start == s.end && s.err == nil {
 		s.fill()
 	}
-	pending := s.buffer[s.start:s.end]
-	if s.err == nil {
-		pending = bytes.TrimSuffix(pending, []byte(noBreakSpace[:1]))
-	}
-	if n = copy(p, pending); n > 0 {
+	if n = copy(p, s.buffer[s.start:s.end]); n > 0 {
 		s.start += n
 		return n, nil
 	}

@@ -106,6 +106,3 @@ func startsLine(text []byte) bool {
 	}
 	return false
 }
-
-// noBreakSpace is what a web page or a mail program puts for a space.
-const noBreakSpace = "\u00a0"

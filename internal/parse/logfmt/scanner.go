@@ -24,6 +24,8 @@ type Scanner struct {
 	source io.Reader
 	err    error
 	buffer []byte
+	// first is the buffer for the beginning of each input. Scan leaves it for that of a batch.
+	first []byte
 	// buffer[start:end] has been read but not returned.
 	start, end int
 
@@ -38,8 +40,9 @@ type Scanner struct {
 
 // Reset starts on a new input, whose first line has the given number, and reads its beginning.
 func (s *Scanner) Reset(source io.Reader, firstLine int) {
-	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.buffer}
+	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.first}
 	sample := s.Sample()
+	s.first = s.buffer
 	census := takeCensus(sample)
 	s.flattened = census.flattened() && !opensDocument(bytes.TrimSpace(sample), true)
 	s.binary = census.starts == 0 && bytes.IndexByte(sample, 0) >= 0
@@ -168,11 +171,7 @@ func (s *Scanner) fill() {
 	s.buffer = s.buffer[:cap(s.buffer)]
 	var n int
 	n, s.err = s.source.Read(s.buffer[s.end:min(s.end+readSize, len(s.buffer))])
-	// A web page has no-break spaces. One may have begun in the last byte of the read before.
-	from := max(s.end-1, 0)
-	if s.end += n; bytes.Contains(s.buffer[from:s.end], []byte(noBreakSpace)) {
-		s.end = from + copy(s.buffer[from:], bytes.ReplaceAll(s.buffer[from:s.end], []byte(noBreakSpace), []byte(" ")))
-	}
+	s.end += n
 }
 
 // skipLine discards the pending line as it comes.

@@ -57,7 +57,6 @@ func TestScan(t *testing.T) {
 		"CRLF":             strings.Join(squeezed, "\r\n"),
 		"CR":               strings.Join(squeezed, "\r"),
 		"flattened":        strings.Join(squeezed, " "),
-		"no-break spaces":  strings.Join(strings.Fields(text), noBreakSpace),
 	} {
 		if diff := cmp.Diff(squeezed, scanAll(new(Scanner), strings.NewReader(input))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
