@@ -2,13 +2,10 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-
-	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
 // Each Application has a Deployment, and a wave of its own in one parent. The Deployment of the last cannot pull its image.
@@ -52,20 +49,11 @@ func (b bencher) onApplications() error {
 		if err := writeApplications(b.path, count); err != nil {
 			return err
 		}
-		var runs []run
-		for range b.rounds {
-			r, err := measure([]string{b.binary, "analyze", "-o", "json", b.path})
-			if err != nil {
-				return err
-			}
-			runs = append(runs, r)
-		}
-		middle := median(runs)
-		var report v1alpha1.ClusterBootstrapReport
-		if err := json.Unmarshal(middle.output, &report); err != nil {
+		middle, status, err := b.analyze()
+		if err != nil {
 			return err
 		}
-		if stuck, want := report.Status.Stuck, fmt.Sprintf("Deployment/app%d/web", count-1); len(stuck) != 1 || stuck[0].Root != want {
+		if stuck, want := status.Stuck, fmt.Sprintf("Deployment/app%d/web", count-1); len(stuck) != 1 || stuck[0].Root != want {
 			return fmt.Errorf("analyze found %d roots, not %s alone", len(stuck), want)
 		}
 		fmt.Printf("| %d | %.2f s | %.2f s | %d MiB |\n", count, middle.wall.Seconds(), middle.cpu.Seconds(), middle.memory>>20)

@@ -31,7 +31,7 @@ const failedOpen = `select(.annotations // {} | keys | any(startswith("failed-op
 func main() {
 	mib := flag.Int("mib", 200, "size of each log")
 	rounds := flag.Int("rounds", 5, "runs of each command, of which the median is shown")
-	tables := flag.String("tables", "grep,jq,growth,objects,applications", "which to print")
+	tables := flag.String("tables", "grep,jq,growth,objects,applications,bundles", "which to print")
 	flag.Parse()
 	if flag.NArg() != 1 || *mib < 1 || *rounds < 1 {
 		fmt.Fprintln(os.Stderr, "usage: bench [-mib N] [-rounds N] [-tables LIST] KUBECTL-BOOTREPORT")
@@ -52,7 +52,9 @@ func bench(binary, names string, mib, rounds int) error {
 
 	b := bencher{binary: binary, path: filepath.Join(folder, "log"), size: mib << 20, rounds: rounds}
 	fmt.Printf("%d MiB each, median of %d runs, %d cores.\n", mib, rounds, runtime.NumCPU())
-	tables := map[string]func() error{"grep": b.besideGrep, "jq": b.besideJQ, "growth": b.growth, "objects": b.onObjects, "applications": b.onApplications}
+	tables := map[string]func() error{
+		"grep": b.besideGrep, "jq": b.besideJQ, "growth": b.growth, "objects": b.onObjects, "applications": b.onApplications, "bundles": b.onBundles,
+	}
 	for name := range strings.SplitSeq(names, ",") {
 		table := tables[name]
 		if table == nil {
