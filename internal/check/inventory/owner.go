@@ -38,7 +38,7 @@ const maxOwnerName = 200
 func ownersOf(configuration metav1.Object) (owners []Owner) {
 	hints := evidence.HintsOf(configuration.GetLabels(), configuration.GetAnnotations())
 	writers := writersOf(configuration)
-	for _, owner := range []Owner{controllerOf(configuration, hints, writers), installerOf(configuration.GetLabels(), hints, writers)} {
+	for _, owner := range []Owner{controllerOf(configuration, hints, writers), installerOf(configuration, hints, writers)} {
 		if owner.Kind != "" {
 			owners = append(owners, Owner{owner.Kind, phrase.Plain(owner.Name, maxOwnerName)})
 		}
@@ -74,7 +74,7 @@ func controllerOf(configuration metav1.Object, hints evidence.Hints, writers []s
 	}
 	// Any other owner reference is there to have the configuration deleted with its add-on, which made it or fills it in.
 	if references := configuration.GetOwnerReferences(); len(references) > 0 {
-		name = cmp.Or(name, "the add-on that has "+references[0].Kind+" "+references[0].Name)
+		name = cmp.Or(name, "the controller behind "+references[0].Kind+" "+references[0].Name)
 	}
 	if at := slices.IndexFunc(writers, func(writer string) bool { return !notAController.MatchString(writer) }); at >= 0 {
 		name = cmp.Or(name, hints.Operator, writers[at])
@@ -89,7 +89,10 @@ func controllerOf(configuration metav1.Object, hints evidence.Hints, writers []s
 	return Owner{Controller, name}
 }
 
-func installerOf(labels map[string]string, hints evidence.Hints, writers []string) Owner {
+func installerOf(configuration metav1.Object, hints evidence.Hints, writers []string) Owner {
+	labels := configuration.GetLabels()
+	// Many install manifests are rendered from a chart, and keep its labels. What Helm itself has stored has its annotations too.
+	isRendered := configuration.GetCreationTimestamp().Time.IsZero() && (hints.Release != "" || hints.Chart != "")
 	wrote := func(prefix string) bool {
 		return slices.ContainsFunc(writers, func(writer string) bool { return strings.HasPrefix(writer, prefix) })
 	}
@@ -105,7 +108,7 @@ func installerOf(labels map[string]string, hints evidence.Hints, writers []strin
 	case hints.Owner != "" || wrote("argocd"):
 		// Before version 3, Argo CD tracks by the instance label.
 		return Owner{ArgoApplication, cmp.Or(hints.Owner, hints.Instance)}
-	case hints.Release != "" || hints.Chart != "" || wrote("helm"):
+	case isRendered || hints.ReleaseNamespace != "" || wrote("helm"):
 		return Owner{Helm, qualified(hints.ReleaseNamespace, hints.Release)}
 	}
 	return Owner{}
