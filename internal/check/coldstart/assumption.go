@@ -29,6 +29,9 @@ const (
 	callsFailAtOnce
 )
 
+// notOptedIn are stated and tried together, since one remedy serves both.
+const notOptedIn = namespaceNotOptedIn | podNotOptedIn
+
 // statement is the wording of an assumption. A %s in its text is for the names of which it is made.
 type statement struct {
 	assumption
@@ -42,7 +45,7 @@ const orOnTheCluster = ", or run coldstart on the cluster."
 var statements = []statement{
 	{
 		cniInKubeSystem, "No CNI was found. It is assumed to be a DaemonSet in kube-system.",
-		"Add the CNI's manifests" + orOnTheCluster, true,
+		"Add the output of kubectl get daemonsets -A -o yaml" + orOnTheCluster, true,
 	},
 	{
 		cniPlacedRight, "The CNI's manifests name no namespace. It is assumed to run as %s.",
@@ -70,12 +73,8 @@ var statements = []statement{
 		"Check by hand that the namespaces of that API's pods, of kube-proxy and of the CNI are exempt.", true,
 	},
 	{
-		namespaceNotOptedIn, "These namespaces were not found, and are assumed to have no label but their name: %s.",
-		"Add the Namespaces" + orOnTheCluster, false,
-	},
-	{
-		podNotOptedIn, "These pods were not found, and are assumed to have no label by which a webhook opts in: %s.",
-		"Add their workloads" + orOnTheCluster, false,
+		notOptedIn, "Namespaces and pods that were not found are assumed to have only the standard labels.",
+		"Add their manifests" + orOnTheCluster, false,
 	},
 	{
 		nodeNotOptedIn, "Nodes are assumed to have no label by which these webhooks opt in: %s.",
@@ -97,7 +96,7 @@ func (a assumed) add(made assumption, names ...string) {
 func (a assumed) among(some assumption) (made []statement) {
 	const namesShown = 10
 	for _, s := range statements {
-		if names := a[s.assumption&some]; names != nil {
+		if names := a[s.assumption]; names != nil && s.assumption&some != 0 {
 			if len(names) > 0 {
 				s.text = fmt.Sprintf(s.text, phrase.List(sets.List(names), namesShown))
 			}
@@ -111,18 +110,20 @@ func (a assumed) among(some assumption) (made []statement) {
 const anyStated = callsFailAtOnce - 1
 
 // weighAssumptions starts the patched cluster again with each assumption wrong, and then with all, and reports those that decide.
-func (r *Result) weighAssumptions(m *model, patched *start) {
+// It returns them.
+func (r *Result) weighAssumptions(m *model, patched *start) (reported assumption) {
 	decides := func(wrong assumption) bool {
 		s := patched.again(premises{wrong: wrong})
-		knots := s.knots()
-		if len(knots) == 0 {
+		groups := s.deadlocked()
+		if len(groups) == 0 {
 			return false
 		}
-		deadlock := describe(s, knots[0])
+		deadlock := describe(s, groups[0])
 		var involved assumption
 		for _, link := range slices.Concat(deadlock.Cycles...) {
 			involved |= link.unless
 		}
+		reported |= involved
 		var texts, advice []string
 		oftenWrong := true
 		for _, made := range m.assumed.among(involved) {
@@ -132,7 +133,7 @@ func (r *Result) weighAssumptions(m *model, patched *start) {
 		if len(r.Deadlocks) > 0 {
 			reason += " even after the patch"
 		}
-		reason += ": " + chain(deadlock.Cycles[0])
+		reason += ": " + chain(deadlock.Cycles[0], Link.briefly)
 		if oftenWrong {
 			r.Unchecked = append(r.Unchecked, reason+" "+strings.Join(advice, " "))
 		} else {
@@ -147,4 +148,5 @@ func (r *Result) weighAssumptions(m *model, patched *start) {
 	if !anyDecides {
 		decides(anyStated)
 	}
+	return reported
 }

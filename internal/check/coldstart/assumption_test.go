@@ -46,13 +46,17 @@ func TestAnAssumptionThatDecidesIsNoTick(t *testing.T) {
 		"no konnectivity": {
 			cni + ab + workload("DaemonSet", "net", "kube-proxy", anywhere) + hook("a", "pods", except("a, net")), finding.Warning, "No konnectivity-agent",
 		},
-		"namespaces may opt in": {cni + ab + hook("a", "pods", "namespaceSelector: "+optIn), finding.Warning, "no label but their name"},
+		"namespaces may opt in": {cni + ab + hook("a", "pods", "namespaceSelector: "+optIn), finding.Warning, "only the standard labels"},
 		"but these do not":      {cni + ab + namespaces + hook("a", "pods", "namespaceSelector: "+optIn), finding.Fine, ""},
-		"a pod may opt in":      {cni + ours + hook("a", "pods", "objectSelector: "+optIn), finding.Warning, "opts in: a/a"},
-		"also by a condition":   {cni + ours + hook("a", "pods", when(`"inject" in object.metadata.labels`)), finding.Warning, "opts in: a/a"},
+		"a pod may opt in":      {cni + ours + hook("a", "pods", "objectSelector: "+optIn), finding.Warning, "a.example.com needs its pod to be created, and would block that (CREATE pods in a)."},
+		"also by a condition":   {cni + ours + hook("a", "pods", when(`"inject" in object.metadata.labels`)), finding.Warning, "a.example.com needs its pod to be created, and would block that (CREATE pods in a)."},
 		"but this one does not": {cni + ours + ab + hook("a", "pods", "objectSelector: "+optIn), finding.Fine, ""},
 		"a node may opt in":     {cni + ours + ab + hook("a", `"*"`, "objectSelector: "+optIn), finding.Warning, "Nodes are assumed"},
-		"two are wrong at once": {cni + ours + hook("a", "pods", "objectSelector: "+optIn, "namespaceSelector: "+optIn), finding.Warning, "opts in: a/a"},
+		"two are wrong at once": {cni + ours + hook("a", "pods", "objectSelector: "+optIn, "namespaceSelector: "+optIn), finding.Warning, "a.example.com needs its pod to be created, and would block that (CREATE pods in a)."},
+		"either may opt in, as with Istio": {
+			cni + ours + hook("a", "pods", "objectSelector: "+optIn) + configuration("Mutating", "b", servedBy("a"), "pods", "namespaceSelector: "+optIn),
+			finding.Warning, "only the standard labels",
+		},
 		"a URL may lead back":   {cni + configuration("Mutating", "a", "{url: 'https://example.com'}", "nodes"), finding.Warning, "to stay up: a.example.com"},
 		"but not from loopback": {cni + configuration("Mutating", "a", "{url: 'https://[::1]:8443'}", "nodes"), finding.Fine, ""},
 		"an aggregated API": {
@@ -61,6 +65,26 @@ func TestAnAssumptionThatDecidesIsNoTick(t *testing.T) {
 		"calls may hang": {cni + ab + hook("a", "pods", failOpen(20)) + hook("b", "pods", failOpen(20)), finding.Warning, "fail at once"},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, predict(t, c.manifests)) })
+	}
+}
+
+func TestTheTextListsOnlyAssumptionsThatMayChangeTheAnswer(t *testing.T) {
+	const noCNI, noLabels = "No CNI was found", "only the standard labels"
+	pass, deadlock := predict(t, ab+hook("a", "pods", only("shop"))), predict(t, ab+hook("a", "pods"))
+	for _, c := range []struct {
+		listed []string
+		text   string
+		want   bool
+	}{
+		{pass.Assumptions, noCNI, true},
+		{pass.Summary("").Limits, noCNI, false},
+		{deadlock.Summary("").Limits, noLabels, true},
+		{deadlock.Summary("").Limits, noCNI, false},
+		{deadlock.Unchecked, noCNI, true},
+	} {
+		if strings.Contains(strings.Join(c.listed, " "), c.text) != c.want {
+			t.Errorf("%q in %q: want %v", c.text, c.listed, c.want)
+		}
 	}
 }
 
@@ -106,7 +130,11 @@ func TestWebhooksThatComeAtRunTime(t *testing.T) {
 		"with a webhook's Service": {bind("cluster-admin", "b") + unnamed, finding.Unseen, "has Service b/b-webhook"},
 		"by a role of its own":     {role("r", anything) + bind("r", "b") + unnamed, finding.Unseen, "has Service b/b-webhook"},
 		"that Service alone":       {unnamed, finding.Fine, ""},
-		"no rules":                 {strings.Replace(hook("b", "x"), "rules:", "#", 1), finding.Unseen, "lacks rules until the add-on b runs"},
+		"two roles of one add-on":  {role("'owl:a'", creates) + role("'owl:b'", creates), finding.Unseen, "the add-on owl register"},
+		"a chart that Flux installs": {
+			"---\n{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: owl, namespace: b}}\n", finding.Unseen, "HelmRelease b/owl",
+		},
+		"no rules": {strings.Replace(hook("b", "x"), "rules:", "#", 1), finding.Unseen, "lacks rules until the add-on b runs"},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, predict(t, cni+ab+hook("a", "widgets")+c.manifests)) })
 	}

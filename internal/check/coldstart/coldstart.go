@@ -23,6 +23,9 @@ type Result struct {
 	Warnings  []Warning `json:"warnings"`
 	// Assumptions say what stands in for objects that were not found.
 	Assumptions []string `json:"assumptions"`
+
+	// worthReading are the Assumptions that may change the answer, and that no finding states.
+	worthReading []string
 }
 
 // Deadlock is a group of webhooks that wait for one another.
@@ -106,7 +109,8 @@ func Predict(ctx context.Context, in *inventory.Inventory, opts Options) (*Resul
 		return nil, err
 	}
 	r := &Result{
-		Checked: len(webhooks), Deadlocks: []Deadlock{}, Refusals: m.refusals(), Unchecked: []string{}, Warnings: []Warning{}, Assumptions: []string{},
+		Checked: len(webhooks), Refusals: m.refusals(),
+		Deadlocks: []Deadlock{}, Unchecked: []string{}, Warnings: []Warning{}, Assumptions: []string{},
 	}
 	r.noteUnchecked(m, webhooks)
 	if len(m.webhooks) == 0 {
@@ -116,29 +120,34 @@ func Predict(ctx context.Context, in *inventory.Inventory, opts Options) (*Resul
 	unpatched := newStart(m.servers, premises{}, nil)
 	var patched *start
 	r.Deadlocks, patched = deadlocksOf(unpatched, opts.Kubectl)
-	r.weighAssumptions(m, patched)
+	reported := r.weighAssumptions(m, patched)
 	hanging, _ := deadlocksOf(patched.again(premises{wrong: callsFailAtOnce}), opts.Kubectl)
 	for i := range hanging {
 		r.Warnings = append(r.Warnings, Warning{IfCallsHang: &hanging[i], Reason: "Calls to a webhook that is down are assumed to fail at once, " +
 			"as they do to a Service with no endpoints. They hang if packets are dropped, as to a pod on a node that was lost."})
 	}
 
-	r.Assumptions = append(r.Assumptions, m.notes...)
+	r.Assumptions, r.worthReading = slices.Clone(m.notes), slices.Clone(m.notes)
 	for _, made := range m.assumed.among(anyStated) {
 		r.Assumptions = append(r.Assumptions, made.text)
+		// A pass holds whether or not this is right. A deadlock may not, as when a Namespace has a label that exempts it.
+		if len(r.Deadlocks) > 0 && made.assumption&reported == 0 {
+			r.worthReading = append(r.worthReading, made.text)
+		}
 	}
-	r.Assumptions = append(r.Assumptions, "Pods are assumed to start without DNS, a volume, an operator or any further write.")
+	const nothingElse = "Pods are assumed to start without DNS, a volume, an operator or any further write."
+	r.Assumptions, r.worthReading = append(r.Assumptions, nothingElse), append(r.worthReading, nothingElse)
 	return r, nil
 }
 
 // deadlocksOf returns those of a start, and the same start with their fixes applied.
 func deadlocksOf(s *start, kubectl []string) ([]Deadlock, *start) {
 	deadlocks, patched := []Deadlock{}, s.again(s.premises)
-	certain := sets.New(slices.Concat(s.again(premises{wrong: s.wrong, onlyDecided: true}).knots()...)...)
-	for _, knot := range s.knots() {
-		deadlock := describe(s, knot)
-		deadlock.Undecided = !certain.HasAny(knot...)
-		deadlock.Fixes = fixesOf(patched.untie(knot), patched.exempt, kubectl)
+	certain := sets.New(slices.Concat(s.again(premises{wrong: s.wrong, onlyDecided: true}).deadlocked()...)...)
+	for _, group := range s.deadlocked() {
+		deadlock := describe(s, group)
+		deadlock.Undecided = !certain.HasAny(group...)
+		deadlock.Fixes = fixesOf(patched.exemptUntilUp(group), patched.exempt, kubectl)
 		deadlocks = append(deadlocks, deadlock)
 	}
 	return deadlocks, patched

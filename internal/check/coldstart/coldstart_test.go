@@ -114,7 +114,11 @@ var cases = map[string]struct{ manifests, want string }{
 			`matchConditions: [{name: except-nodes, expression: 'request.resource.resource != "nodes"'}]`),
 		"a (csinodes): a-nodes",
 	},
-	"the CNI's own kinds":          {cni + ab + hook("a", "ciliumnodes"), "a (ciliumnodes): a-nodes"},
+	"the CNI's own kinds": {cni + ab + hook("a", "ciliumnodes"), "a (ciliumnodes): a-nodes"},
+	"Calico's, in either group": {
+		ab + installation + strings.Replace(hook("a", "ipamblocks"), `apiGroups: ["*"]`, "apiGroups: [projectcalico.org]", 1),
+		"undecided a (ipamblocks): a-nodes",
+	},
 	"the CNI's helper":             {cni + ab + workload("Deployment", "net", "cilium-operator", anywhere) + hook("a", "pods", notOwnPods), "a (pods): a-net"},
 	"a CNI that an operator makes": {ab + installation + hook("a", "pods", except("a, kube-system")), "a (pods): a-calico-system"},
 	"known by the operator alone": {
@@ -279,25 +283,47 @@ func TestOwnersUndoAPatch(t *testing.T) {
 	}
 	const nobody = "Make the same change in the manifest"
 	for metadata, want := range map[string]string{
+		"labels: {helm.sh/chart: owl-1.0.0}":                                            "Helm will undo this change at the next upgrade, or fail",
+		"labels: {helm.sh/chart: owl-1.0.0}, creationTimestamp: '2026-01-02T03:04:05Z'": nobody,
 		"labels: {}":                                     nobody,
 		wrote("cainjector", "caBundle"):                  nobody,
 		wrote("kubectl-client-side-apply", "rules"):      nobody,
 		wrote("admissionsenforcer", "namespaceSelector"): nobody,
-		wrote("warden", "rules"):                         "undone by warden,",
+		wrote("warden", "rules"):                         "next write by warden will undo this change",
 		wrote("helm", "rules"):                           "Helm will undo",
-		wrote("argocd-controller", "rules") + ", labels: {app.kubernetes.io/instance: policy}":                                     "Argo CD .* its Application policy",
-		"annotations: {argocd.argoproj.io/tracking-id: 'policy:a/B:c/d'}":                                                          "Argo CD .* its Application policy",
-		"labels: {kustomize.toolkit.fluxcd.io/name: infra, kustomize.toolkit.fluxcd.io/namespace: flux}":                           "Flux .* next reconcile.* its Kustomization flux/infra",
+		wrote("argocd-controller", "rules") + ", labels: {app.kubernetes.io/instance: policy}":                                     "Argo CD .* the Application policy",
+		"annotations: {argocd.argoproj.io/tracking-id: 'policy:a/B:c/d'}":                                                          "Argo CD .* the Application policy",
+		"labels: {kustomize.toolkit.fluxcd.io/name: infra, kustomize.toolkit.fluxcd.io/namespace: flux}":                           "Flux .* next reconcile.* the Kustomization flux/infra",
 		"labels: {helm.toolkit.fluxcd.io/name: policy, helm.toolkit.fluxcd.io/namespace: ops, app.kubernetes.io/managed-by: Helm}": "Flux .* HelmRelease ops/policy",
-		"annotations: {meta.helm.sh/release-name: policy, meta.helm.sh/release-namespace: ops}":                                    "Helm .* its release ops/policy",
-		"labels: {webhook.kyverno.io/managed-by: kyverno}":                                                                         "undone by kyverno,",
-		"ownerReferences: [{apiVersion: x/v1, kind: Policy, name: p, uid: '1', controller: true}]":                                 "undone by the controller of Policy p,",
-		wrote("warden", "rules") + ", labels: {kustomize.toolkit.fluxcd.io/name: infra}":                                           "undone by warden,.*Flux will undo",
+		"annotations: {meta.helm.sh/release-name: policy, meta.helm.sh/release-namespace: ops}":                                    "Helm .* the release ops/policy",
+		"labels: {webhook.kyverno.io/managed-by: kyverno}":                                                                         "write by kyverno ",
+		"ownerReferences: [{apiVersion: x/v1, kind: Policy, name: p, uid: '1', controller: true}]":                                 "write by the controller of Policy p ",
+		wrote("warden", "rules") + ", labels: {kustomize.toolkit.fluxcd.io/name: infra}":                                           "write by warden .*Flux will undo",
 	} {
 		owned := strings.Replace(hook("a", "pods"), "{name: a}", "{name: a, "+metadata+"}", 1)
 		got := predict(t, cni+ab+owned).Summary("").Findings[0].Remedy()
 		if !regexp.MustCompile(want).MatchString(got) || want != nobody && strings.Contains(got, nobody) {
 			t.Errorf("%s: got %q, want %q", metadata, got, want)
+		}
+	}
+}
+
+func TestEachOwnerIsNamedOnce(t *testing.T) {
+	owned := func(name, release string) string {
+		metadata := fmt.Sprintf("{name: %s, annotations: {meta.helm.sh/release-name: %s, meta.helm.sh/release-namespace: a}}", name, release)
+		return strings.Replace(configuration("Mutating", name, servedBy("a"), "pods"), "{name: "+name+"}", metadata, 1)
+	}
+	for second, want := range map[string][]string{
+		"owl":  {"this change"},
+		"wren": {"the change to mutatingwebhookconfiguration/x", "the change to mutatingwebhookconfiguration/z"},
+	} {
+		remedy := predict(t, cni+ab+owned("x", "owl")+owned("z", second)).Summary("").Findings[0].Remedy()
+		var got []string
+		for _, match := range regexp.MustCompile(`Helm will undo (.*?) at`).FindAllStringSubmatch(remedy, -1) {
+			got = append(got, match[1])
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

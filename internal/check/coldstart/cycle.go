@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// describe names the webhooks that block a knot, and picks the cycles that show it.
-func describe(s *start, knot []*server) Deadlock {
-	members := sets.New(knot...)
-	// best has the wait that shows most plainly how each webhook blocks the knot.
+// describe names the webhooks that block a group, and picks the cycles that show it.
+func describe(s *start, group []*server) Deadlock {
+	members := sets.New(group...)
+	// best has the wait that shows most plainly how each webhook blocks the group.
 	best := map[*webhook]wait{}
 	var blamed []*webhook
-	for _, server := range knot {
+	for _, server := range group {
 		for w := range s.waits(server) {
 			if !members.Has(w.guard.server) {
 				continue
@@ -24,7 +24,7 @@ func describe(s *start, knot []*server) Deadlock {
 			if !has {
 				blamed = append(blamed, w.guard.webhook)
 			}
-			if !has || plainness(w) > plainness(known) {
+			if !has || clarity(w) > clarity(known) {
 				best[w.guard.webhook] = w
 			}
 		}
@@ -58,8 +58,8 @@ func describe(s *start, knot []*server) Deadlock {
 	return deadlock
 }
 
-// plainness prefers what is decided, and then a webhook that blocks its own server.
-func plainness(w wait) (score int) {
+// clarity prefers what is decided, and then a webhook that blocks its own server.
+func clarity(w wait) (score int) {
 	if w.guard.undecided == "" {
 		score += 2
 	}

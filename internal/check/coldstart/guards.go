@@ -52,7 +52,7 @@ func (m *model) findGuards(ctx context.Context) error {
 
 func (m *model) noteGuards(n *need) {
 	if slices.ContainsFunc(n.guards, func(g guard) bool { return g.unless&podNotOptedIn != 0 }) {
-		m.assumed.add(podNotOptedIn, n.workload.Namespace+"/"+n.workload.Name)
+		m.assumed.add(notOptedIn)
 	}
 	if n.request.Namespace != "" {
 		return
@@ -77,7 +77,7 @@ func (m *model) setNamespace(n *need) {
 	default:
 		found = &metav1.ObjectMeta{Name: name}
 		n.guessedLabels |= namespaceNotOptedIn
-		m.assumed.add(namespaceNotOptedIn, name)
+		m.assumed.add(notOptedIn)
 	}
 	if found != nil {
 		n.namespaceLabels = labels.Merge(found.Labels, labels.Set{corev1.LabelMetadataName: name})

@@ -37,10 +37,11 @@ var (
 	cilium = knownCNI{replacesProxy: true, helper: "cilium-operator", writes: []target{
 		targetOf("cilium.io/v2", "ciliumnodes", "CiliumNode"), targetOf("cilium.io/v2", "ciliumidentities", "CiliumIdentity"),
 	}}
-	calico = knownCNI{helper: "calico-typha", undecided: "Calico writes these only if it assigns the pods' addresses", writes: []target{
-		targetOf("crd.projectcalico.org/v1", "ipamblocks", "IPAMBlock"), targetOf("crd.projectcalico.org/v1", "ipamhandles", "IPAMHandle"),
-		targetOf("crd.projectcalico.org/v1", "blockaffinities", "BlockAffinity"),
-	}}
+	calico = knownCNI{
+		helper: "calico-typha", undecided: "Calico writes these only if it assigns the pods' addresses",
+		// It keeps them in one group or the other, depending on which of its two sets of CRDs is installed.
+		writes: slices.Concat(calicoAddresses("crd.projectcalico.org/v1"), calicoAddresses("projectcalico.org/v3")),
+	}
 	knownCNIs = map[string]knownCNI{
 		"cilium": cilium, "anetd": cilium, "calico-node": calico, "canal": {helper: calico.helper},
 		"ovnkube-node": {replacesProxy: true, helper: "ovnkube-control-plane"}, "kube-router": {replacesProxy: true},
@@ -56,6 +57,13 @@ var (
 
 	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 )
+
+func calicoAddresses(apiVersion string) []target {
+	return []target{
+		targetOf(apiVersion, "ipamblocks", "IPAMBlock"), targetOf(apiVersion, "ipamhandles", "IPAMHandle"),
+		targetOf(apiVersion, "blockaffinities", "BlockAffinity"),
+	}
+}
 
 // otherNamespace stands for a namespace that no selector names.
 const otherNamespace = "any-other-namespace"

@@ -160,8 +160,8 @@ func (s *start) path(from, to *server) []wait {
 	return nil
 }
 
-// knots returns the groups of servers that wait for one another. A group comes after those that it waits for.
-func (s *start) knots() [][]*server {
+// deadlocked returns the groups of servers that wait for one another. A group comes after those that it waits for.
+func (s *start) deadlocked() [][]*server {
 	// Bit b of reaches[a] is set if a waits for b, directly or through others.
 	reaches := make([]big.Int, len(s.servers))
 	ofNeed := map[*need]*big.Int{}
@@ -184,40 +184,40 @@ func (s *start) knots() [][]*server {
 			}
 		}
 	}
-	var knots [][]*server
+	var groups [][]*server
 	for a := range s.servers {
 		if !waitsFor(a, a) {
 			continue
 		}
-		knot := slices.DeleteFunc(slices.Clone(s.servers), func(b *server) bool { return !waitsFor(a, b.index) || !waitsFor(b.index, a) })
-		if knot[0].index == a {
-			knots = append(knots, knot)
+		group := slices.DeleteFunc(slices.Clone(s.servers), func(b *server) bool { return !waitsFor(a, b.index) || !waitsFor(b.index, a) })
+		if group[0].index == a {
+			groups = append(groups, group)
 		}
 	}
-	// A knot has all the bits of one that it waits for, and its own too.
-	slices.SortFunc(knots, func(a, b []*server) int { return reaches[a[0].index].Cmp(&reaches[b[0].index]) })
-	return knots
+	// A group has all the bits of one that it waits for, and its own too.
+	slices.SortFunc(groups, func(a, b []*server) int { return reaches[a[0].index].Cmp(&reaches[b[0].index]) })
+	return groups
 }
 
-// untie makes exemptions until a knot's servers are up, and returns them. Each time it frees the server that takes the
+// exemptUntilUp makes exemptions until a group's servers are up, and returns them. Each time it frees the server that takes the
 // fewest.
-func (s *start) untie(knot []*server) (made []exemption) {
+func (s *start) exemptUntilUp(group []*server) (made []exemption) {
 	for {
 		var cheapest []exemption
-		for _, server := range knot {
+		for _, server := range group {
 			if s.up[server.index] {
 				continue
 			}
 			if cost := s.toFree(server); (cheapest == nil || len(cost) < len(cheapest)) && s.path(server, server) != nil {
 				cheapest = cost
 			}
-			// In a knot this large, the search would take longer than its result is worth.
-			if cheapest != nil && len(knot) > maxSearched {
+			// In a group this large, the search would take longer than its result is worth.
+			if cheapest != nil && len(group) > maxSearched {
 				break
 			}
 		}
 		if cheapest == nil {
-			return s.withoutSpare(made, knot)
+			return s.withoutSpare(made, group)
 		}
 		for _, e := range cheapest {
 			s.exempt[e] = true
@@ -230,7 +230,7 @@ func (s *start) untie(knot []*server) (made []exemption) {
 const maxSearched = 30
 
 // withoutSpare takes back the exemptions that later ones have made needless.
-func (s *start) withoutSpare(made []exemption, knot []*server) []exemption {
+func (s *start) withoutSpare(made []exemption, group []*server) []exemption {
 	// One exemption alone is never spare.
 	if len(made) == 1 || len(made) > maxSearched {
 		return made
@@ -238,7 +238,7 @@ func (s *start) withoutSpare(made []exemption, knot []*server) []exemption {
 	return slices.DeleteFunc(made, func(e exemption) bool {
 		s.exempt[e] = false
 		again := s.again(s.premises)
-		s.exempt[e] = slices.ContainsFunc(knot, func(server *server) bool { return !again.up[server.index] })
+		s.exempt[e] = slices.ContainsFunc(group, func(server *server) bool { return !again.up[server.index] })
 		return !s.exempt[e]
 	})
 }

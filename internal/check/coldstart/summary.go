@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/phrase"
 	"github.com/bootreport/bootreport/internal/present/finding"
@@ -16,13 +18,14 @@ const namesShown, fixesShown = 5, 20
 func (r *Result) Summary(source string) finding.Summary {
 	summary := finding.Summary{
 		Severity: finding.Fine, Headline: "No webhook would keep the cluster from coming back",
-		Facts: []string{phrase.Count(r.Checked, "admission webhook"), source}, LimitsTitle: "Assumed", Limits: r.Assumptions,
+		Facts: []string{phrase.Count(r.Checked, "admission webhook"), source}, LimitsTitle: "Assumed", Limits: r.worthReading,
 	}
 	switch count := phrase.Count(len(r.Deadlocks), "deadlock"); {
 	case r.Certain() > 0:
 		summary.Severity, summary.Headline = finding.Critical, count+" could keep the cluster from coming back with every pod and node gone"
 	case len(r.Refusals) > 0:
-		summary.Severity, summary.Headline = finding.Critical, phrase.Count(len(r.Refusals), "webhook")+" would make the apiserver refuse what the cluster needs"
+		summary.Severity = finding.Critical
+		summary.Headline = phrase.Count(len(r.Refusals), "webhook") + " would make the apiserver refuse what the cluster needs"
 	case len(r.Deadlocks) > 0:
 		summary.Severity, summary.Headline = finding.Unseen, count+" cannot be ruled out"
 	case len(r.Unchecked) > 0:
@@ -69,64 +72,95 @@ func (d Deadlock) finding() finding.Finding {
 		f.Severity, f.Title = finding.Unseen, "Undecided: "+f.Title
 	}
 	for _, cycle := range d.Cycles {
-		f.Details = append(f.Details, chain(cycle))
+		f.Details = append(f.Details, chain(cycle, Link.sentences))
 	}
 	shown := d.Fixes[:min(len(d.Fixes), fixesShown)]
 	for _, fix := range shown {
 		f.Steps = append(f.Steps, finding.Step{Advice: fix.advice(), Command: fix.Command})
 	}
-	for _, fix := range shown {
-		for _, owner := range fix.Owners {
-			if step := (finding.Step{Advice: undoing(owner, fix.webhook.configuration())}); !slices.Contains(f.Steps, step) {
-				f.Steps = append(f.Steps, step)
-			}
-		}
-	}
-	if slices.ContainsFunc(shown, func(fix Fix) bool { return len(fix.Owners) == 0 }) {
-		f.Steps = append(f.Steps, finding.Step{Advice: "Make the same change in the manifest too, or the next apply may undo it."})
-	}
+	f.Steps = append(f.Steps, lastingChanges(shown)...)
 	if more := len(d.Fixes) - fixesShown; more > 0 {
 		f.Steps = append(f.Steps, finding.Step{Advice: fmt.Sprintf("-o json has %s, which are needed too.", phrase.Count(more, "more change"))})
 	}
 	return f
 }
 
-// undoing says when an owner takes a patch back, and where the change would last.
-func undoing(owner inventory.Owner, configuration string) string {
+// lastingChanges has one step for each owner of the patched configurations.
+func lastingChanges(fixes []Fix) (steps []finding.Step) {
+	var owners []inventory.Owner
+	all, owned := sets.New[string](), map[inventory.Owner]sets.Set[string]{}
+	for _, fix := range fixes {
+		all.Insert(fix.webhook.configuration())
+		for _, owner := range fix.Owners {
+			if owned[owner] == nil {
+				owners, owned[owner] = append(owners, owner), sets.New[string]()
+			}
+			owned[owner].Insert(fix.webhook.configuration())
+		}
+	}
+	for _, owner := range owners {
+		change := "this change"
+		if !owned[owner].Equal(all) {
+			change = "the change to " + phrase.List(sets.List(owned[owner]), namesShown)
+		}
+		steps = append(steps, finding.Step{Advice: undoing(owner, change)})
+	}
+	if slices.ContainsFunc(fixes, func(fix Fix) bool { return len(fix.Owners) == 0 }) {
+		steps = append(steps, finding.Step{Advice: "Make the same change in the manifest too, or the next apply may undo it."})
+	}
+	return steps
+}
+
+// undoing says when an owner takes a change back, and where it would last.
+func undoing(owner inventory.Owner, change string) string {
 	named := strings.TrimSpace(string(owner.Kind) + " " + owner.Name)
 	switch owner.Kind {
 	case inventory.FluxKustomization:
-		return fmt.Sprintf("Flux will undo a patch of %s at its next reconcile. Make the change in the source of its %s.", configuration, named)
+		return fmt.Sprintf("Flux will undo %s at its next reconcile. Make it in the source of the %s.", change, named)
 	case inventory.FluxHelmRelease:
-		return fmt.Sprintf("Flux will undo a patch of %s at the next upgrade, or sooner if it corrects drift. "+
-			"Make the change in the values or postRenderers of its %s.", configuration, named)
+		return fmt.Sprintf("Flux will undo %s at the next upgrade, or sooner if it corrects drift. "+
+			"Make it in the values or postRenderers of the %s.", change, named)
 	case inventory.ArgoApplication:
-		return fmt.Sprintf("Argo CD will undo a patch of %s at the next sync, or at once with selfHeal. "+
-			"Make the change in the source of its %s.", configuration, named)
+		return fmt.Sprintf("Argo CD will undo %s at the next sync, or at once with selfHeal. Make it in the source of the %s.", change, named)
 	case inventory.Helm:
-		return fmt.Sprintf("Helm will undo a patch of %s at the next upgrade. Make the change in the chart or the values of its %s.",
-			configuration, strings.TrimSpace("release "+owner.Name))
+		// Helm 4 applies on the server, where the field then belongs to kubectl.
+		return fmt.Sprintf("Helm will undo %s at the next upgrade, or fail on the conflict. Make it in the chart or the values of the %s.",
+			change, strings.TrimSpace("release "+owner.Name))
 	}
-	return fmt.Sprintf("A patch of %s will be undone by %s, when that next writes it. Make the change in its settings.", configuration, owner.Name)
+	return fmt.Sprintf("The next write by %s will undo %s. Make it in that controller's settings.", owner.Name, change)
 }
 
-func chain(cycle []Link) string {
+func chain(cycle []Link, words func(Link) string) string {
 	var sentences []string
 	for _, link := range cycle {
-		sentences = append(sentences, link.sentences())
+		sentences = append(sentences, words(link))
 	}
 	return strings.Join(sentences, " In turn, ")
 }
 
-func (l Link) sentences() string {
-	request := l.Request.Operation + " " + l.Request.Resource
-	switch l.Request.Namespace {
+// String is as in "CREATE pods in shop".
+func (r Request) String() string {
+	text := r.Operation + " " + r.Resource
+	switch r.Namespace {
 	case "":
+		return text
 	case otherNamespace:
-		request += " in another namespace"
-	default:
-		request += " in " + l.Request.Namespace
+		return text + " in another namespace"
 	}
+	return text + " in " + r.Namespace
+}
+
+// briefly is for a link that is there only if an assumption is wrong.
+func (l Link) briefly() string {
+	blocker := l.blocker.label + " "
+	if l.blocker == l.waiting {
+		blocker = ""
+	}
+	return fmt.Sprintf("%s needs %s, and %swould block that (%s).", l.waiting.label, l.Needs, blocker, l.Request)
+}
+
+func (l Link) sentences() string {
+	request := l.Request
 	text := l.waiting.label
 	if l.Service != "" {
 		text += " (Service " + l.Service + ")"

@@ -3,6 +3,7 @@ package coldstart
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/check/inventory"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 // This file finds the webhooks that manifests leave to an add-on that runs.
@@ -26,10 +28,43 @@ func (r *Result) noteUnchecked(m *model, webhooks []*inventory.Webhook) {
 	if m.in.Live {
 		return
 	}
-	r.noteRuleless(m, webhooks)
-	r.noteRegistrars(m, webhooks)
+	unseen, suspected := byAddOn{}, byAddOn{}
+	m.findRuleless(webhooks, unseen)
+	m.findRegistrars(webhooks, unseen, suspected)
+	for _, addOn := range slices.Sorted(maps.Keys(unseen)) {
+		r.Unchecked = append(r.Unchecked, unseen[addOn]+" "+whereInstalled)
+	}
+	for _, addOn := range slices.Sorted(maps.Keys(suspected)) {
+		if unseen[addOn] == "" {
+			r.Warnings = append(r.Warnings, Warning{Reason: suspected[addOn], Advice: whereInstalled})
+		}
+	}
+	r.noteInstallers(m)
 	if len(webhooks) == 0 && len(r.Unchecked) == 0 {
 		r.Unchecked = append(r.Unchecked, "These manifests have no webhook configuration. Add those of the cluster, or run coldstart on the cluster.")
+	}
+}
+
+// byAddOn has the first reason that was found for each add-on.
+type byAddOn map[string]string
+
+func (b byAddOn) add(addOn, reason string) { b[addOn] = cmp.Or(b[addOn], reason) }
+
+// installers are the kinds for which a controller installs a chart or an operator from elsewhere.
+var installers = sets.New(
+	"HelmRelease.helm.toolkit.fluxcd.io", "HelmChart.helm.cattle.io", "Application.argoproj.io", "Subscription.operators.coreos.com",
+)
+
+func (r *Result) noteInstallers(m *model) {
+	var names []string
+	for _, o := range m.objects {
+		if !isSaved(o) && installers.Has(o.Kind.GroupKind().String()) {
+			names = append(names, o.String())
+		}
+	}
+	if len(names) > 0 {
+		r.Unchecked = append(r.Unchecked,
+			fmt.Sprintf("These manifests do not show the webhooks of what is installed by %s. %s", phrase.List(names, namesShown), whereInstalled))
 	}
 }
 
@@ -42,7 +77,7 @@ func addOnOf(o *inventory.Object) string {
 	return cmp.Or(hints.Chart, hints.PartOf, hints.App, hints.Instance)
 }
 
-func (r *Result) noteRuleless(m *model, webhooks []*inventory.Webhook) {
+func (m *model) findRuleless(webhooks []*inventory.Webhook, unseen byAddOn) {
 	complete := map[*inventory.Object]bool{}
 	for _, w := range webhooks {
 		soFar, seen := complete[w.Source]
@@ -50,7 +85,8 @@ func (r *Result) noteRuleless(m *model, webhooks []*inventory.Webhook) {
 	}
 	for _, o := range m.objects {
 		if o.IsWebhookConfiguration() && !isSaved(o) && !complete[o] {
-			r.Unchecked = append(r.Unchecked, fmt.Sprintf("%s lacks rules until the add-on %s runs. %s", o, cmp.Or(addOnOf(o), o.Name), whereInstalled))
+			addOn := cmp.Or(addOnOf(o), o.Name)
+			unseen.add(addOn, fmt.Sprintf("%s lacks rules until the add-on %s runs.", o, addOn))
 		}
 	}
 }
@@ -82,8 +118,8 @@ func (m *model) accountBehind(service *inventory.Object) []string {
 // webhookService is the name of a Service that is there for a webhook.
 var webhookService = regexp.MustCompile(`webhook|admission`)
 
-// noteRegistrars goes through the add-ons that may create webhook configurations.
-func (r *Result) noteRegistrars(m *model, webhooks []*inventory.Webhook) {
+// findRegistrars goes through the add-ons that may create webhook configurations.
+func (m *model) findRegistrars(webhooks []*inventory.Webhook, unseen, suspected byAddOn) {
 	accounts, administrators := map[string][]string{}, sets.New[string]()
 	for _, o := range m.objects {
 		if o.Binding == nil || isSaved(o) {
@@ -103,29 +139,23 @@ func (r *Result) noteRegistrars(m *model, webhooks []*inventory.Webhook) {
 		case isSaved(o):
 		case o.Role != nil && len(o.Role.Registers) > 0:
 			holders := append([]string{addOnOf(o)}, accounts[o.Name]...)
-			r.noteRole(o, slices.ContainsFunc(o.Role.Registers, func(kind v1alpha1.WebhookKind) bool { return !has[kind].HasAny(holders...) }))
+			prefix, _, _ := strings.Cut(strings.TrimPrefix(o.Name, "system:"), ":")
+			addOn := cmp.Or(addOnOf(o), prefix)
+			right := fmt.Sprintf("%s lets the add-on %s register webhooks", o, addOn)
+			if slices.ContainsFunc(o.Role.Registers, func(kind v1alpha1.WebhookKind) bool { return !has[kind].HasAny(holders...) }) {
+				unseen.add(addOn, right+" that are not in these manifests.")
+			} else {
+				// One that ships its configurations usually only keeps them up to date, as with a caBundle.
+				suspected.add(addOn, right+". It is assumed to have none besides those in these manifests.")
+			}
 		case len(administrators) > 0 && o.Kind.GroupKind() == inventory.ServiceKind && webhookService.MatchString(o.Name):
 			// Many add-ons are administrators, so that alone is no sign.
 			account := m.accountBehind(o)
-			if administrators.HasAny(account...) && !has[v1alpha1.KindMutating].HasAny(account...) && !has[v1alpha1.KindValidating].HasAny(account...) {
-				r.Unchecked = append(r.Unchecked, fmt.Sprintf("The add-on %s has %s, which no configuration names, and an administrator's "+
-					"right to register webhooks when it runs. %s", cmp.Or(addOnOf(o), o.Name), o, whereInstalled))
+			hasSome := has[v1alpha1.KindMutating].HasAny(account...) || has[v1alpha1.KindValidating].HasAny(account...)
+			if addOn := cmp.Or(addOnOf(o), o.Name); administrators.HasAny(account...) && !hasSome {
+				unseen.add(addOn, fmt.Sprintf("The add-on %s has %s, which no configuration names, "+
+					"and an administrator's right to register webhooks when it runs.", addOn, o))
 			}
 		}
 	}
-}
-
-// noteRole takes an add-on that ships its configurations to only keep them up to date, as with a caBundle.
-func (r *Result) noteRole(role *inventory.Object, shipsTooFew bool) {
-	name, _, _ := strings.Cut(strings.TrimPrefix(role.Name, "system:"), ":")
-	name = cmp.Or(addOnOf(role), name)
-	if shipsTooFew {
-		r.Unchecked = append(r.Unchecked,
-			fmt.Sprintf("%s lets the add-on %s register webhooks that are not in these manifests. %s", role, name, whereInstalled))
-		return
-	}
-	r.Warnings = append(r.Warnings, Warning{
-		Reason: fmt.Sprintf("%s lets the add-on %s register webhooks. It is assumed to have none besides those in these manifests.", role, name),
-		Advice: whereInstalled,
-	})
 }
