@@ -60,12 +60,14 @@ func wasCutOff(s *ledger.Span) bool {
 }
 
 // lostEtcdUntil returns when one apiserver last had no working etcd. Where it lists several members, it has one for as
-// long as most of them can be reached, or a write has shown that it can do without those that cannot.
+// long as most of them can be reached. Without the list, a write can show that it does without those that cannot.
 func lostEtcdUntil(lastFailure map[string]time.Time, listed []string, spare bool) time.Time {
-	members := withoutAlias(listed)
-	if len(members) != 1 && spare {
+	// An address on loopback is mostly the only one, as with kubeadm. Then the write came between two of its crashes.
+	isRemote := func(member string) bool { return member != "" && !evidence.IsLocalMember(member) }
+	if spare && len(listed) == 0 && slices.ContainsFunc(slices.Collect(maps.Keys(lastFailure)), isRemote) {
 		return lastFailure[""]
 	}
+	members := withoutAlias(listed)
 	var failures []time.Time
 	for _, member := range members {
 		if at, failed := lastFailure[member]; failed {
@@ -108,15 +110,16 @@ func withoutAlias(addresses []string) []string {
 	return addresses
 }
 
-// etcdMembersOf returns the addresses that an apiserver had in an episode: by its log, its pod, or a saved pod.
+// etcdMembersOf returns the addresses that an apiserver had in an episode: by its pod, its log, or a saved pod. The pod comes
+// first, since only a verbose log has the list, and that may be an earlier start's.
 func (j *Judgement) etcdMembersOf(apiServer string, episode *ledger.Episode) []string {
-	if members := j.History.EtcdMembersAt(apiServer, episode.End); members != nil {
-		return canonicalAll(members)
-	}
 	for _, pod := range j.cluster.ControlPlane.APIServers {
-		if pod.Name == apiServer {
+		if pod.Name == apiServer && len(pod.Flags.EtcdMembers) > 0 {
 			return canonicalAll(pod.Flags.EtcdMembers)
 		}
+	}
+	if members := j.History.EtcdMembersAt(apiServer, episode.End); members != nil {
+		return canonicalAll(members)
 	}
 	// A log that is named after its file belongs to a pod that lists what it dialled.
 	for _, list := range j.History.EtcdLists {

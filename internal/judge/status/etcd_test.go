@@ -77,7 +77,10 @@ func TestDeadEtcdMembers(t *testing.T) {
 		"one, and a failed request":   {three, []evidence.Fact{lost(10, "e1:2379"), lost(11, ""), lost(19, "e1:2379")}, 11},
 		"one of two":                  {three[:2], []evidence.Fact{lost(10, "e1:2379")}, 10},
 		"a member that is not listed": {three, []evidence.Fact{lost(10, "other:2379")}, 10},
-		"the members are not known":   {nil, []evidence.Fact{lost(10, "e1:2379")}, 10},
+		"an earlier start had more members": {
+			three[:1], []evidence.Fact{evidence.EtcdListed{At: evidence.At(at(1)), Members: three}, lost(10, "e1:2379")}, 10,
+		},
+		"the members are not known": {nil, []evidence.Fact{lost(10, "e1:2379")}, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, ``)
