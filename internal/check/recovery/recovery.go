@@ -31,7 +31,7 @@ func Prove(ctx context.Context, history *ledger.Ledger, objects *inventory.Inven
 	if !slices.ContainsFunc(past.Gaps, needsProof) {
 		return
 	}
-	s := search{objects: objects, pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
+	s := search{objects: objects, saved: saved, pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
 	for _, webhook := range objects.Webhooks() {
 		s.webhooks[webhook.Name] = append(s.webhooks[webhook.Name], webhook)
 	}
@@ -58,6 +58,7 @@ func needsProof(gap ledger.Gap) bool {
 
 type search struct {
 	objects    *inventory.Inventory
+	saved      *workload.Saved
 	pods       []workload.StoredPod
 	webhooks   map[string][]*inventory.Webhook
 	apiServers int
@@ -68,8 +69,13 @@ func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, nextGap time
 	registered := slices.DeleteFunc(slices.Clone(s.webhooks[gap.Webhook]), func(w *inventory.Webhook) bool {
 		return !gap.Target().MayBe(&evidence.Webhook{Registration: *w.Registration})
 	})
+	// The objects may have been saved after the log, or the log may be in another zone. Then Events show later failures.
+	lastFailure := gap.Last.At
+	if nextGap.IsZero() {
+		lastFailure = evidence.Latest(lastFailure, s.saved.LastRejection(gap.Webhook))
+	}
 	// A creation time is cut to the second, so one that is later than the last failure is so for sure.
-	first := sort.Search(len(s.pods), func(i int) bool { return s.pods[i].Created.After(gap.Last.At) })
+	first := sort.Search(len(s.pods), func(i int) bool { return s.pods[i].Created.After(lastFailure) })
 	for _, pod := range s.pods[first:] {
 		if !nextGap.IsZero() && pod.Created.After(nextGap) {
 			break

@@ -20,6 +20,16 @@ type StoredPod struct {
 	RejectedBy []string
 }
 
+// LastRejection returns when, by the Events, a webhook's failure last kept a controller from creating a pod.
+func (s *Saved) LastRejection(webhook string) (last time.Time) {
+	for _, object := range s.others {
+		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook == webhook && c.Last.After(last) {
+			last = c.Last
+		}
+	}
+	return last
+}
+
 // StoredPods returns the pods that were saved as objects, the oldest first.
 func (s *Saved) StoredPods() []StoredPod {
 	rejections := map[resource.Key]map[string]time.Time{}
