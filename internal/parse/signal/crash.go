@@ -17,6 +17,8 @@ const maxLastWords = 2 << 10
 
 var (
 	fileName = regexp.MustCompile(`(?:^|[ "\[:])((?:/[\w.-]{1,64}){1,12}\.(?:crt|key|pub|pem|ya?ml|json|conf|cfg|csv|kubeconfig|log))(?:$|[ ":\]])`)
+	// flagValue is how pflag quotes a value that it refuses. That may hold anything, also the next flags of a line that lost its end.
+	flagValue = regexp.MustCompile(`invalid argument "(?:\\.|[^"\\])*(?:" for "|$)`)
 	// flagName finds a feature gate, an admission plugin or a flag. It is never the flag's value.
 	flagName = regexp.MustCompile(`feature gate:? ([A-Z][A-Za-z0-9]{2,63})\b|admission-plugins plugin "([A-Z][A-Za-z]{2,63})"|` +
 		`(?:^|flag: |for "|[ \[])(--[a-z][a-z0-9-]{0,63})(?:$|[ "=,\]])|` +
@@ -80,6 +82,7 @@ func crashIn(words []byte) evidence.Crash {
 	if containsAny(words, "error creating storage factory: ", "Unable to create storage backend") && contains(words, deadlineExceeded) {
 		return evidence.Crash{Reason: v1alpha1.CrashEtcdUnreachable}
 	}
+	words = flagValue.ReplaceAll(words, []byte(`invalid argument "" for "`))
 	for _, known := range crashReasons {
 		if containsAny(words, known.phrases...) {
 			return evidence.Crash{Reason: known.reason, Subject: firstGroup(known.subject, words)}
@@ -146,8 +149,11 @@ var (
 // obstacleIn reads the error of a hook, or of an informer for which hooks wait.
 func obstacleIn(failure []byte) obstacle {
 	failure = failure[:min(len(failure), maxLastWords)]
-	if webhook := firstGroup(webhookName, failure); webhook != "" {
-		return obstacle{v1alpha1.CrashByWebhook, webhook}
+	// The pattern is slow, and a verbose log has many lines from hooks.
+	if contains(failure, `webhook "`) {
+		if webhook := firstGroup(webhookName, failure); webhook != "" {
+			return obstacle{v1alpha1.CrashByWebhook, webhook}
+		}
 	}
 	switch {
 	case contains(failure, notServed):

@@ -21,6 +21,7 @@ var lastWordsCases = [][2]string{
 	{"unknown flag: --insecure-port", "InvalidFlag --insecure-port"},
 	{"unrecognized feature gate: TTLAfterFinished", "InvalidFlag TTLAfterFinished"},
 	{"cannot set feature gate SidecarContainers to false, feature is locked to true", "InvalidFlag SidecarContainers"},
+	{`invalid argument "true --hunter2 x" for "--profiling" flag: strconv.ParseBool: invalid syntax`, "InvalidFlag --profiling"},
 	{`invalid argument "hunter2" for "--audit-log-maxage" flag: strconv.ParseInt: parsing "hunter2": invalid syntax`, "InvalidFlag --audit-log-maxage"},
 	{`enable-admission-plugins plugin "PodSecurityPolicy" is unknown`, "InvalidFlag PodSecurityPolicy"},
 	{`authorization-mode "Foo" is not a valid mode`, "InvalidFlag authorization-mode"},

@@ -174,7 +174,8 @@ func (p *Parser) crashed(crash evidence.Crash) {
 	}
 }
 
-// DeathIn reads a line without a header that Go or cobra writes as a process dies.
+// DeathIn reads a line without a header that Go or cobra writes as a process dies. An error that is not known gives an
+// Ending with a Reason too, but false.
 func DeathIn(text []byte) (Ending, bool) {
 	if hasPrefix(text, "panic: ") || hasPrefix(text, "fatal error: ") {
 		return Ending{Crash: evidence.Crash{Reason: v1alpha1.CrashPanic}}, true
@@ -215,6 +216,10 @@ func SystemdEnding(message []byte) (Ending, Unit, bool) {
 		return Ending{}, Unit(bytes.ToLower(unit)), true
 	}
 	unit, event, _ := cut(message, ".service: ")
+	// The systemd of RHEL 7 begins this message with a small letter.
+	if rest, isOld := cutPrefix(event, "main process exited"); isOld {
+		event = append([]byte(mainExited), rest...)
+	}
 	for _, known := range systemdEndings {
 		if hasPrefix(event, known.prefix) {
 			return Ending{Crash: evidence.Crash{Reason: known.reason}, reaped: hasPrefix(event, mainExited)}, Unit(bytes.ToLower(unit)), true
