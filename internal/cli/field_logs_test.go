@@ -72,6 +72,13 @@ func init() {
 		"a write between two crashes of the only member": {
 			log: etcdFlag("127.0.0.1") + up + every(4, 600, 620, dial) + service(624, "shop/cart") + every(4, 628, 640, dial), ready: etcdDown,
 		},
+		"the same without the list, and then an outage": {
+			log: up + every(4, 600, 620, dial) + service(624, "shop/cart") + every(4, 628, 640, dial) + every(4, 900, 990, dial), ready: etcdDown,
+		},
+		"a write between two losses of the quorum": {
+			log:   three + up + every(4, 600, 620, dialMembers("a", "b")) + service(624, "shop/cart") + every(4, 628, 700, dialMembers("a", "b")),
+			ready: etcdDown,
+		},
 		"a leader is lost": {
 			log:      sections(up+relayed("etcdserver: leader changed")(118)+routine(400), raft(100, "lost leader 8e9e at term 2")+raft(115, "elected leader 8e9e at term 3")),
 			episodes: "Outage LeaderChanged, NoLeader", omits: "disk",
@@ -96,12 +103,24 @@ func init() {
 			}),
 			servers: "v1.30.1 stopped, InvalidFlag, InvalidFlag", ready: "False APIServerCrashed",
 		},
+		"an old systemd tells of an exit": {
+			log:     fromPID(3, 9, "kube-apiserver", up) + journal(60, "systemd", strings.Replace(exited, "Main", "main", 1)),
+			servers: "v1.30.1 Exited", ready: "False APIServerCrashed",
+		},
 		"failed starts are no pause of the installer": {
 			log: failedStart(-600) + booted("v1.30.1") + service(9, "shop/cart"), servers: "FileUnreadable, v1.30.1", omits: "Nothing new",
 		},
 		"a container that logs only its error": {
 			log:     "[pod/kube-apiserver-a/kube-apiserver] 2025-05-06T10:00:00.000000001Z Error: unknown flag: --oops\n",
 			servers: "InvalidFlag", ready: "False APIServerCrashed", says: "refused its flags (--oops)",
+		},
+		"kubectl logs --timestamps of only an error": {
+			log:     "==> kube-apiserver.log <==\n2025-05-06T10:00:00.000000001Z Error: unknown flag: --oops\n",
+			servers: "InvalidFlag", ready: "False APIServerCrashed",
+		},
+		"a container whose error is not known": {
+			log:     "[pod/kube-apiserver-a/kube-apiserver] 2025-05-06T10:00:00.000000001Z Error: the moon is full\n",
+			servers: "FatalError", ready: "False APIServerCrashed", omits: "moon",
 		},
 		"a hook waits for an API": {
 			log: started(0, "v1.33.1") + logLine(3, "W reflector", "factory.go:160: failed to list *v1beta1.ServiceCIDR: the server could not find the requested resource") +

@@ -384,7 +384,7 @@ func TestWhatIsNotKubeAPIServersLog(t *testing.T) {
 			logLine(0, "I serving", "Generated self-signed cert (/tmp/apiserver.crt, /tmp/apiserver.key)") + group(1, "projectcalico.org"), "another program",
 		},
 		"one without its first lines": {group(0, "projectcalico.org") + logLine(1, "I secure_serving", "Serving securely on [::]:5443"), "another program"},
-		"an old kubelet":              {logLine(0, "I server", "Version: v1.19.4") + logLine(1, "I kubelet", "Watching apiserver"), "another program"},
+		"an old kubelet":              {logLine(0, "I server", "Version: v1.19.4") + logLine(1, "I kubelet", "Watching apiserver"), "a kubelet's log"},
 		"a pasted error":              {`Error from server (InternalError): Internal error occurred: ` + callError("a.example.com", "hook.shop"), "the error that a client such as kubectl got"},
 		"a failed log fetch":          {`Error from server (NotFound): pods "kube-apiserver" not found`, "an error from kubectl"},
 	} {

@@ -70,8 +70,13 @@ func (w *walk) readObjects(at place, content io.Reader, size int64) {
 		return w.stopped()
 	}
 	if w.Text != nil {
-		source.Log = func(firstLine int, log io.Reader) {
-			w.Text(&Text{Reader: log, Path: at.path, FirstLine: firstLine, walk: w})
+		source.Between = func(firstLine int, between io.Reader, isPodLog bool) {
+			// What kubectl has printed in a pod may be about any cluster, at any time.
+			if text := (&Text{Reader: between, Path: at.path, FirstLine: firstLine, walk: w}); isPodLog {
+				w.Text(text)
+			} else {
+				w.readText(text)
+			}
 		}
 	}
 	if err := w.Objects.Scan(source); err != nil {

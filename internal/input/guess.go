@@ -41,6 +41,8 @@ type Guess struct {
 	Remedy string
 	// IsHarmless is true if it shows that nothing is missing.
 	IsHarmless bool
+	// IsToolError is true of an error that nearly any program could have printed.
+	IsToolError bool
 	// file is set if the guess is about one file of a folder or an archive.
 	file string
 }
@@ -63,13 +65,14 @@ var guesses = []struct {
 	{regexp.MustCompile(`(?m)^\s*(Error from server|[Ee]rror: ).*(failed calling webhook|conversion webhook for )`), Guess{
 		What: "the error that a client such as kubectl got", Remedy: "to see why that webhook fails, read the cluster: kubectl bootreport analyze"}},
 	{regexp.MustCompile(`(?m)^\s*(Error from server\b|[Ee]rror: |The connection to the server |Unable to connect to the server)`),
-		Guess{What: "an error from kubectl or a similar tool"}},
+		Guess{What: "an error from kubectl or a similar tool", IsToolError: true}},
 	{regexp.MustCompile(`\A\s*\[\s*\{\s*"(apiVersion|kind)":`), Guess{What: "an array of objects",
 		Remedy: `make it a list: jq '{kind: "List", items: .}' FILE`}},
 	{regexp.MustCompile(`(?m)^No resources found|^items: \[\]|^\s*"items": ?\[\]`), Guess{What: "an empty list"}},
 	{regexp.MustCompile(`(?m)^(NAMESPACE +)?NAME {2,}[A-Z]`), Guess{What: "a table from kubectl get"}},
 	{regexp.MustCompile(`(?m)^\[(init|preflight|certs|wait-control-plane|kubelet-check)\] `), Guess{What: "kubeadm's output",
 		Remedy: "on that node, save the kubelet's log: journalctl -u kubelet > kubelet.log"}},
+	{regexp.MustCompile(`(?m)^\S{1,2} +minikube v\d`), Guess{What: "the output of minikube start", Remedy: "save its logs: minikube logs --file minikube.log"}},
 	{regexp.MustCompile(` (schedule_one|scheduler|scheduling_queue)\.go:\d+\] |Starting Kubernetes Scheduler`), Guess{What: "kube-scheduler's log"}},
 	{regexp.MustCompile(` (controllermanager|replica_set|garbagecollector|node_lifecycle_controller)\.go:\d+\] `),
 		Guess{What: "kube-controller-manager's log"}},

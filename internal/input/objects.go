@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +15,8 @@ import (
 // So is a path without any object, which usually means that the command which should have written it failed.
 func Objects(ctx context.Context, paths []string, opts Options, objects *manifest.Scanner) error {
 	visit, found := objects.Visit, false
+	// notText waits for the end of its path. If that has no object at all, a guess at what it is says more.
+	var notText error
 	objects.Visit = func(item *manifest.Item) error {
 		found = true
 		return visit(item)
@@ -24,6 +27,10 @@ func Objects(ctx context.Context, paths []string, opts Options, objects *manifes
 			if !damage.InObjects && !slices.Contains(paths, damage.Path) {
 				return nil // It would have been passed over.
 			}
+			if errors.Is(damage.Cause, manifest.ErrNotText) {
+				notText = damage
+				return nil
+			}
 			return damage
 		},
 		Done: func(path Path) error {
@@ -31,7 +38,7 @@ func Objects(ctx context.Context, paths []string, opts Options, objects *manifes
 				return fmt.Errorf("%s has no Kubernetes object%s", printable(phrase.Input(path.Name)), path.Guess().Explain(Guess{Remedy: opts.Remedy}))
 			}
 			found = false
-			return nil
+			return notText
 		},
 	})
 }

@@ -1,8 +1,11 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -207,4 +210,20 @@ func FuzzPasted(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFileWithNULsAmongObjectsIsNotPassedOver(t *testing.T) {
+	folder, pod := t.TempDir(), asYAML(podNamed("a"))
+	withoutMark := strings.Join(strings.Split(pod, ""), "\x00") + "\x00"
+	for name, text := range map[string]string{"a.yaml": pod, "b.yaml": withoutMark} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := Manifests(t.Context(), []string{folder}, false, nil); !errors.Is(err, manifest.ErrNotText) {
+		t.Errorf("in a folder: got %v", err)
+	}
+	if _, err := namesIn(t, pod+"$ cat b\n"+withoutMark); !errors.Is(err, manifest.ErrNotText) {
+		t.Errorf("after a prompt: got %v", err)
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/export"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 	"github.com/bootreport/bootreport/internal/parse/joblog"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -42,7 +43,9 @@ func (r *reader) readText(text *input.Text) {
 	switch {
 	// A job prints whatever its programs do, also a NUL.
 	case lines.Binary() && !joblog.BeginsWithTime(lines.Sample()):
-		r.outcome.binary++
+		if r.outcome.binary++; input.IsManifestName(text.Path) {
+			text.LostObjects(manifest.ErrNotText)
+		}
 		return
 	case lines.Blank():
 		text.BrokeOff(0, lines.Err())

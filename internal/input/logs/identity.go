@@ -127,6 +127,7 @@ var (
 	// otherServers are well-known programs that log as kube-apiserver does.
 	otherServers = regexp.MustCompile(`(?:^|[_.])(?:(?:openshift|oauth|openshift-oauth|calico|tigera|catalog|cdi|gardener|karmada-aggregated|` +
 		`keda-operator-metrics)-apiserver|(?:rke2-)?metrics-server|prometheus-adapter|packageserver)(?:$|[_.]|` + deploymentPod + `)`)
+	namesAPIServer    = regexp.MustCompile(`^apiserver$|` + apiServerContainer)
 	deploymentPodName = regexp.MustCompile(deploymentPod)
 	// fileEnding is what tells apart the files of one log: extensions, rotation, and kubectl logs --previous.
 	fileEnding = regexp.MustCompile(`(?i)([._-]previous)?(\.(log|txt|jsonl?|out)([.-].*)?|\.gz|\.bz2)?$`)

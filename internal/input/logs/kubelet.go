@@ -31,6 +31,9 @@ func (s *section) kubeletOf(from *stream) *kubeletLog {
 }
 
 func (s *section) kubeletRecord(from *stream, e *logfmt.Entry, wrapper *logfmt.Line) {
+	if kubelet.Wrote(e) {
+		s.outcome.kubelet = s.opts.Objects != nil
+	}
 	if from.kubelet == nil && !kubelet.Matters(e) {
 		return
 	}

@@ -156,15 +156,13 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		s.systemdMessage(from.host, wrapper, text)
 		return
 	}
-	if ending, dies := signal.DeathIn(text); dies {
-		if from.role == roleAPIServer && from.apiServer == nil && wrapper.Stamp.Month != 0 && wrapper.Stamp.Year != 0 {
-			from.apiServer = s.newLog(from, evidence.Origin{Name: apiServerContainer})
-			from.apiServer.beginWithEnding(wrapper)
-			ending = ending.AsFirstLine()
+	if ending, dies := signal.DeathIn(text); ending.Reason != "" {
+		// Nothing else writes to kube-apiserver's own container, so there any error counts.
+		if dies || from.role == roleAPIServer {
+			s.lastWords(from, ending, wrapper)
 		}
-		from.ends(ending, wrapper)
+		s.kubeletText(from, text)
 	}
-	s.kubeletText(from, text)
 	if from.open == nil {
 		return
 	}
@@ -172,6 +170,22 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		s.broken.add(number)
 	}
 	from.open.more(text)
+}
+
+// lastWords takes an ending without a header, which is all that an apiserver with a wrong flag writes.
+func (s *section) lastWords(from *stream, ending signal.Ending, wrapper *logfmt.Line) {
+	isAPIServer := from.role == roleAPIServer || (from.role == roleUnknown && namesAPIServer.MatchString(from.name))
+	switch {
+	case from.apiServer != nil:
+	case isAPIServer && wrapper.Stamp.Month != 0 && wrapper.Stamp.Year != 0:
+		from.apiServer = s.newLog(from, evidence.Origin{Name: apiServerContainer})
+		from.apiServer.author.anyAPIServer = true
+		from.apiServer.beginWithEnding(wrapper)
+		ending = ending.AsFirstLine()
+	case isAPIServer || ending.OnlyAtStart():
+		s.outcome.lastWords = &lastWords{ending.Crash, isAPIServer}
+	}
+	from.ends(ending, wrapper)
 }
 
 func (s *section) systemdMessage(host string, wrapper *logfmt.Line, text []byte) {

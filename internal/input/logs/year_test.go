@@ -3,8 +3,11 @@ package logs
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/input"
+	"github.com/bootreport/bootreport/internal/input/manifest"
 )
 
 func TestYearAndZone(t *testing.T) {
@@ -50,4 +53,26 @@ func TestYearAndZone(t *testing.T) {
 			t.Errorf("got %q", r.warnings)
 		}
 	})
+}
+
+// anyObjects takes every object, and keeps none.
+type anyObjects struct{}
+
+func (anyObjects) Wants(string) bool                      { return true }
+func (anyObjects) AddObject(*manifest.Item) (bool, error) { return true, nil }
+func (anyObjects) AddKubeletLog(*evidence.KubeletLog)     {}
+func (anyObjects) Damaged(damage input.Damage) error      { return damage }
+
+func TestALongLogNeedsTheObjectsFirstForItsZone(t *testing.T) {
+	call := failure("0304 05:06:08")
+	inFolder(t, map[string]string{
+		"long.log": `I0304 05:06:07.000001       1 alloc.go:330] "allocated clusterIPs" service="shop/cart" clusterIPs={"IPv4":"10.96.0.9"}` + "\n" +
+			strings.Repeat(call, maxHeld/len(call)+1),
+		"service.json": `{"apiVersion":"v1","kind":"Service","metadata":{"name":"cart","namespace":"shop","creationTimestamp":"2022-03-04T12:06:07Z"}}`,
+	})
+	opts := Options{Objects: anyObjects{}}
+	expect(t, "warnings", []string{"long.log: the saved objects show that it was read in the wrong time zone or year; name the objects before it"},
+		read(opts, "long.log", "service.json").warnings)
+	first := factsOf[evidence.CallFailed](read(opts, "service.json", "long.log").mustBeClean(t))[0]
+	expect(t, "time", "2022-03-04T12:06:08Z", first.Time().Format(time.RFC3339))
 }

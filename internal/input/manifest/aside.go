@@ -28,11 +28,15 @@ var (
 	prompt = regexp.MustCompile(`^\S*[$#%❯➜λ»](\s|$)|^([\[(~/]|PS |\S*[@:]|[^\x00-\x7f]).*[$#%>❯λ»](\s|$)|` +
 		`(^|[\s>])(kubectl|oc|k|helm|kustomize|flux)(\.exe)? +[a-z-]`)
 	klogLine = regexp.MustCompile(`^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ `)
+	// opensPrintout matches the heading of one of kubectl's tables, of a description, or of a log among others.
+	opensPrintout = regexp.MustCompile(`^(?:(?:NAMESPACE|NAME|LAST SEEN) {2,}[A-Z]|Name: {2,}\S+$|==> .* <==$)`)
 	// A warning loses no object, and nor does the answer that there is none.
 	warning = regexp.MustCompile(`^((?i:warning): |No resources found|Error from server \((NotFound|BadRequest)\)|` +
 		`error: the server doesn't have a resource type|Flag --\S+ has been deprecated|Defaulted container )`)
 	failure = regexp.MustCompile(`^(Error from server\b|(?i:error): |The connection to the server |Unable to connect to the server)`)
 
+	// ErrNotText is the damage in a file of objects that has a NUL. Passed over as prose, it could hide any object.
+	ErrNotText    = errors.New("it is binary, or UTF-16 without a byte order mark; convert that, as with: iconv -f UTF-16LE -t UTF-8 FILE")
 	errToolFailed = errors.New("this is an error from kubectl or a similar tool, so objects may be missing; read it, and save them again")
 )
 
@@ -113,13 +117,18 @@ func (p *passage) endsAt(line []byte) bool {
 
 // lendText hands on the text up to the next objects, unless it has nothing but asides.
 func (c *cutter) lendText() error {
-	follower, first, failedAt := passage{isDropped: c.log == nil}, c.line, 0
+	follower, first := passage{isDropped: c.between == nil}, c.line
+	var damage piece
 	text := &lent{cutter: c}
 	text.endsBefore = func() bool {
 		line := c.peekText()
+		switch {
+		case damage.err != nil:
+		case follower.isDropped && bytes.IndexByte(line, 0) >= 0:
+			damage = piece{line: c.line, err: ErrNotText}
 		// Later in a text, such words are a log's own.
-		if (follower.textLines == 0 || !follower.inText) && failure.Match(line) && !warning.Match(line) && failedAt == 0 {
-			failedAt = c.line
+		case (follower.textLines == 0 || !follower.inText) && failure.Match(line) && !warning.Match(line):
+			damage = piece{line: c.line, err: errToolFailed}
 		}
 		return follower.endsAt(line) && c.line > first
 	}
@@ -127,10 +136,10 @@ func (c *cutter) lendText() error {
 		text.addLine()
 	}
 	if follower.inText {
-		c.lend(first, text)
+		c.lend(first, text, false)
 	}
-	if failedAt > 0 {
-		return c.emit(piece{line: failedAt, err: errToolFailed})
+	if damage.err != nil {
+		return c.emit(damage)
 	}
 	return nil
 }
@@ -142,19 +151,19 @@ func (c *cutter) lendLog() error {
 	log.endsBefore = func() bool { return bytes.Contains(log.last, []byte(dumpLogEnd)) }
 	room := c.room
 	c.room = math.MaxInt64
-	c.lend(c.line, log)
+	c.lend(c.line, log, true)
 	if c.room = room; !log.endsBefore() {
 		return lineError{c.line, errTruncated}
 	}
 	return nil
 }
 
-func (c *cutter) lend(firstLine int, text *lent) {
-	if c.log != nil {
+func (c *cutter) lend(firstLine int, text *lent, isPodLog bool) {
+	if c.between != nil {
 		room := c.room
 		c.room = math.MaxInt64
 		defer func() { c.room = room }()
-		c.log(firstLine, text)
+		c.between(firstLine, text, isPodLog)
 	}
 	_, _ = io.Copy(io.Discard, text) // The cutter has any error too.
 }

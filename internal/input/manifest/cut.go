@@ -22,8 +22,8 @@ type cutter struct {
 	// margin is the indentation of the document that is being cut.
 	margin int
 
-	emit func(piece) error
-	log  func(firstLine int, log io.Reader)
+	emit    func(piece) error
+	between func(firstLine int, text io.Reader, isPodLog bool)
 }
 
 var (
@@ -122,7 +122,7 @@ func (c *cutter) atSeparator() bool {
 // atText is true of a line that is no part of a document, and that another text may follow.
 func (c *cutter) atText() bool {
 	line := bytes.TrimLeft(c.peekText(), " \t")
-	return mayBeAside(line) && (klogLine.Match(line) || isAside(line))
+	return mayBeAside(line) && (klogLine.Match(line) || isAside(line) || opensPrintout.Match(c.peekText()))
 }
 
 // atDocumentEnd is for the start of a line. The YAML parser would drop a line that is left of the margin, and all after it.

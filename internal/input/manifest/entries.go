@@ -18,12 +18,15 @@ type converter struct {
 	unread bytes.Buffer
 	// written is the number of the line that the output has reached.
 	written int
-	aliased atomic.Int64
+	// afterAside is true in the text that follows a prompt or a fence.
+	afterAside bool
+	aliased    atomic.Int64
 }
 
 func (c *converter) Read(p []byte) (int, error) {
 	for c.unread.Len() < len(p) && len(c.peek(1)) > 0 {
-		if c.atDocumentEnd() || c.atEmptyLine() {
+		c.afterAside = c.atText() || (c.afterAside && !opensDocument.Match(c.peekText()))
+		if c.afterAside || c.atDocumentEnd() || c.atEmptyLine() {
 			c.readLine(nil)
 		} else {
 			c.convert()

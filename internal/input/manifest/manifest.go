@@ -71,8 +71,8 @@ type Source struct {
 	Size int64
 	// Damaged is told of each document that cannot be used, and of each error of Visit. If it returns nil, the scan goes on.
 	Damaged func(line int, cause error) error
-	// Log, if set, is given each text between the objects, such as a log of kubectl cluster-info dump with its heading.
-	Log func(firstLine int, log io.Reader)
+	// Between, if set, is given each text between the objects. isPodLog is true of a log of kubectl cluster-info dump, with its heading.
+	Between func(firstLine int, text io.Reader, isPodLog bool)
 }
 
 // Scan visits the objects of one file.
@@ -84,7 +84,7 @@ func (s *Scanner) Scan(source Source) error {
 		s.buffer = bufio.NewReaderSize(nil, 32<<10)
 	}
 	s.buffer.Reset(source.Text)
-	c := &cutter{text: s.buffer, line: 1, room: limit - s.bytes, emit: f.add, log: source.Log}
+	c := &cutter{text: s.buffer, line: 1, room: limit - s.bytes, emit: f.add, between: source.Between}
 	c.errNoRoom = fmt.Errorf("%w of %d MiB of objects in all", ErrLimit, limit>>20)
 	// A dump begins with its Nodes, and most of it may be logs.
 	if _, head := c.peekLine(); source.Size > c.room && !bytes.Contains(head, []byte("NodeList")) {

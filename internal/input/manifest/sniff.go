@@ -55,7 +55,7 @@ func Sniff(text io.Reader) Content {
 	return OtherText
 }
 
-var opensList = regexp.MustCompile(`^(apiVersion: v1\nitems:|\{\s*"apiVersion": ?"v1",\s*"items":)`)
+var opensList = regexp.MustCompile(`^(apiVersion: v1\nitems:|\{\s*("(apiVersion|kind)": ?"\w+",\s*){1,2}"items":)`)
 
 // sniffDocument goes by the keys of a document, or of its first item if it is a list. They may come in any order, so it reads
 // on until one decides, up to the size of the largest object.

@@ -67,7 +67,7 @@ func reasonIn(words []byte) v1alpha1.Subcause {
 func (r *Reader) Text(line []byte) {
 	if cause, isError := bytes.CutPrefix(line, []byte("Error: ")); isError && namesKubelet.Match(cause) {
 		r.life.dies(reasonIn(cause))
-	} else if ending, dies := signal.DeathIn(line); dies && r.IsKubelet && ending.Crash.Reason == v1alpha1.CrashPanic {
+	} else if ending, dies := signal.DeathIn(line); dies && r.IsKubelet && ending.Reason == v1alpha1.CrashPanic {
 		r.life.dies(v1alpha1.SubKubeletPanic)
 	}
 }
@@ -75,8 +75,8 @@ func (r *Reader) Text(line []byte) {
 // Ends takes what systemd says of the kubelet's end.
 func (r *Reader) Ends(ending signal.Ending) {
 	switch l := &r.life; {
-	case ending.Crash.Reason == "":
-	case ending.Crash.Reason == v1alpha1.CrashOOMKilled && l.stage == exited:
+	case ending.Reason == "":
+	case ending.Reason == v1alpha1.CrashOOMKilled && l.stage == exited:
 		l.reason = v1alpha1.SubKubeletOutOfMemory // This line follows the one about the signal.
 	default:
 		l.dies("")

@@ -34,6 +34,15 @@ type Reader struct {
 // Matters reports whether a record may be one that a Reader uses. It is cheap enough to ask of every record.
 func Matters(e *logfmt.Entry) bool { return readerOf(e) != nil }
 
+// Wrote reports whether a record is one of those with which a kubelet fills its log, and no other program.
+func Wrote(e *logfmt.Entry) bool {
+	switch string(e.File) {
+	case "kubelet.go", "kubelet_node_status.go", "pod_workers.go", "kuberuntime_manager.go", "reconciler_common.go":
+		return true
+	}
+	return false
+}
+
 func readerOf(e *logfmt.Entry) func(*Reader, *logfmt.Entry) {
 	switch string(e.File) {
 	case "pod_startup_latency_tracker.go":

@@ -25,12 +25,12 @@ func syncError(second float64, err string) string {
 	return at(second, "pod_workers.go", `"Error syncing pod, skipping" err=`+strconv.Quote(err)+` pod="shop/db-0" podUID="u1"`)
 }
 
-func cannotStart(second float64, container, reason, message string) string {
-	return syncError(second, fmt.Sprintf(`failed to "StartContainer" for %q with %s: %q`, container, reason, message))
+func cannotStart(second float64, reason, message string) string {
+	return syncError(second, fmt.Sprintf(`failed to "StartContainer" for "db" with %s: %q`, reason, message))
 }
 
-func started(second float64, fields string) string {
-	return at(second, "pod_startup_latency_tracker.go", `"Observed pod startup duration" pod="shop/db-0" `+fields+
+func started(fields string) string {
+	return at(61, "pod_startup_latency_tracker.go", `"Observed pod startup duration" pod="shop/db-0" `+fields+
 		` observedRunningTime="2027-01-01 01:00:50.7 +0100 CET m=+35"`)
 }
 
@@ -58,15 +58,15 @@ func second(t time.Time) int { return int(t.Sub(epoch).Seconds()) }
 func TestStartUps(t *testing.T) {
 	const pulls = ` firstStartedPulling="2027-01-01 00:59:52.2 +0100 CET m=+3" lastFinishedPulling="2027-01-01 01:00:22.4 +0100 CET m=+33"`
 	for line, want := range map[string]string{
-		started(61, created+pulls):                                                                        "0 to 60, pull 30s until 32",
-		started(61, strings.Replace(created, "podC", "pod.C", 1)+pulls):                                   "0 to 60, pull 30s until 32",
-		started(61, created+` totalImagesPullingTime="55.2s"`):                                            "0 to 60, pull 55s until 60",
-		started(61, created+` totalImagesPullingTime="0s"`):                                               "0 to 60",
-		started(61, created+` firstStartedPulling="0001-01-01 00:00:00 +0000 UTC" lastFinishedPulling=x`): "0 to 60",
+		started(created + pulls): "0 to 60, pull 30s until 32",
+		started(strings.Replace(created, "podC", "pod.C", 1) + pulls):                                   "0 to 60, pull 30s until 32",
+		started(created + ` totalImagesPullingTime="55.2s"`):                                            "0 to 60, pull 55s until 60",
+		started(created + ` totalImagesPullingTime="0s"`):                                               "0 to 60",
+		started(created + ` firstStartedPulling="0001-01-01 00:00:00 +0000 UTC" lastFinishedPulling=x`): "0 to 60",
 		`{"ts":1798761651000.1,"caller":"util/pod_startup_latency_tracker.go:104","msg":"Observed pod startup duration","v":0,` +
 			`"pod":{"name":"db-0","namespace":"shop"},"podCreationTimestamp":"2026-12-31 23:59:50 +0000 UTC",` +
 			`"observedRunningTime":"2027-01-01 00:00:50 +0000 UTC"}`: "0 to 60",
-		started(61, pulls): "",
+		started(pulls): "",
 	} {
 		var got string
 		for _, up := range read(false, line).StartUps {
@@ -81,8 +81,8 @@ func TestStartUps(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	pull := func(s float64) string { return cannotStart(s, "db", "ErrImagePull", "not found") }
-	backOff := func(s float64) string { return cannotStart(s, "db", "ImagePullBackOff", "Back-off") }
+	pull := func(s float64) string { return cannotStart(s, "ErrImagePull", "not found") }
+	backOff := func(s float64) string { return cannotStart(s, "ImagePullBackOff", "Back-off") }
 	volume := at(0, "reconciler_common.go", `"operationExecutor.VerifyControllerAttachedVolume started for volume \"tls\" pod \"db-0\" (UID: \"u1\") " pod="shop/db-0"`)
 	const mountError = `MountVolume.SetUp failed for volume "tls" pod "db-0" (UID: "u1") : secret "tls" not found`
 	mount := func(s float64) string {
@@ -95,13 +95,13 @@ func TestFailures(t *testing.T) {
 		"a back-off keeps the cause": {[]string{pull(0), backOff(1), backOff(14), other(30)}, "db ErrImagePull (not found) 0-14 goes on"},
 		"then silence":               {[]string{pull(0), backOff(14), other(70)}, "db ErrImagePull (not found) 0-14"},
 		"long pauses":                {[]string{backOff(0), backOff(90), other(200)}, "db ImagePullBackOff (Back-off) 0-90 goes on"},
-		"then a start":               {[]string{pull(55), started(61, created)}, "db ErrImagePull (not found) 55-55"},
+		"then a start":               {[]string{pull(55), started(created)}, "db ErrImagePull (not found) 55-55"},
 		"then its removal": {
 			[]string{pull(0), at(1, "kubelet_volumes.go", `"Cleaned up orphaned pod volumes dir" podUID="u1" path="/x"`)},
 			"db ErrImagePull (not found) 0-0",
 		},
 		"it gets further": {
-			[]string{syncError(0, "network is not ready: no CNI"), pull(2), cannotStart(9, "db", "CrashLoopBackOff", "10s")},
+			[]string{syncError(0, "network is not ready: no CNI"), pull(2), cannotStart(9, "CrashLoopBackOff", "10s")},
 			" NetworkNotReady (network is not ready: no CNI) 0-0; db ErrImagePull (not found) 2-2; db CrashLoopBackOff (10s) 9-9 goes on",
 		},
 		"two containers": {
@@ -208,7 +208,7 @@ func TestLastWords(t *testing.T) {
 
 func FuzzKubelet(f *testing.F) {
 	f.Add(strings.Join([]string{
-		cannotStart(0, "db", "ErrImagePull", "x"), started(61, created+` totalImagesPullingTime="5s"`), commandFailed(70, "failed to run Kubelet: x"),
+		cannotStart(0, "ErrImagePull", "x"), started(created + ` totalImagesPullingTime="5s"`), commandFailed(70, "failed to run Kubelet: x"),
 		at(71, "pod_workers.go", `Error syncing pod u1 ("db-0_shop(u1)"), skipping: network is not ready`),
 		at(72, "nestedpendingoperations.go", `x Error: MountVolume.SetUp failed pod "db-0" (UID: "u1") : x`), "kubelet.service: Main process exited",
 	}, "\n"))
