@@ -104,6 +104,8 @@ func (w Wait) causeAdvice() string {
 		return IdleAdvice(s.Step)
 	case s.Cause == v1alpha1.WaitMissingObject && next == "", s.Subcause == v1alpha1.SubObjectAbsent:
 		return w.orderAdvice()
+	case s.Cause == v1alpha1.WaitInitContainer && s.Object != "" && s.Workload != "" && s.Object != s.Workload:
+		return fmt.Sprintf("Have %s ready sooner: an init container of %s waits for it.", s.Object, s.Workload)
 	}
 	return strings.ReplaceAll(next, "OBJECT", cmp.Or(s.Delay().Object, "it"))
 }

@@ -26,6 +26,8 @@ func TestAdviceNamesOnlyWhatTheEvidenceShows(t *testing.T) {
 		says, omits string
 		noFix       bool
 	}{
+		"an init container's wait": {wait: one(segment{Cause: "InitContainer", Workload: web, Object: "StatefulSet/shop/db"}),
+			says: "Have StatefulSet/shop/db ready sooner: an init container of " + web},
 		"a slow start":          {wait: one(segment{Cause: "Starting", Workload: web}), says: web, omits: "initialDelaySeconds"},
 		"a probe's delay":       {wait: one(segment{Cause: "Starting", Timer: "ProbeDelay", Workload: web}), says: "initialDelaySeconds"},
 		"a Secret":              {wait: one(segment{Cause: "MissingObject", Workload: web, Object: "Secret/shop/a"}), says: "Secret/shop/a before " + web, omits: "optional"},

@@ -71,9 +71,12 @@ func readNode(r *Resource, f fields) {
 	}
 }
 
-// LastHeartbeat is when a Node's kubelet last reported, and zero for any other object. In a cluster where nothing starts, it is
-// the only time that moves.
+// LastHeartbeat is when a Node's kubelet last reported or Argo CD last compared an Application, and zero for any other object. In a
+// cluster where nothing starts, these are the only times that move.
 func LastHeartbeat(object *unstructured.Unstructured) (last time.Time) {
+	if object.GetKind() == KindApplication {
+		return fields(object.Object).time("status.reconciledAt")
+	}
 	if object.GetKind() != KindNode {
 		return last
 	}

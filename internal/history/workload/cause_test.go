@@ -130,6 +130,16 @@ func TestTheWaitForAFirstPod(t *testing.T) {
 	})
 }
 
+func TestAPodThatGoesDoesNotUnblockAnOldWait(t *testing.T) {
+	s, gone := newStory(t), KeepPod(pod("a", 0, evictedAt(50), terminating(900)))
+	s.at(100, KeepDeployment(deployment(0)), KeepPod(pod("b", 100, refused("2 Insufficient cpu."))))
+	s.at(900, gone)
+	s.Remove(gone, at(900))
+	if got, want := stateOf(s.at(901)), "Blocked Unschedulable/NoRoom"; got != want {
+		t.Errorf("it is %q, want %q", got, want)
+	}
+}
+
 func TestANewPodWaitsItsTurn(t *testing.T) {
 	const turn, blocked = "Progressing Unschedulable/PodTerminating", "Blocked Unschedulable/PodConflict"
 	old := KeepPod(pod("a", 0, running(1), ready(5), terminating(130)))

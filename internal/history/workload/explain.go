@@ -111,7 +111,7 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 			return pod
 		}
 	}
-	// How a Job's last pod ended is its cause. Any other pod that has ended was told to.
+	// How a Job's last pod ended is its cause. Any other pod that has ended was known to.
 	if i := slices.IndexFunc(pods, func(p *Pod) bool { return !p.Over || p.Workload.Kind == resource.KindJob }); i >= 0 {
 		return pods[i]
 	}
@@ -141,18 +141,18 @@ func predecessor(pods []*Pod, next *Pod) *Pod {
 // paintFirstPod gives the controller manager the time until a workload's first pod, unless there may have been an earlier pod or a
 // rejection whose Events are gone. At a cluster's first start it takes many seconds to become the leader and start its controllers.
 func (r *Recorder) paintFirstPod(track Track, e *entry, oldest *Pod) Track {
-	told, from := r.clues[e.key], e.owner.Created
-	created := evidence.Earliest(told.earliest(podCreated), oldest.Created)
+	known, from := r.clues[e.key], e.owner.Created
+	created := evidence.Earliest(known.earliest(podCreated), oldest.Created)
 	isSystem := e.key.Namespace == metav1.NamespaceSystem
 	wait := Wait{
 		Cause: v1alpha1.WaitControlPlane, Subcause: v1alpha1.SubControllerManagerLate, Detail: "the controller manager had not created its first pod",
 	}
 	switch late := created.Sub(from); {
-	case late <= Blur, late > longAfter, !told.earliest(podRejected).IsZero():
+	case late <= Blur, late > longAfter, !known.earliest(podRejected).IsZero():
 		return track
 	case e.record != nil && e.record.Install.Track.hadPodBefore(created):
 		return track
-	case !isSystem && (told.earliest(podCreated).IsZero() || e.owner.Generation > 1 || e.key.Kind == resource.KindDaemonSet):
+	case !isSystem && (known.earliest(podCreated).IsZero() || e.owner.Generation > 1 || e.key.Kind == resource.KindDaemonSet):
 		return track // It may have been suspended or scaled to zero, or have had no node.
 	case e.key.Kind == resource.KindDaemonSet:
 		wait.Detail += ", or it had no node"

@@ -14,6 +14,7 @@ var (
 	starting    = Wait{Cause: v1alpha1.WaitStarting, Detail: "running, but not ready"}
 	jobRuns     = Wait{Cause: v1alpha1.WaitJob, Detail: "the Job runs"}
 	unscheduled = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulerLate, Detail: "waiting for the scheduler"}
+	noNodeYet   = Wait{Cause: v1alpha1.WaitUnschedulable, Detail: "its pod is Pending, and no Event says why"}
 	// Queued is the wait of a pod that a queue such as Kueue has yet to admit.
 	Queued     = Wait{Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubSchedulingGate, Detail: "held by a scheduling gate"}
 	preempting = Wait{

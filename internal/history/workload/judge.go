@@ -170,7 +170,7 @@ func (r *Recorder) conditionOf(e *entry, now time.Time) (_ Condition, since time
 			wait.Cause = v1alpha1.WaitJob
 		}
 	}
-	if wait.needsAPlace() && now.Before(e.turnEnds()) && !owner.Overdue {
+	if wait.needsAPlace() && now.Before(e.turnEnds()) && !owner.Overdue && !e.hasLongLackedAPlace(now) {
 		wait = waitsForTurn
 	}
 	wait.Fails = wait.Fails || owner.Overdue
@@ -241,6 +241,10 @@ func (e *entry) isTooOld(now time.Time) bool {
 	// One that has never worked is still in its first rollout, however long ago that began.
 	original := len(e.pods) == 0
 	for _, pod := range e.pods {
+		// Without the workload's own status, a long run is the only sign that it has worked.
+		if owner.Basis != FromOwner && owner.Kind != resource.KindJob && pod.hasRestartedLate(nil) {
+			return true
+		}
 		original = original || pod.Created.Sub(owner.Created) <= memorySpan
 	}
 	return !original || !owner.FinishedAt.IsZero() || !e.lastPodReady().IsZero() || owner.Generation > 1

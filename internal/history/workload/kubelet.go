@@ -18,6 +18,7 @@ import (
 var (
 	// Generated parts of names have no vowels.
 	deploymentPod  = regexp.MustCompile(`^(.+)-[b-df-hj-np-tv-xz24-9]{6,10}-[b-df-hj-np-tv-xz24-9]{5}$`)
+	generatedPod   = regexp.MustCompile(`^(.+)-[b-df-hj-np-tv-xz24-9]{5}$`)
 	statefulSetPod = regexp.MustCompile(`^(.+)-\d{1,4}$`)
 	staticPod      = regexp.MustCompile(`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)-`)
 )
@@ -25,34 +26,27 @@ var (
 // AddKubeletLog takes what a kubelet's log shows.
 func (s *Saved) AddKubeletLog(log *evidence.KubeletLog) { s.kubelets = append(s.kubelets, log) }
 
-// addKubeletLogs gives the pods their pulls and failures, where no Event has. If no pod was saved, it makes them up, and says so.
-func (s *Saved) addKubeletLogs() Basis {
-	basis := FromPods
-	if len(s.pods)+len(s.owners) == 0 {
-		basis = FromKubelet
-	}
-	type told struct {
+// addKubeletLogs gives the pods their pulls and failures, where no Event has, and notes the steps of those that were not saved.
+func (s *Saved) addKubeletLogs() {
+	type podSign struct {
 		pod  resource.Key
 		sign Sign
 	}
-	isTold := map[told]bool{}
+	hasEvent := map[podSign]bool{}
 	for _, object := range s.others {
 		if c, isClue := object.(*Clue); isClue {
-			isTold[told{c.About, c.Sign}] = true
+			hasEvent[podSign{c.About, c.Sign}] = true
 		}
 	}
 	s.addDeadKubelets()
 	for _, up := range s.startUps() {
 		key := podKey(up.Pod)
 		s.End = evidence.Latest(s.End, up.Running)
-		if basis == FromKubelet && s.pods[key] == nil && !isStatic(key) {
-			s.pods[key] = &Pod{
-				Name: key.Name, Workload: workloadByName(key), Created: up.Created, Scheduled: up.Created, ReadySince: up.Running,
-				Containers: []Container{{FirstStart: up.Running, LastStart: up.Running}},
-			}
+		if !s.hasPodObjects && !isStatic(key) {
+			s.mentions.loggedPod(key).addStartUp(up)
 		}
-		if up.Pull > 0 && !isTold[told{key, pullEnded}] {
-			isTold[told{key, pullEnded}] = true
+		if up.Pull > 0 && !hasEvent[podSign{key, pullEnded}] {
+			hasEvent[podSign{key, pullEnded}] = true
 			s.others = append(s.others, &Clue{
 				About: key, Sign: pullEnded, First: up.PullEnded, Last: up.PullEnded, Pull: up.Pull,
 				Wait: Wait{Cause: v1alpha1.WaitImagePull, Detail: "its images, with any time behind other pulls"},
@@ -61,7 +55,7 @@ func (s *Saved) addKubeletLogs() Basis {
 	}
 	for _, log := range s.kubelets {
 		// Beside objects, times in an unknown zone would explain the wrong stretch.
-		if basis != FromKubelet && !log.Zoned {
+		if len(s.pods)+len(s.owners) > 0 && !log.Zoned {
 			continue
 		}
 		for _, failure := range log.Failures {
@@ -69,16 +63,23 @@ func (s *Saved) addKubeletLogs() Basis {
 			if c == nil {
 				continue
 			}
-			if basis == FromKubelet {
+			if !s.hasPodObjects {
 				s.End = evidence.Latest(s.End, log.End)
-				s.addFailureToPod(c, failure.GoesOn)
+				s.mentions.loggedPod(c.About).addLoggedFailure(c, failure.GoesOn, log.End)
 			}
-			if !isTold[told{c.About, c.Sign}] {
+			if !hasEvent[podSign{c.About, c.Sign}] {
 				s.others = append(s.others, c)
 			}
 		}
 	}
-	return basis
+}
+
+// kubeletsEnd is zero if there is no log of a kubelet.
+func (s *Saved) kubeletsEnd() (end time.Time) {
+	for _, log := range s.kubelets {
+		end = evidence.Latest(end, log.End)
+	}
+	return end
 }
 
 // startUps returns the oldest first. A kubelet that restarts logs its pods again.
@@ -132,28 +133,34 @@ func imageIn(f *evidence.PodFailure) string {
 	return "the image of container " + name(f.Container)
 }
 
-// addFailureToPod changes a made-up pod. One that no longer fails and was not seen to start may have been deleted, and is left out.
-func (s *Saved) addFailureToPod(c *Clue, goesOn bool) {
-	pod := s.pods[c.About]
-	switch {
-	case pod == nil && !goesOn:
-		return
-	case pod == nil:
-		pod = &Pod{Name: c.About.Name, Workload: workloadByName(c.About), Created: c.First, Scheduled: c.First}
-		s.pods[c.About] = pod
+func (m *mentions) loggedPod(key resource.Key) *podSteps {
+	isNew := m.pods[key] == nil
+	p := m.pod(key.Namespace, key.Name)
+	p.isOnlyLogged = p.isOnlyLogged || isNew
+	return p
+}
+
+// addStartUp leaves a pod's first start as it is.
+func (p *podSteps) addStartUp(up evidence.PodStartUp) {
+	if p.run.IsZero() {
+		p.created, p.run, p.started[""] = cmp.Or(p.created, up.Created), up.Running, start{at: up.Running}
+		p.setUp = evidence.Latest(p.setUp, up.Running)
 	}
-	container := Container{Name: c.Container}
+}
+
+func (p *podSteps) addLoggedFailure(c *Clue, goesOn bool, logEnd time.Time) {
+	p.first = evidence.Earliest(p.first, c.First)
+	t := trouble{Clue: *c}
 	switch {
 	case goesOn:
-		pod.ReadySince, container.Waiting = time.Time{}, &c.Wait
-	case c.Sign == restartDelayed && pod.ready() && c.First.Sub(pod.ReadySince) < settleTime:
-		// It crashed as soon as it ran, and was last in a back-off then.
-		container.FirstStart, container.LastStart, container.Restarts = evidence.Earliest(pod.ReadySince, c.First), c.Last, 2
-		pod.ReadySince = evidence.Latest(pod.ReadySince, c.Last)
-	default:
-		return
+		t.Last = logEnd
+		p.addTrouble(t)
+	case c.Sign == restartDelayed && p.isOnlyLogged && !p.run.IsZero() && c.First.Sub(p.run) < settleTime:
+		// It crashed as soon as it ran, and started again after its last back-off.
+		p.addTrouble(t)
+		p.run = evidence.Latest(p.run, c.Last)
+		p.started[c.Container] = start{at: p.run}
 	}
-	pod.Containers = append(pod.Containers, container)
 }
 
 // addDeadKubelets makes a failing Node of each. Of two logs of one kubelet, the one that ends later counts.
@@ -184,7 +191,7 @@ func (s *Saved) addDeadKubelets() {
 			Trouble: resource.Trouble{Cause: v1alpha1.StuckKubeletExits, Detail: phrase.KubeletExit(exit.Reason, exit.Count)},
 			Since:   exit.First, Last: log.End, Own: true,
 		}
-		s.others, s.showsInstalls = append(s.others, node), true
+		s.others, s.hasUnreadyNode = append(s.others, node), true
 		s.End = cmp.Or(s.End, log.End)
 	}
 }

@@ -82,6 +82,9 @@ var schedulingRules = []rule{
 const unnamedTaint = `untolerated taint\(s\)|had taints that`
 
 func schedulingWait(message, namespace string) Wait {
+	if message == "" {
+		return noNodeYet
+	}
 	reasons, _, _ := strings.Cut(message, ". ") // What follows is about preemption.
 	reasons = strings.TrimSuffix(nodeCount.ReplaceAllString(reasons, ""), ".")
 	if strings.Contains(strings.ToLower(reasons), "persistentvolumeclaim") || strings.Contains(reasons, "VolumeBinding") {

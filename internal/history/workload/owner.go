@@ -100,8 +100,8 @@ const (
 	FromOwner Basis = iota
 	// FromPods cannot show that all pods are there.
 	FromPods
-	// FromKubelet shows only that some pods were started. That is all that a kubelet's log or its Events say.
-	FromKubelet
+	// FromPodStarts shows only that some pods were started. That is all that a kubelet's log or Events say.
+	FromPodStarts
 	// FromEvents is for a Job that was deleted before anything watched. It explains time, and must count for no verdict.
 	FromEvents
 )

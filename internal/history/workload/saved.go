@@ -21,12 +21,12 @@ type Saved struct {
 	templateLabels map[podTemplate]labels.Set
 	initNeeds      initNeeds
 	others         []Object
-	// showsInstalls is true if there is a release, a source or a dead kubelet among them.
-	showsInstalls bool
-	kubelets      []*evidence.KubeletLog
-	// hasPodObjects is true if a pod was saved as an object. Until then, told gathers what else is known of pods.
+	// showsInstalls is true if there is a release or a source among them.
+	showsInstalls, hasUnreadyNode bool
+	kubelets                      []*evidence.KubeletLog
+	// hasPodObjects is true if a pod was saved as an object. Until then, mentions gathers what else is known of pods.
 	hasPodObjects bool
-	told          *hearsay
+	mentions      *mentions
 	// describedPods has the pods that are known only from kubectl describe, also under the key of their workload.
 	describedPods map[resource.Key]*Pod
 	Contents
@@ -38,8 +38,10 @@ type Contents struct {
 	HasEvents, HasOwners bool
 	// HasAges is true if some times come from the ages in kubectl's text, and HasDescribedPods if some pods come from that text.
 	HasAges, HasDescribedPods bool
-	// HasMadeUpPods is true if some pods or workloads are known only from Events, or from the table of kubectl get pods.
-	HasMadeUpPods bool
+	// HasInferredPods is true if some pods or workloads are known only from Events, or from the table of kubectl get pods.
+	HasInferredPods bool
+	// HasLoggedPods is true if some are known only from a kubelet's log.
+	HasLoggedPods bool
 	// Incomplete is true if some objects could not be read.
 	Incomplete bool
 	// End is the latest time in them.
@@ -51,7 +53,7 @@ func NewSaved() *Saved {
 	return &Saved{
 		owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, initNeeds: initNeeds{},
 		podLabels: map[resource.Key]labels.Set{}, templateLabels: map[podTemplate]labels.Set{},
-		told: newHearsay(), describedPods: map[resource.Key]*Pod{},
+		mentions: newMentions(), describedPods: map[resource.Key]*Pod{},
 	}
 }
 
@@ -86,10 +88,10 @@ func (s *Saved) add(kept Object) (useful bool) {
 		}
 	case *resource.Resource:
 		role := resource.KindOf(o.Kind).Role
-		useful = role == resource.Release || role == resource.Source
-		s.others, s.showsInstalls = append(s.others, o), s.showsInstalls || useful
+		isInstall, isUnreadyNode := role == resource.Release || role == resource.Source, o.Kind == resource.KindNode && o.State == resource.Working
+		s.others, s.showsInstalls, s.hasUnreadyNode = append(s.others, o), s.showsInstalls || isInstall, s.hasUnreadyNode || isUnreadyNode
 		s.End = evidence.Latest(s.End, o.Created, o.Since)
-		return useful
+		return isInstall || isUnreadyNode
 	default:
 		s.others = append(s.others, o)
 	}
@@ -97,11 +99,11 @@ func (s *Saved) add(kept Object) (useful bool) {
 }
 
 // Snapshot judges the objects as of their latest time. It returns nil if they show no workload, no release and no
-// pod that is not ready.
+// pod or node that is not ready.
 func (s *Saved) Snapshot() *Snapshot {
-	basis := s.addKubeletLogs()
-	s.addHearsay()
-	s.addOwnersOfPods(basis)
+	s.addKubeletLogs()
+	s.inferUnsaved()
+	s.addOwnersOfPods()
 	r := NewRecorder()
 	for _, owner := range s.owners {
 		r.Set(owner, s.End)
@@ -113,8 +115,8 @@ func (s *Saved) Snapshot() *Snapshot {
 		r.Set(object, s.End)
 	}
 	snapshot, _ := r.Step(s.End, SeesAll)
-	snapshot.IsExcerpt = s.HasDescribedPods || s.HasMadeUpPods
-	if len(s.owners) == 0 && len(snapshot.StrayPods) == 0 && !s.showsInstalls {
+	snapshot.IsExcerpt = s.HasDescribedPods || s.HasInferredPods || s.HasLoggedPods
+	if len(s.owners) == 0 && len(snapshot.StrayPods) == 0 && !s.showsInstalls && !s.hasUnreadyNode {
 		return nil
 	}
 	return snapshot
@@ -123,20 +125,23 @@ func (s *Saved) Snapshot() *Snapshot {
 // cronJobSuffix is the scheduled time in minutes, with which a CronJob names its Jobs.
 var cronJobSuffix = regexp.MustCompile(`-\d{8,}$`)
 
-// addOwnersOfPods makes up the workloads that were not saved from their pods, and from the Events of rejected pods.
-func (s *Saved) addOwnersOfPods(basis Basis) {
+func isOfCronJob(key resource.Key) bool {
+	return key.Kind == resource.KindJob && cronJobSuffix.MatchString(key.Name)
+}
+
+// addOwnersOfPods infers the workloads that were not saved from their pods, and from the Events of rejected pods.
+func (s *Saved) addOwnersOfPods() {
 	byWorkload := map[resource.Key][]*Pod{}
 	for _, pod := range s.pods {
 		key := pod.Workload
-		if s.owners[key] == nil && (key.Kind != resource.KindPod || (basis == FromKubelet && s.told.pods[key] == nil)) &&
-			(key.Kind != resource.KindJob || !cronJobSuffix.MatchString(key.Name)) {
+		if s.owners[key] == nil && key.Kind != resource.KindPod && !isOfCronJob(key) {
 			byWorkload[key] = append(byWorkload[key], pod)
 		}
 	}
 	// Where workloads were saved, one that is not among them has been deleted.
 	onlyPods := len(s.owners) == 0 && s.hasPodObjects
 	for key, pods := range byWorkload {
-		s.owners[key] = ownerOf(key, s.podLabels[key], pods, basis)
+		s.owners[key] = ownerOf(key, s.podLabels[key], pods)
 	}
 	for _, object := range s.others {
 		c, isClue := object.(*Clue)
@@ -152,8 +157,8 @@ func (s *Saved) addOwnersOfPods(basis Basis) {
 	}
 }
 
-func ownerOf(key resource.Key, podLabels labels.Set, pods []*Pod, basis Basis) *Owner {
-	owner := &Owner{Identity: Identity{Key: key, Hints: evidence.HintsOf(podLabels, nil)}, PodLabels: podLabels, Basis: basis}
+func ownerOf(key resource.Key, podLabels labels.Set, pods []*Pod) *Owner {
+	owner := &Owner{Identity: Identity{Key: key, Hints: evidence.HintsOf(podLabels, nil)}, PodLabels: podLabels, Basis: FromPods}
 	failed := func(c Container) bool { return c.Waiting != nil }
 	awaited, done := false, false
 	for _, pod := range pods {

@@ -98,13 +98,13 @@ func (p *Pod) containerCalled(name string) *Container {
 	return nil
 }
 
-// datePrintouts returns when each was printed. An Event whose exact time is known dates its printout. The others take the time of
-// their file, or else the latest of all objects, or else of the logs. Without any time at all, they take evidence.Undated.
+// datePrintouts returns when each was printed. A CI job's stamp or an Event whose exact time is known dates a printout. The others take
+// the time of their file, or else the latest of all objects, or else of the logs. Without any time at all, they take evidence.Undated.
 func datePrintouts(printouts []*Printout, known podMoments, objectsEnd, logsEnd time.Time) map[*Printout]time.Time {
 	printedAt, ofFile := map[*Printout]time.Time{}, map[int]time.Time{}
 	latest := objectsEnd
 	for _, p := range printouts {
-		if at := known.date(p); !at.IsZero() {
+		if at := cmp.Or(p.PrintedAt, known.date(p)); !at.IsZero() {
 			printedAt[p] = evidence.Latest(at, p.NotBefore)
 			ofFile[p.File] = evidence.Latest(ofFile[p.File], printedAt[p])
 		}

@@ -15,25 +15,25 @@ import (
 
 // completePod adds what a description leaves out, from its containers and Events.
 func completePod(described *corev1.Pod, events []*corev1.Event, printedAt time.Time) *corev1.Pod {
-	pod, told := described.DeepCopy(), readOwnEvents(events)
+	pod, own := described.DeepCopy(), readOwnEvents(events)
 	var scheduled time.Time
 	if pod.Status.StartTime != nil {
 		scheduled = pod.Status.StartTime.Time
 	}
-	pod.CreationTimestamp.Time = evidence.Earliest(scheduled, told.firstScheduling, printedAt)
+	pod.CreationTimestamp.Time = evidence.Earliest(scheduled, own.firstScheduling, printedAt)
 
 	var firstStart, ready time.Time
 	for _, c := range pod.Status.ContainerStatuses {
 		firstStart = evidence.Earliest(firstStart, startOf(c.LastTerminationState), startOf(c.State))
 		ready = evidence.Latest(ready, startOf(c.State))
 	}
-	if told.firstUnready.Sub(ready) <= maxLoopRun { // Later on, a few failed probes need not have made it unready.
-		ready = evidence.Latest(ready, told.lastUnready)
+	if own.firstUnready.Sub(ready) <= maxLoopRun { // Later on, a few failed probes need not have made it unready.
+		ready = evidence.Latest(ready, own.lastUnready)
 	}
 	initialized := evidence.Latest(scheduled, completeInitContainers(pod, firstStart))
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := c.State.Waiting; waiting != nil && strings.HasSuffix(waiting.Reason, "Error") {
-			waiting.Message = cmp.Or(told.failures[c.Name], told.failures[""])
+			waiting.Message = cmp.Or(own.failures[c.Name], own.failures[""])
 		}
 	}
 
@@ -42,8 +42,8 @@ func completePod(described *corev1.Pod, events []*corev1.Event, printedAt time.T
 		switch isTrue := c.Status == corev1.ConditionTrue; {
 		case c.Type == corev1.PodScheduled && isTrue:
 			c.LastTransitionTime = metav1.NewTime(scheduled)
-		case c.Type == corev1.PodScheduled && told.unschedulable != "":
-			c.Reason, c.Message = corev1.PodReasonUnschedulable, told.unschedulable
+		case c.Type == corev1.PodScheduled:
+			c.Message = own.unschedulable
 		case c.Type == corev1.PodInitialized && isTrue:
 			c.LastTransitionTime = metav1.NewTime(initialized)
 		case c.Type == corev1.PodReady && isTrue:
@@ -70,23 +70,23 @@ var aboutPull = regexp.MustCompile(`^Failed to pull image|^Error: (?:ErrImagePul
 
 // readOwnEvents takes them oldest first, as kubectl prints them.
 func readOwnEvents(events []*corev1.Event) ownEvents {
-	told := ownEvents{failures: map[string]string{}}
+	own := ownEvents{failures: map[string]string{}}
 	for _, event := range events {
 		first, last := timesOf(event)
 		switch {
 		case event.Reason == "FailedScheduling":
-			told.firstScheduling, told.unschedulable = evidence.Earliest(told.firstScheduling, first), event.Message
+			own.firstScheduling, own.unschedulable = evidence.Earliest(own.firstScheduling, first), event.Message
 		case event.Reason == "Scheduled":
-			told.firstScheduling = evidence.Earliest(told.firstScheduling, first)
+			own.firstScheduling = evidence.Earliest(own.firstScheduling, first)
 		case event.Reason == "Unhealthy" && !strings.HasPrefix(event.Message, "Liveness") && failsSteadily(event):
-			if told.firstUnready.IsZero() || first.Sub(told.lastUnready) <= kubeletSilence {
-				told.firstUnready, told.lastUnready = evidence.Earliest(told.firstUnready, first), evidence.Latest(told.lastUnready, last)
+			if own.firstUnready.IsZero() || first.Sub(own.lastUnready) <= kubeletSilence {
+				own.firstUnready, own.lastUnready = evidence.Earliest(own.firstUnready, first), evidence.Latest(own.lastUnready, last)
 			}
 		case event.Reason == "Failed" && !aboutPull.MatchString(event.Message):
-			told.failures[containerIn(event)] = event.Message
+			own.failures[containerIn(event)] = event.Message
 		}
 	}
-	return told
+	return own
 }
 
 // completeInitContainers marks the sidecars, which kubectl does not, and returns when the last one let the pod go on.

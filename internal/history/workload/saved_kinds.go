@@ -260,7 +260,7 @@ func (s *Saved) keepWholeEvent(event *corev1.Event) Object {
 	s.HasEvents, s.End = true, evidence.Latest(s.End, last)
 	kept := KeepEvent(event)
 	if !s.hasPodObjects && !last.IsZero() {
-		s.told.addEvent(event, kept)
+		s.mentions.addEvent(event, kept)
 	}
 	return kept
 }

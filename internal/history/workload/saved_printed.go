@@ -18,6 +18,8 @@ import (
 type Printout struct {
 	// File is the same for the printouts of one file.
 	File int
+	// PrintedAt is the time before its lines in a CI job's log, or zero.
+	PrintedAt time.Time
 	// NotBefore is the latest time in it, or zero.
 	NotBefore time.Time
 	// Pod has no creation time, and its conditions have no times.
@@ -75,8 +77,9 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 		}
 	}
 	s.fillNamespaces(printouts)
+	s.dropOutdatedPods(printouts, logsEnd)
 	known := s.momentsOfPods(printouts)
-	printedAt := datePrintouts(printouts, known, s.End, logsEnd)
+	printedAt := datePrintouts(printouts, known, s.End, evidence.Latest(logsEnd, s.kubeletsEnd()))
 	// Of two descriptions of one object, the later counts.
 	printouts = slices.Clone(printouts)
 	slices.Reverse(printouts)
@@ -101,7 +104,7 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 			s.add(r)
 		}
 		for _, row := range p.Rows {
-			s.told.addRow(row, at)
+			s.mentions.addRow(row, at)
 		}
 		s.End, s.HasAges = evidence.Latest(s.End, at), s.HasAges || len(p.Rows) > 0
 	}

@@ -35,3 +35,9 @@ func (e *entry) turnEnds() time.Time {
 	}
 	return last.Add(turnSlack)
 }
+
+// hasLongLackedAPlace reports whether the workload is blocked on that already. Not every pod that goes frees what it needs, so it stays
+// blocked until its pod has a place.
+func (e *entry) hasLongLackedAPlace(now time.Time) bool {
+	return e.shown != nil && e.shown.Now.Fails && e.shown.Now.needsAPlace() && now.Sub(e.shown.Since) > turnSlack
+}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/bootreport/bootreport/internal/history/workload"
 	"github.com/bootreport/bootreport/internal/input/manifest"
+	"github.com/bootreport/bootreport/internal/parse/joblog"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
@@ -21,8 +23,10 @@ const (
 	// maxLine is how much of a line is read. The apiserver takes no more than 1 KiB in a message of the newer Events.
 	maxLine = 8 << 10
 	// maxPreamble is how much other text may come before and between kubectl's. Past that a file is taken for a log, which
-	// must not be slowed down, until the next of minikube's headings.
+	// must not be slowed down, until the next of minikube's headings. What a CI job prints does not count, unless it is a log.
 	maxPreamble = 256 << 10
+	// maxPause is the longest between two stamped rows whose ages count from the same moment.
+	maxPause = 2 * time.Second
 )
 
 // Reader gathers the text of any number of files, one at a time. Its zero value is ready for use.
@@ -31,6 +35,7 @@ type Reader struct {
 	Printouts []*workload.Printout
 
 	files, entries, bytes int
+	logs                  logfmt.Unwrapper
 	file
 }
 
@@ -39,6 +44,8 @@ type file struct {
 	partial, plain []byte
 	// otherText counts the bytes since the last line of kubectl's.
 	otherText int
+	// printedAt is the time that a CI job's log has before the last line that was kept, or zero.
+	printedAt time.Time
 	// namespace and pod are those in the last command that was pasted with its output.
 	namespace, pod string
 	// previous is the last line that is not empty, if that was looked at.
@@ -122,8 +129,15 @@ var (
 )
 
 func (r *Reader) endLine() {
-	raw := logfmt.WithoutColours(&r.plain, r.partial)
+	raw, stamp, isStamped := joblog.WithoutPrefix(logfmt.WithoutColours(&r.plain, r.partial))
+	otherText := len(raw)
+	if isStamped && !r.logs.HoldsLog(bytes.TrimLeft(raw, " ")) {
+		otherText = 0
+	}
 	r.partial = r.partial[:0]
+	if r.table != nil && !r.table.ListsPods && !r.printedAt.IsZero() && stamp.Sub(r.printedAt) > maxPause {
+		r.endPrintout()
+	}
 	switch {
 	case r.isFull():
 	case r.inData:
@@ -133,15 +147,19 @@ func (r *Reader) endLine() {
 		r.otherText = 0
 	case r.otherText > maxPreamble:
 	case r.table == nil && r.described == nil && !r.mayOpen(raw):
-		r.otherText, r.previous = r.otherText+len(raw), line{}
+		r.otherText, r.previous = r.otherText+otherText, line{}
 	default:
 		words := bytes.TrimLeft(raw, " \t\u00a0>") // Markdown quotes with >.
 		l := line{text: strings.Join(strings.Fields(string(words)), " "), indent: len(raw) - len(words), afterBlank: r.isAfterBlank}
 		if r.isAfterBlank = l.text == ""; r.isAfterBlank {
 			return
 		}
-		if r.otherText += len(raw); r.take(l) {
+		kept := r.bytes
+		if r.otherText += otherText; r.take(l) {
 			r.otherText = 0
+		}
+		if r.bytes > kept {
+			r.printedAt = stamp.Truncate(time.Second)
 		}
 		r.previous = l
 	}
@@ -248,7 +266,7 @@ func (r *Reader) endPrintout() {
 	}
 	r.table, r.described = nil, nil
 	if printout != nil && (printout.Pod != nil || printout.Other != nil || len(printout.Rows)+len(printout.Events) > 0) {
-		printout.File = r.files
+		printout.File, printout.PrintedAt = r.files, r.printedAt
 		r.Printouts = append(r.Printouts, printout)
 	}
 }

@@ -97,6 +97,29 @@ b      1/1     1            1           2m
 	}
 }
 
+func TestTextBehindAJobsStamps(t *testing.T) {
+	at := time.Date(2025, 4, 7, 9, 30, 0, 0, time.UTC)
+	for prefix, printedAt := range map[string]time.Time{
+		"2025-04-07T09:30:00.1234567Z ":            at,
+		"e2e\tDump\t2025-04-07T09:30:00.1234567Z ": at,
+		"[2025-04-07T09:30:00.123Z] ":              at,
+		"2025-04-07 09:30:00.123456 | primary | ":  {},
+		"09:30:00  ": {},
+	} {
+		want := read(t, sample(t), whole)
+		for _, p := range want {
+			p.PrintedAt = printedAt
+		}
+		var log strings.Builder
+		for line := range strings.Lines(strings.Repeat("compiling\n", maxPreamble/8) + sample(t)) {
+			log.WriteString(prefix + line)
+		}
+		if diff := cmp.Diff(want, read(t, log.String(), 32<<10)); diff != "" {
+			t.Errorf("behind %q: %s", prefix, diff)
+		}
+	}
+}
+
 func TestDescriptions(t *testing.T) {
 	printouts := read(t, sample(t), whole)
 	if len(printouts) != 4 {
@@ -192,6 +215,7 @@ func judge(printouts []*workload.Printout) *workload.Snapshot {
 
 func FuzzText(f *testing.F) {
 	f.Add(sample(f))
+	f.Add("2026-03-01T08:00:00Z NAME READY STATUS RESTARTS AGE\n2026-03-01T08:00:00Z a-0 0/1 Error 2 9d\n")
 	f.Add("NAME READY STATUS RESTARTS AGE\na-0 0/1 Init:Error 2 (1s ago) 5m\n")
 	f.Add("a 9s Normal SuccessfulCreate job/a Created pod: a-x\na 5s (x2 over 9s) Warning BackOff Pod/a-x Back-off restarting failed container\n")
 	f.Add("1m 3m 7 a Pod spec.initContainers{c} Normal Started kubelet, n Started\n8s Normal Pulling pod/a kubelet Pulling 2m 4 a.1\n")

@@ -20,7 +20,9 @@ func TestWhatEventsAloneShow(t *testing.T) {
 		noSecret   = `Warning FailedMount pod/a-0 MountVolume.SetUp failed for volume "v" : secret "tls" not found` + "\n"
 		rejected   = "Warning FailedCreate daemonset/d Error creating: exceeded quota\n"
 		jobCrashes = "5m Normal SuccessfulCreate job/j Created pod: j-x\n1m Warning BackOff pod/j-x Back-off restarting failed container\n"
-		table      = "NAME READY STATUS RESTARTS AGE\n"
+		crashing   = "Name: a-0\nNamespace: shop\nNode: n\nStatus: Running\nControlled By: StatefulSet/a\nContainers:\nc:\nImage: x\n" +
+			"State: Waiting\nReason: CrashLoopBackOff\nEvents: <none>\n"
+		table = "NAME READY STATUS RESTARTS AGE\n"
 	)
 	for name, c := range map[string]struct{ text, want string }{
 		"a pull fails":               {born + "1m " + pullFails, "a Blocked ImageUnavailable"},
@@ -54,13 +56,21 @@ func TestWhatEventsAloneShow(t *testing.T) {
 			"Name: a-0\nNamespace: shop\nNode: n\nStatus: Running\nControlled By: StatefulSet/a\nConditions:\nReady True\n" +
 				"Events:\nNormal Scheduled 9m Assigned\n\n" + table + "shop a-1 0/1 ErrImagePull 0 5m", "a Blocked ImageUnavailable",
 		},
+		"watched, it becomes ready": {table + "a-0 0/1 Pending 0 0s\na-0 0/1 Error 1 3s\na-0 1/1 Running 2 9m", "a Ready "},
+		"a later table has its replacement": {
+			table + "d-knq4b 0/1 CrashLoopBackOff 5 5m\n" + table + "d-fldtn 1/1 Running 0 3s\na-0 1/1 Running 0 9m", "a Ready "},
+		"a later table is about another pod": {table + "d-knq4b 0/1 ErrImagePull 0 5m\n" + table + "a-0 1/1 Running 0 9m", "a Ready , d-knq4b Blocked ImageUnavailable"},
+		"described, then ready":              {crashing + table + "a-0 1/1 Running 3 9m", "a Ready "},
+		"ready, then described":              {table + "a-0 1/1 Running 3 9m\n\n" + crashing, "a Blocked CrashLoop"},
+		"a job looks again much later": {
+			"2026-03-01T08:00:00.1Z " + table + "2026-03-01T08:00:00.1Z b-0 0/1 Pending 0 9s\n2026-03-01T08:20:00.1Z 1m " + pullFails, "a Blocked ImageUnavailable"},
 		"the table lacks it":      {"1m " + backsOff + table + "shop b-0 0/1 ErrImagePull 0 9m", "b Blocked ImageUnavailable"},
 		"the table needs a cause": {"20m " + noSecret + table + "a-0 0/1 ContainerCreating 0 30m", "a Blocked MissingObject"},
 	} {
 		var got []string
 		if snapshot := judge(read(t, c.text, whole)); snapshot != nil {
 			for _, w := range slices.Concat(snapshot.Workloads, snapshot.StrayPods) {
-				if w.Basis == workload.FromKubelet {
+				if w.Basis == workload.FromPodStarts {
 					got = append(got, w.Name+" started")
 				} else {
 					got = append(got, fmt.Sprintf("%s %s %s", w.Name, w.Now.State, w.Now.Cause))

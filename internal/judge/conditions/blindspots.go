@@ -93,9 +93,9 @@ func savedBlindSpots(in *Input) blindSpots {
 	switch {
 	case in.Workloads == nil:
 		return spot(v1alpha1.BlindWorkloadsInvisible, "A log does not show image pulls, crashes or rollouts.")
-	case in.Workloads.Saved.HasMadeUpPods, in.Workloads.Saved.HasAges:
+	case in.Workloads.Saved.HasInferredPods, in.Workloads.Saved.HasAges:
 		return append(spots, excerptSpot(in.Workloads.Saved, remedy))
-	case len(in.Workloads.Workloads) > 0 && in.Workloads.Workloads[0].Basis == workload.FromKubelet:
+	case in.Workloads.Saved.HasLoggedPods:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "A kubelet's log shows image pulls and failures, but not when a pod was ready, or a pod that got no node.")
 	case !in.Workloads.Saved.HasEvents && len(in.Workloads.Workloads)+len(in.Workloads.StrayPods) > 0:
 		return spot(v1alpha1.BlindWorkloadsIncomplete, "Without Events, most of the time before a container starts is not explained.")
@@ -106,10 +106,10 @@ func savedBlindSpots(in *Input) blindSpots {
 // excerptSpot says what Events without their pods, and kubectl's text, leave out.
 func excerptSpot(saved *workload.Contents, remedy string) v1alpha1.BlindSpot {
 	var lacks []string
-	if saved.HasMadeUpPods {
+	if saved.HasInferredPods {
 		lacks = append(lacks, "Events and tables show what is failing, but not when a pod became ready: its last start stands for that.")
 	}
-	if saved.HasDescribedPods && !saved.HasMadeUpPods {
+	if saved.HasDescribedPods && !saved.HasInferredPods {
 		lacks = append(lacks, "kubectl describe does not say when a pod became ready, so its last start or failed probe stands for that.")
 	}
 	switch {

@@ -88,7 +88,7 @@ func (j *Judgement) savedObjectsLack() string {
 		return "some saved objects could not be read. Save them again"
 	case len(unseen) > 0:
 		return "the releases are not among the saved objects. Add the output of kubectl get " + pluralsOf(unseen) + " -A -o json"
-	case !j.Workloads.Saved.HasOwners, slices.ContainsFunc(workloads, func(w *workload.Workload) bool { return w.Basis == workload.FromKubelet }):
+	case !j.Workloads.Saved.HasOwners, slices.ContainsFunc(workloads, func(w *workload.Workload) bool { return w.Basis == workload.FromPodStarts }):
 		return "the workloads are not among the saved objects. Add the output of kubectl get deploy,sts,ds,jobs -A -o json"
 	}
 	return ""

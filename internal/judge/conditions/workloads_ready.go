@@ -194,7 +194,7 @@ func (j *Judgement) ConditionOf(w *workload.Workload) workload.Condition {
 			condition = workload.Condition{State: v1alpha1.WorkloadProgressing, Wait: wait}
 		}
 	}
-	if w.Basis == workload.FromKubelet && !condition.Fails {
+	if w.Basis == workload.FromPodStarts && !condition.Fails {
 		condition.State = v1alpha1.WorkloadStarted
 	}
 	return condition

@@ -57,7 +57,7 @@ func (g *Grouping) Place(workloads *snapshot.Workloads) *Placement {
 	for _, w := range p.All {
 		sofar, begun := p.ReadyAt[w.Component]
 		switch {
-		case w.Basis == workload.FromKubelet, w.Basis == workload.FromEvents, !w.RemovedAt.IsZero() && w.Install.ReadyAt.IsZero():
+		case w.Basis == workload.FromPodStarts, w.Basis == workload.FromEvents, !w.RemovedAt.IsZero() && w.Install.ReadyAt.IsZero():
 		case begun && (sofar.IsZero() || w.CreatedAt.After(sofar.Add(evidence.InstallBurst))): // It was added later.
 		case w.Install.ReadyAt.IsZero():
 			p.ReadyAt[w.Component] = time.Time{}

@@ -2,7 +2,6 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +33,7 @@ func (l lister) findPath() ([]criticalpath.Segment, *criticalpath.Simulator) {
 
 // noteForgotten says so if the path leaves out most of the workloads that were created by its end.
 func (l lister) noteForgotten(path []criticalpath.Segment) {
-	if len(path) == 0 || l.Command != nil {
+	if len(path) == 0 || l.Command != nil || l.Workloads.IsExcerpt {
 		return
 	}
 	var all, forgotten int
@@ -47,8 +46,9 @@ func (l lister) noteForgotten(path []criticalpath.Segment) {
 		}
 	}
 	if 2*forgotten > all {
-		l.addBlindSpot(v1alpha1.BlindRolloutsForgotten, fmt.Sprintf("For %d of %d workloads the objects no longer show the first rollout, as "+
-			"after a reboot or a restart of their pods. The path has only the others, so it may not be that of the cluster's bootstrap.", forgotten, all))
+		// Counts would make each new workload a change that is written at once.
+		l.addBlindSpot(v1alpha1.BlindRolloutsForgotten, "For most workloads the objects no longer show the first rollout, as "+
+			"after a reboot or a restart of their pods. The path has only the others, so it may not be that of the cluster's bootstrap.")
 	}
 }
 

@@ -54,7 +54,7 @@ func (l lister) describeWorkload(w *grouping.Placed) v1alpha1.Workload {
 		Name: w.FullName, Component: w.Component, CreatedAt: apitime.Of(w.CreatedAt),
 		State: condition.State, Cause: condition.Cause, Subcause: condition.Subcause, Detail: condition.Detail,
 	}
-	if w.Basis != workload.FromKubelet {
+	if w.Basis != workload.FromPodStarts {
 		out.ReadyAt = apitime.Optional(w.Install.ReadyAt)
 	}
 	const maxPhases = 32

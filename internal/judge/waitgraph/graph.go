@@ -16,6 +16,7 @@ import (
 // Graph is never changed.
 type Graph struct {
 	*workload.Snapshot
+	isSaved bool
 	// nodes are the objects that are not ready and count by themselves, and all that those wait for.
 	nodes []*node
 	byKey map[resource.Key]*node
@@ -69,7 +70,7 @@ type edge struct {
 // Build takes time in proportion to the snapshot. The access is nil for saved objects.
 func Build(snapshot *workload.Snapshot, access *resource.Access) *Graph {
 	g := &Graph{
-		Snapshot: snapshot, byKey: map[resource.Key]*node{}, applications: map[string]resource.Key{},
+		Snapshot: snapshot, isSaved: access == nil, byKey: map[resource.Key]*node{}, applications: map[string]resource.Key{},
 		types: map[string][]*resource.Definition{}, wantedFrom: map[string]time.Time{},
 	}
 	b := &builder{Graph: g, access: access}

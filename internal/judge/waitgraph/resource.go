@@ -8,6 +8,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/resource"
+	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 func (b *builder) resourceNode(r *resource.Resource) *node {
@@ -33,6 +34,9 @@ func (b *builder) followResource(n *node) {
 	case r.State == resource.Suspended, row.Role == resource.Report:
 	case r.Failure != nil:
 		b.followFailure(n, r.Failure)
+	case len(b.unsavedInputs(r)) > 0:
+		// Flux stamps this wait only as it begins, so saved objects may have no later time by which it would be overdue.
+		n.Cause, n.Detail, n.patience = v1alpha1.StuckOverdue, "waits for "+phrase.List(b.unsavedInputs(r), 3)+", which the saved objects lack", 0
 	default:
 		b.followLinks(n)
 		if r.State == resource.Unobserved || len(n.edges) == 0 {
@@ -43,6 +47,23 @@ func (b *builder) followResource(n *node) {
 			n.Cause, n.patience = v1alpha1.StuckUnreadable, resource.LongPatience
 		}
 	}
+}
+
+// unsavedInputs names what a saved release says that it waits for, unless the objects show an input that is not ready. Had
+// its controller not found one, the release would have failed.
+func (b *builder) unsavedInputs(r *resource.Resource) (unsaved []string) {
+	if !b.isSaved || r.State != resource.AwaitingInputs || !r.IsRelease() {
+		return nil
+	}
+	for _, key := range slices.Concat(r.DependsOn, r.Needs) {
+		switch input := b.Resources[b.Normal(key)]; {
+		case input != nil && input.State != resource.Ready:
+			return nil
+		case input == nil && (key.IsRelease() || (len(r.DependsOn) == 0 && resource.KindOf(key.Kind).Role == resource.Source)):
+			unsaved = append(unsaved, key.String())
+		}
+	}
+	return unsaved
 }
 
 // followLinks links all that an object waits for when nothing says which it is.

@@ -15,11 +15,15 @@ import (
 // addStarts adds what counts although nothing may wait for it: unready releases and workloads, pods that fail, and dead kubelets.
 func (b *builder) addStarts() {
 	var used map[resource.Key]bool
+	// Without the workloads, nothing shows that the cluster can do without a node.
+	nodesCount := b.isSaved && !slices.ContainsFunc(b.Workloads, func(w *workload.Workload) bool { return w.Basis == workload.FromOwner })
 	for _, r := range b.unready {
 		switch role := resource.KindOf(r.Kind).Role; {
 		case r.State == resource.Suspended:
 		case role == resource.Release, r.Failure != nil && r.Failure.Cause == v1alpha1.StuckKubeletExits:
 			b.resourceNode(r).counts = true
+		case nodesCount && r.Kind == resource.KindNode && r.State == resource.Working:
+			b.resourceNode(b.firstAlike(r)).counts = true
 		case role == resource.Source && r.Failure != nil:
 			if used == nil {
 				used = b.usedSources()
@@ -50,7 +54,7 @@ func (b *builder) usedSources() map[resource.Key]bool {
 
 func (b *builder) countsByItself(w *workload.Workload) bool {
 	switch {
-	case w.Steady.State == v1alpha1.WorkloadReady, w.Idle, w.Basis == workload.FromKubelet && !w.Steady.Fails:
+	case w.Steady.State == v1alpha1.WorkloadReady, w.Idle, w.Basis == workload.FromPodStarts && !w.Steady.Fails:
 		return false
 	case w.Report != "" && b.isOnlyWaiting(w):
 		report := b.Resources[reportKey(w.Report)]

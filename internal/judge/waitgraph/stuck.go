@@ -107,7 +107,7 @@ func (n *node) isInstalling() bool {
 	case n.workload != nil:
 		return n.workload.Steady.Fails || isFirstInstall(n.workload) || n.workload.LacksPods
 	case n.object != nil:
-		return n.object.Failure != nil || n.object.IsFirstInstall()
+		return n.object.Failure != nil || n.object.IsFirstInstall() || n.key.Kind == resource.KindNode
 	}
 	return true
 }
@@ -216,10 +216,17 @@ func (v *Verdict) Describe(root *Root) v1alpha1.Stuck {
 	}
 	s.Chain = namesOf(chain[max(0, len(chain)-v1alpha1.MaxChain):])
 	if len(n.unread) > 0 {
-		s.Detail += ". The chain ends here, since " + phrase.List(n.unread, 3) + " cannot be read"
+		s.Detail += ". The chain ends here, since " + v.graph.whyUnread(phrase.List(n.unread, 3))
 	}
 	s.Detail = phrase.Plain(s.Detail, v1alpha1.MaxDetailLength)
 	return s
+}
+
+func (g *Graph) whyUnread(kinds string) string {
+	if g.isSaved {
+		return "the saved objects lack the " + kinds
+	}
+	return kinds + " cannot be read"
 }
 
 // subcause is empty if the node's cause is no longer the one that it narrows.

@@ -283,7 +283,7 @@ func TestOtherKinds(t *testing.T) {
 			object("Database", "db", "spec: {writeConnectionSecretToRef: {name: db}}, "+fails("ReconcileError", "")))},
 		"whose readiness only its installer sees": {want: "Kustomization/apps > Database/db (Overdue)", objects: of(object("Database", "db", "status: {members: 0}"),
 			object("Kustomization", "apps", fails("HealthCheckFailed", fmt.Sprintf(timedOutFor, "Database/shop/db"))))},
-		"that is not in the files": {want: "Kustomization/apps > Database/db (Unreadable)", detail: "Database cannot be read",
+		"that is not in the files": {want: "Kustomization/apps > Database/db (Unreadable)", detail: "the saved objects lack the Database",
 			objects: of(object("Kustomization", "apps", fails("HealthCheckFailed", fmt.Sprintf(timedOutFor, "Database/shop/db"))))},
 	})
 }

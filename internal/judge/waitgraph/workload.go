@@ -121,13 +121,15 @@ func (b *builder) linkNode(n *node, name string) {
 	if own.State != resource.Working {
 		return
 	}
-	i := slices.IndexFunc(b.unready, func(r *resource.Resource) bool {
-		return r == own || (r.Kind == resource.KindNode && r.State == resource.Working && isAlike(r, own))
-	})
-	n.waitFor(b.resourceNode(b.unready[i]), false)
+	n.waitFor(b.resourceNode(b.firstAlike(own)), false)
 }
 
-// isAlike reports whether two nodes are not ready for the same reason. Each one that is lost is a matter of its own.
-func isAlike(a, b *resource.Resource) bool {
-	return a.Failure == nil && b.Failure == nil && a.Delay.Detail == b.Delay.Detail
+// firstAlike returns the unready node that stands for all with the same trouble. Each one that is lost stands for itself.
+func (b *builder) firstAlike(own *resource.Resource) *resource.Resource {
+	if own.Failure != nil {
+		return own
+	}
+	return b.unready[slices.IndexFunc(b.unready, func(r *resource.Resource) bool {
+		return r.Kind == resource.KindNode && r.State == resource.Working && r.Failure == nil && r.Delay.Detail == own.Delay.Detail
+	})]
 }

@@ -69,6 +69,15 @@ func BeginsWithTime(text []byte) bool {
 	return p.at.precision != noTime
 }
 
+// WithoutPrefix returns the text of a line with its indentation, and the line's time if that has a known zone.
+func WithoutPrefix(line []byte) (text []byte, at time.Time, hasPrefix bool) {
+	p, text := cutPrefix(line)
+	if p.at.precision == exact {
+		at = p.at.UTC()
+	}
+	return line[len(bytes.TrimRight(line[:len(line)-len(text)], " ")):], at, p.at.precision != noTime
+}
+
 // cutColumns takes the "JOB\tSTEP\tTIME " of gh run view --log.
 func cutColumns(line []byte) (p prefix, text []byte) {
 	job, rest, _ := bytes.Cut(line, []byte("\t"))

@@ -14,36 +14,37 @@ import (
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
-// addHearsay makes up what was not saved. If pods were, one that is not among them has been deleted, and so with workloads.
-func (s *Saved) addHearsay() {
+// inferUnsaved adds what was not saved. If pods were, one that is not among them has been deleted, and so with workloads.
+func (s *Saved) inferUnsaved() {
 	if s.hasPodObjects {
 		return
 	}
-	s.makeUpPods()
+	s.inferPods()
 	if !s.HasOwners {
-		s.makeUpFailedOwners()
+		s.inferFailedOwners()
 	}
 	if !s.showsInstalls {
-		s.makeUpFailedReleases()
+		s.inferFailedReleases()
 	}
 }
 
-func (s *Saved) makeUpPods() {
-	fates := map[resource.Key]fate{}
-	for key, told := range s.told.pods {
-		workload := told.workloadOf(key)
-		if s.describedPods[key] != nil || s.told.isOver(key, workload) {
+func (s *Saved) inferPods() {
+	outcomes := map[resource.Key]podOutcome{}
+	for key, steps := range s.mentions.pods {
+		workload := steps.workloadOf(key)
+		if s.describedPods[key] != nil || s.mentions.isOver(key, workload) {
 			continue
 		}
-		pod, fate := told.makeUp(key, s.End, s.told.hasNormal)
+		pod, outcome := steps.infer(key, s.End, s.mentions.hasNormal)
 		owner, sibling := s.owners[workload], s.describedPods[workload]
 		switch {
-		case fate == unknownFate:
+		case outcome == outcomeUnknown:
 			continue
-		case workload == key:
+		case workload == key && (!steps.isOnlyLogged || s.HasOwners):
+			// It is a stray pod. But a kubelet's log has the pulls of DaemonSets' pods, whose names do not show their workload.
 		case s.HasOwners, sibling != nil:
 			// Better evidence shows the workload, so the pod can only add a cause.
-			if fate != isHeldUp || (s.HasOwners && (owner == nil || owner.Unfinished == "")) {
+			if outcome != isHeldUp || (s.HasOwners && (owner == nil || owner.Unfinished == "")) {
 				continue
 			}
 			if sibling != nil {
@@ -51,18 +52,19 @@ func (s *Saved) makeUpPods() {
 			}
 		default:
 			owner = cmp.Or(owner, &Owner{Identity: Identity{Key: workload}})
-			owner.Created = evidence.Earliest(owner.Created, cmp.Or(told.created, told.first))
-			s.owners[workload], fates[workload] = owner, max(fates[workload], fate)
+			owner.Created = evidence.Earliest(owner.Created, cmp.Or(steps.created, steps.first))
+			s.owners[workload], outcomes[workload] = owner, max(outcomes[workload], outcome)
 		}
-		if s.HasMadeUpPods = true; pod != nil {
+		s.HasInferredPods, s.HasLoggedPods = s.HasInferredPods || !steps.isOnlyLogged, s.HasLoggedPods || steps.isOnlyLogged
+		if pod != nil {
 			s.pods[key] = pod
 		}
 	}
-	for key, fate := range fates {
+	for key, outcome := range outcomes {
 		owner := s.owners[key]
-		switch owner.Basis = FromPods; fate {
+		switch owner.Basis = FromPods; outcome {
 		case hasStarted:
-			owner.Basis = FromKubelet
+			owner.Basis = FromPodStarts
 		case isHeldUp:
 			owner.Unfinished = notReady
 		}
@@ -71,38 +73,38 @@ func (s *Saved) makeUpPods() {
 
 // isOver reports whether a pod is gone from the table of pods, or is that of a CronJob or of a complete Job. The recorder
 // lists such a Job from its Events.
-func (h *hearsay) isOver(key, workload resource.Key) bool {
-	told := h.pods[key]
-	end, hasEnded := h.jobEnds[workload]
-	return (told.row == nil && h.listed[key.Namespace]) || (workload.Kind == resource.KindJob && cronJobSuffix.MatchString(workload.Name)) ||
-		(hasEnded && end.failure == "" && !end.at.Before(told.created))
+func (m *mentions) isOver(key, workload resource.Key) bool {
+	steps := m.pods[key]
+	end, hasEnded := m.jobEnds[workload]
+	return (steps.row == nil && m.listed[key.Namespace]) || isOfCronJob(workload) ||
+		(hasEnded && end.failure == "" && !end.at.Before(steps.created))
 }
 
-// makeUpFailedOwners adds the workloads whose pods are still rejected, and the Jobs that have failed.
-func (s *Saved) makeUpFailedOwners() {
+// inferFailedOwners adds the workloads whose pods are still rejected, and the Jobs that have failed.
+func (s *Saved) inferFailedOwners() {
 	fail := func(key resource.Key, since time.Time, why string) *Owner {
 		owner := cmp.Or(s.owners[key], &Owner{Identity: Identity{Key: key}})
 		owner.Basis, owner.Unfinished, owner.Created = FromPods, why, evidence.Earliest(owner.Created, since)
-		s.owners[key], s.HasMadeUpPods = owner, true
+		s.owners[key], s.HasInferredPods = owner, true
 		return owner
 	}
 	for _, object := range s.others {
 		c, isClue := object.(*Clue)
 		if isClue && c.Sign == podRejected && s.describedPods[c.About] == nil && !cronJobSuffix.MatchString(c.About.Name) &&
-			s.told.lastCreation[c.About].Before(c.Last) && s.End.Sub(c.Last) <= controllerSilence {
+			s.mentions.lastCreation[c.About].Before(c.Last) && s.End.Sub(c.Last) <= controllerSilence {
 			fail(c.About, c.First, notCreated)
 		}
 	}
-	for key, end := range s.told.jobEnds {
-		if created := s.told.lastCreation[key]; end.failure != "" && !end.at.Before(created) {
+	for key, end := range s.mentions.jobEnds {
+		if created := s.mentions.lastCreation[key]; end.failure != "" && !end.at.Before(created) {
 			owner := fail(key, cmp.Or(created, end.at), "it has failed ("+name(end.failure)+")")
 			owner.Overdue, owner.FailedAt = true, end.at
 		}
 	}
 }
 
-// makeUpFailedReleases adds the releases whose last Event tells of a failure.
-func (s *Saved) makeUpFailedReleases() {
+// inferFailedReleases adds the releases whose last Event tells of a failure.
+func (s *Saved) inferFailedReleases() {
 	first, failed, succeeded := map[resource.Key]time.Time{}, map[resource.Key]time.Time{}, map[resource.Key]time.Time{}
 	for _, object := range s.others {
 		e, isEvent := object.(*resource.Event)
@@ -117,34 +119,34 @@ func (s *Saved) makeUpFailedReleases() {
 		}
 	}
 	for key, at := range failed {
-		if at.After(succeeded[key]) && (s.told.hasNormal || s.End.Sub(at) <= kubeletSilence) {
+		if at.After(succeeded[key]) && (s.mentions.hasNormal || s.End.Sub(at) <= kubeletSilence) {
 			s.add(&resource.Resource{Key: key, Created: first[key], Present: resource.Present{State: resource.Working, Since: first[key]}})
-			s.HasMadeUpPods = true
+			s.HasInferredPods = true
 		}
 	}
 }
 
-// fate is how far a pod is known to have come.
-type fate int
+// podOutcome is how far a pod is known to have come.
+type podOutcome int
 
 const (
-	// unknownFate is also that of a pod that is gone.
-	unknownFate fate = iota
+	// outcomeUnknown is also that of a pod that is gone.
+	outcomeUnknown podOutcome = iota
 	// hasStarted does not say whether it became ready.
 	hasStarted
 	isReady
 	isHeldUp
 )
 
-func (p *toldPod) workloadOf(key resource.Key) resource.Key {
+func (p *podSteps) workloadOf(key resource.Key) resource.Key {
 	if !p.workload.IsZero() {
 		return p.workload
 	}
 	return workloadByName(key)
 }
 
-// makeUp returns the pod as its object would show it, or nil if too little is known.
-func (p *toldPod) makeUp(key resource.Key, end time.Time, hasNormal bool) (*Pod, fate) {
+// infer returns the pod as its object would show it, or nil if too little is known.
+func (p *podSteps) infer(key resource.Key, end time.Time, hasNormal bool) (*Pod, podOutcome) {
 	pod := &Pod{Name: key.Name, Workload: p.workloadOf(key), Created: cmp.Or(p.created, p.first), Scheduled: p.scheduled}
 	t := p.present(end, hasNormal)
 	if pod.Scheduled.IsZero() && (t == nil || t.Sign != notScheduled) {
@@ -153,15 +155,16 @@ func (p *toldPod) makeUp(key resource.Key, end time.Time, hasNormal bool) (*Pod,
 	held := Container{}
 	switch {
 	case p.row != nil:
-		var known fate
+		var known podOutcome
 		if held, known = p.row.container(t); known != isHeldUp {
 			return p.running(pod), known
 		}
 		if p.row.Status == "Pending" && p.scheduled.IsZero() {
-			pod.Scheduled = time.Time{}
+			pod.Scheduled, pod.Unschedulable = time.Time{}, new(noNodeYet)
 		}
+		p.limitCrashLoop(&held)
 	case p.stopped.After(evidence.Latest(p.created, p.scheduled, p.run)), t == nil && p.run.IsZero():
-		return nil, unknownFate
+		return nil, outcomeUnknown
 	case t == nil && p.hasStartedMain():
 		return p.running(pod), hasStarted
 	case t == nil:
@@ -188,8 +191,19 @@ func (p *toldPod) makeUp(key resource.Key, end time.Time, hasNormal bool) (*Pod,
 	return pod, isHeldUp
 }
 
+// limitCrashLoop keeps a row's few restarts from filling all of an old pod's age.
+func (p *podSteps) limitCrashLoop(c *Container) {
+	const longestBackOff = 5 * time.Minute
+	restarts := time.Duration(min(p.row.Restarts, 100_000))
+	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && p.row.Age.Least > (restarts+1)*(maxLoopRun+longestBackOff) {
+		// The kubelet forgets a container's crashes after a long run, so it has had one. How many of the restarts came since is not known.
+		c.Restarts = max(p.row.Restarts, 1)
+		c.FirstStart = p.listedAt.Add(-longestBackOff)
+	}
+}
+
 // running returns nil if no Event says when the pod started.
-func (p *toldPod) running(pod *Pod) *Pod {
+func (p *podSteps) running(pod *Pod) *Pod {
 	if p.run.IsZero() || evidence.Latest(p.created, p.scheduled).IsZero() {
 		return nil
 	}
@@ -197,7 +211,7 @@ func (p *toldPod) running(pod *Pod) *Pod {
 	return pod
 }
 
-func (p *toldPod) hasStartedMain() bool {
+func (p *podSteps) hasStartedMain() bool {
 	for _, s := range p.started {
 		if !s.isInit {
 			return true
@@ -207,7 +221,7 @@ func (p *toldPod) hasStartedMain() bool {
 }
 
 // containers returns those that have started, in that order. An init container has ended when the next one starts.
-func (p *toldPod) containers() (all []Container) {
+func (p *podSteps) containers() (all []Container) {
 	for _, container := range slices.SortedFunc(maps.Keys(p.started), func(a, b string) int { return p.started[a].at.Compare(p.started[b].at) }) {
 		at := p.started[container].at.Truncate(time.Second)
 		c := Container{Name: container, IsInit: p.started[container].isInit, FirstStart: at, LastStart: at}
@@ -231,7 +245,7 @@ func (t *trouble) container() Container {
 }
 
 // container returns the one that holds up the pod. The status is the latest word, and the trouble in its Events, if any, has the details.
-func (row *PodRow) container(t *trouble) (Container, fate) {
+func (row *PodRow) container(t *trouble) (Container, podOutcome) {
 	status, isInit := strings.CutPrefix(row.Status, "Init:")
 	c := Container{IsInit: isInit}
 	switch status {
@@ -242,7 +256,7 @@ func (row *PodRow) container(t *trouble) (Container, fate) {
 		return c, isHeldUp
 	case "Error", "OOMKilled", "StartError":
 		if row.Restarts == 0 {
-			return c, unknownFate // It has ended, and its owner may have gone on.
+			return c, outcomeUnknown // It has ended, and its owner may have gone on.
 		}
 		status = "CrashLoopBackOff"
 	}
@@ -250,7 +264,7 @@ func (row *PodRow) container(t *trouble) (Container, fate) {
 	isStarting := isInit || status == "Pending" || status == "ContainerCreating" || status == "PodInitializing"
 	switch {
 	case c.Waiting == nil && !isStarting:
-		return c, unknownFate
+		return c, outcomeUnknown
 	case t != nil && (c.Waiting == nil || c.Waiting.Cause == t.Cause || t.Sign == creationFailed):
 		return t.container(), isHeldUp
 	case c.Waiting == nil && isInit:

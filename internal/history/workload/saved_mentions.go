@@ -13,8 +13,8 @@ import (
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
-// This file gathers what Events and the rows of kubectl get pods tell of pods that were not saved. No Event says that a
-// pod is ready. So a failure counts until a later step shows that it is over, or until it would have been reported again.
+// This file gathers what Events, kubelets' logs and the rows of kubectl get pods say of pods that were not saved. No Event says
+// that a pod is ready. So a failure counts until a later step shows that it is over, or until it would have been reported again.
 
 const (
 	// A source may send one Event about an object every five minutes, once it has sent 25.
@@ -23,9 +23,9 @@ const (
 	controllerSilence = 35 * time.Minute
 )
 
-// hearsay is what is told of objects that were not saved.
-type hearsay struct {
-	pods map[resource.Key]*toldPod
+// mentions is what other evidence says of objects that were not saved.
+type mentions struct {
+	pods map[resource.Key]*podSteps
 	// lastCreation has when each workload last made a pod, and jobEnds the Event with which each Job ended.
 	lastCreation map[resource.Key]time.Time
 	jobEnds      map[resource.Key]jobEnd
@@ -43,9 +43,9 @@ type jobEnd struct {
 	failure string
 }
 
-// toldPod has the latest time of each step. Events have whole seconds, and kubectl get events --watch prints each new one as 0s
+// podSteps has the latest time of each step. Events have whole seconds, and kubectl get events --watch prints each new one as 0s
 // old. So the nanoseconds of these times are the Event's place in the input.
-type toldPod struct {
+type podSteps struct {
 	workload                                resource.Key
 	first                                   time.Time
 	created, scheduled, setUp, stopped, run time.Time
@@ -55,6 +55,9 @@ type toldPod struct {
 	// troubles are its failures and unfinished pulls.
 	troubles []trouble
 	row      *PodRow
+	listedAt time.Time
+	// isOnlyLogged is true if nothing but a kubelet's log has the pod.
+	isOnlyLogged bool
 }
 
 type start struct {
@@ -67,23 +70,23 @@ type trouble struct {
 	image string
 }
 
-func newHearsay() *hearsay {
-	return &hearsay{
-		pods: map[resource.Key]*toldPod{}, lastCreation: map[resource.Key]time.Time{}, jobEnds: map[resource.Key]jobEnd{}, listed: map[string]bool{},
+func newMentions() *mentions {
+	return &mentions{
+		pods: map[resource.Key]*podSteps{}, lastCreation: map[resource.Key]time.Time{}, jobEnds: map[resource.Key]jobEnd{}, listed: map[string]bool{},
 	}
 }
 
-func (h *hearsay) pod(namespace, podName string) *toldPod {
+func (m *mentions) pod(namespace, podName string) *podSteps {
 	key := resource.KeyOf(resource.KindPod, namespace, podName)
-	if h.pods[key] == nil {
-		h.pods[key] = &toldPod{pulled: map[string]time.Time{}, started: map[string]start{}}
+	if m.pods[key] == nil {
+		m.pods[key] = &podSteps{pulled: map[string]time.Time{}, started: map[string]start{}}
 	}
-	return h.pods[key]
+	return m.pods[key]
 }
 
-func (h *hearsay) addRow(row PodRow, printedAt time.Time) {
-	if p := h.pod(row.Namespace, row.Name); p.row == nil {
-		p.row, p.created, h.listed[row.Namespace] = &row, printedAt.Add(-row.Age.Least), true
+func (m *mentions) addRow(row PodRow, printedAt time.Time) {
+	if p := m.pod(row.Namespace, row.Name); p.row == nil {
+		p.row, p.listedAt, p.created, m.listed[row.Namespace] = &row, printedAt, printedAt.Add(-row.Age.Least), true
 	}
 }
 
@@ -97,40 +100,40 @@ func podNamedIn(message string) string {
 }
 
 // addEvent also takes what KeepEvent has made of it.
-func (h *hearsay) addEvent(event *corev1.Event, kept Object) {
+func (m *mentions) addEvent(event *corev1.Event, kept Object) {
 	about := &event.InvolvedObject
 	first, last := timesOf(event)
-	h.events++
-	last = last.Add(time.Duration(h.events))
-	h.hasNormal = h.hasNormal || event.Type == corev1.EventTypeNormal
+	m.events++
+	last = last.Add(time.Duration(m.events))
+	m.hasNormal = m.hasNormal || event.Type == corev1.EventTypeNormal
 	if about.Kind == resource.KindPod {
 		clue, _ := kept.(*Clue)
-		h.pod(about.Namespace, about.Name).addEvent(event, clue, first, last)
+		m.pod(about.Namespace, about.Name).addEvent(event, clue, first, last)
 		return
 	}
 	workload, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil)
 	job, _ := kept.(*JobEvent)
 	switch pod := podNamedIn(event.Message); {
 	case !isWorkload:
-	case job != nil && job.Pod == "" && !last.Before(h.jobEnds[workload].at):
+	case job != nil && job.Pod == "" && !last.Before(m.jobEnds[workload].at):
 		end := jobEnd{at: last.Truncate(time.Second)}
 		if job.Failed {
 			end.failure = event.Reason
 		}
-		h.jobEnds[workload] = end
+		m.jobEnds[workload] = end
 	case pod != "" && event.Reason == "SuccessfulCreate":
-		p := h.pod(about.Namespace, pod)
-		p.workload, h.lastCreation[workload] = workload, evidence.Latest(h.lastCreation[workload], last.Truncate(time.Second))
+		p := m.pod(about.Namespace, pod)
+		p.workload, m.lastCreation[workload] = workload, evidence.Latest(m.lastCreation[workload], last.Truncate(time.Second))
 		if p.row == nil {
 			p.created = evidence.Latest(p.created, last.Truncate(time.Second))
 		}
 	case pod != "" && event.Reason == "SuccessfulDelete":
-		p := h.pod(about.Namespace, pod)
+		p := m.pod(about.Namespace, pod)
 		p.stopped = evidence.Latest(p.stopped, last.Truncate(time.Second))
 	}
 }
 
-func (p *toldPod) addEvent(event *corev1.Event, clue *Clue, first, last time.Time) {
+func (p *podSteps) addEvent(event *corev1.Event, clue *Clue, first, last time.Time) {
 	p.first = evidence.Earliest(p.first, first)
 	t := trouble{Clue: Clue{Container: containerIn(event), First: first, Last: last}, image: quoted(event.Message)}
 	if clue != nil {
@@ -170,7 +173,7 @@ func failsSteadily(event *corev1.Event) bool {
 	return last.Sub(first) <= time.Duration(event.Count)*longestPeriod
 }
 
-func (p *toldPod) addTrouble(t trouble) {
+func (p *podSteps) addTrouble(t trouble) {
 	if t.Sign >= pullBegan {
 		p.setUp = evidence.Latest(p.setUp, t.Last)
 	}
@@ -191,7 +194,7 @@ func (p *toldPod) addTrouble(t trouble) {
 }
 
 // endedAt returns the latest step that cannot be taken while a trouble lasts.
-func (p *toldPod) endedAt(t *trouble) time.Time {
+func (p *podSteps) endedAt(t *trouble) time.Time {
 	started := p.started[t.Container].at
 	if t.Container == "" || (started.IsZero() && !p.started[""].at.IsZero()) {
 		started = p.run
@@ -214,17 +217,17 @@ func (p *toldPod) endedAt(t *trouble) time.Time {
 }
 
 // present returns the trouble that the pod has at the end, or nil.
-func (p *toldPod) present(end time.Time, hasNormal bool) (worst *trouble) {
+func (p *podSteps) present(end time.Time, hasNormal bool) (worst *trouble) {
 	for i := range p.troubles {
 		t := &p.troubles[i]
 		// Any of the kubelet's Events may be the one that it is allowed to send.
-		heard, silence := evidence.Latest(t.Last, p.setUp), kubeletSilence
+		lastSeen, silence := evidence.Latest(t.Last, p.setUp), kubeletSilence
 		if hasNormal && (t.Sign == notScheduled || t.Sign == pullBegan) {
 			silence = controllerSilence
 		} else if t.Sign == containerStarted {
-			heard = t.Last
+			lastSeen = t.Last
 		}
-		isOver := !p.endedAt(t).Before(t.Last) || t.Last.Before(p.scheduled) || (p.row == nil && end.Sub(heard) > silence)
+		isOver := !p.endedAt(t).Before(t.Last) || t.Last.Before(p.scheduled) || (p.row == nil && end.Sub(lastSeen) > silence)
 		if !isOver && (worst == nil || t.outranks(worst)) {
 			worst = t
 		}
