@@ -62,10 +62,10 @@ func (s *Saved) inferPods() {
 	}
 	for key, outcome := range outcomes {
 		owner := s.owners[key]
-		switch owner.Basis = FromPods; outcome {
-		case hasStarted:
+		if owner.Basis = FromPods; outcome == hasStarted || !s.HasInferredPods {
 			owner.Basis = FromPodStarts
-		case isHeldUp:
+		}
+		if outcome == isHeldUp {
 			owner.Unfinished = notReady
 		}
 	}
@@ -191,14 +191,13 @@ func (p *podSteps) infer(key resource.Key, end time.Time, hasNormal bool) (*Pod,
 	return pod, isHeldUp
 }
 
-// limitCrashLoop keeps a row's few restarts from filling all of an old pod's age.
+// limitCrashLoop keeps a row's few restarts from filling all of an old pod's age. The loop is dated as far back as they reach.
 func (p *podSteps) limitCrashLoop(c *Container) {
-	const longestBackOff = 5 * time.Minute
+	// The back-off stops growing at five minutes, after five restarts. podStory.crashes adds the time of those.
+	const longestBackOff, growingBackOffs = 5 * time.Minute, 5
 	restarts := time.Duration(min(p.row.Restarts, 100_000))
 	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && p.row.Age.Least > (restarts+1)*(maxLoopRun+longestBackOff) {
-		// The kubelet forgets a container's crashes after a long run, so it has had one. How many of the restarts came since is not known.
-		c.Restarts = max(p.row.Restarts, 1)
-		c.FirstStart = p.listedAt.Add(-longestBackOff)
+		c.Restarts, c.FirstStart = max(p.row.Restarts, 1), p.listedAt.Add(-max(restarts-growingBackOffs, 0)*longestBackOff)
 	}
 }
 

@@ -204,7 +204,7 @@ func (b *builder) awaiting(parts []*part, by time.Time) (edges []edge) {
 func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Track {
 	idle := workload.Wait{Cause: v1alpha1.WaitIdle, Detail: "before " + next.String()}
 	if next.workload != nil && next.workload.Basis == workload.FromPodStarts {
-		idle = workload.Wait{Cause: v1alpha1.WaitUnknown, Detail: "a kubelet's log does not show when a pod became ready"}
+		idle = workload.Wait{Cause: v1alpha1.WaitUnknown, Detail: "the evidence does not show when a pod became ready"}
 	}
 	track := workload.Track{{From: from, Wait: idle}}
 	if next.from.Sub(from) <= workload.Blur {
