@@ -93,7 +93,7 @@ func TestSkippedAndColdstartOnACluster(t *testing.T) {
 
 	kubectl("create deployment server -n shop --image example.org/server")
 	kubectl("create service clusterip server -n shop --tcp 443")
-	start(t, c.Kubeconfig, "coldstart").exits(t, 0, "^✓ No webhook would", "no DaemonSet of a CNI")
+	start(t, c.Kubeconfig, "coldstart").exits(t, 0, "^✓ No webhook would", "Pods are assumed to start without DNS")
 	kubectl(`patch mutatingwebhookconfiguration ` + name + ` -p {"webhooks":[{"name":"` + name +
 		`","failurePolicy":"Fail","clientConfig":{"service":{"namespace":"shop","name":"server"}}}]}`)
 	start(t, c.Kubeconfig, "coldstart").exits(t, 1, name+" waits for itself", "a pod of Deployment shop/server to be created")

@@ -50,7 +50,7 @@ func (w *walk) readFile(at place, head []byte, content io.Reader, size int64) {
 	switch {
 	case holds == manifest.LogEntries:
 		w.Text(&Text{Reader: manifest.AsJSON(sniffed.replay()), Path: at.path, FirstLine: 1, walk: w})
-	case holds == manifest.Objects && !w.onlyQuotesManifests(at, sniffed.again()), isOddYAML(at.path, sniffed.read.Bytes()):
+	case holds == manifest.Objects, isOddYAML(at.path, sniffed.read.Bytes()):
 		w.readObjects(at, sniffed.replay(), size)
 	default:
 		w.readText(&Text{Reader: sniffed.replay(), Path: at.path, FirstLine: 1, walk: w})

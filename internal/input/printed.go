@@ -26,19 +26,3 @@ var dataFile = regexp.MustCompile(`(?:^|/)namespaced/[^/]+/(?:secrets|configmaps
 func holdsOnlyData(at place) bool {
 	return !at.named && dataFile.MatchString(filepath.ToSlash(at.path))
 }
-
-var (
-	// printedHeading begins a description, or a table of pods or Events.
-	printedHeading = regexp.MustCompile(`(?m)^ {0,4}(Name: +\S+\s+(Namespace|Roles): |(NAMESPACE +)?(NAME +READY +STATUS |LAST SEEN +TYPE )|Type +Reason +Age )`)
-	// savedField is in every object from a cluster, and in no manifest.
-	savedField = regexp.MustCompile(`creationTimestamp"?: *["']?\d`)
-)
-
-// onlyQuotesManifests is true of a paste that has kubectl's text after the manifest that it is about.
-func (w *walk) onlyQuotesManifests(at place, content io.Reader) bool {
-	if w.Printed == nil || IsManifestName(at.path) {
-		return false
-	}
-	head, _ := io.ReadAll(io.LimitReader(content, 64<<10)) // Any error comes again.
-	return !savedField.Match(head) && printedHeading.Match(head)
-}

@@ -26,7 +26,9 @@ type Saved struct {
 	kubelets                      []*evidence.KubeletLog
 	// hasPodObjects is true if a pod was saved as an object. Until then, mentions gathers what else is known of pods.
 	hasPodObjects bool
-	mentions      *mentions
+	// savedNamespaces are those of the pods and workloads that were saved as objects.
+	savedNamespaces map[string]bool
+	mentions        *mentions
 	// describedPods has the pods that are known only from kubectl describe, also under the key of their workload.
 	describedPods map[resource.Key]*Pod
 	Contents
@@ -53,7 +55,7 @@ func NewSaved() *Saved {
 	return &Saved{
 		owners: map[resource.Key]*Owner{}, pods: map[resource.Key]*Pod{}, initNeeds: initNeeds{},
 		podLabels: map[resource.Key]labels.Set{}, templateLabels: map[podTemplate]labels.Set{},
-		mentions: newMentions(), describedPods: map[resource.Key]*Pod{},
+		mentions: newMentions(), describedPods: map[resource.Key]*Pod{}, savedNamespaces: map[string]bool{},
 	}
 }
 
@@ -68,8 +70,12 @@ func (s *Saved) Add(object SavedObject) (useful bool, err error) {
 		return false, nil
 	}
 	kept, err := read(s, object)
-	_, isPod := kept.(*Pod)
-	s.hasPodObjects = s.hasPodObjects || isPod
+	switch o := kept.(type) {
+	case *Pod:
+		s.hasPodObjects, s.savedNamespaces[o.Workload.Namespace] = true, true
+	case *Owner:
+		s.savedNamespaces[o.Namespace] = true
+	}
 	return s.add(kept) || (err == nil && kind.Kind == "Event"), err
 }
 

@@ -16,10 +16,10 @@ import (
 
 // inferUnsaved adds what was not saved. If pods were, one that is not among them has been deleted, and so with workloads.
 func (s *Saved) inferUnsaved() {
+	s.inferPods()
 	if s.hasPodObjects {
 		return
 	}
-	s.inferPods()
 	if !s.HasOwners {
 		s.inferFailedOwners()
 	}
@@ -32,7 +32,10 @@ func (s *Saved) inferPods() {
 	outcomes := map[resource.Key]podOutcome{}
 	for key, steps := range s.mentions.pods {
 		workload := steps.workloadOf(key)
-		if s.describedPods[key] != nil || s.mentions.isOver(key, workload) {
+		// A table may show a namespace that the objects do not.
+		isBeyondObjects := steps.row != nil && key.Namespace != "" && !s.savedNamespaces[key.Namespace]
+		hasOwners := s.HasOwners && !isBeyondObjects
+		if (s.hasPodObjects && !isBeyondObjects) || s.describedPods[key] != nil || s.mentions.isOver(key, workload) {
 			continue
 		}
 		pod, outcome := steps.infer(key, s.End, s.mentions.hasNormal)
@@ -40,11 +43,11 @@ func (s *Saved) inferPods() {
 		switch {
 		case outcome == outcomeUnknown:
 			continue
-		case workload == key && (!steps.isOnlyLogged || s.HasOwners):
+		case workload == key && (!steps.isOnlyLogged || hasOwners):
 			// It is a stray pod. But a kubelet's log has the pulls of DaemonSets' pods, whose names do not show their workload.
-		case s.HasOwners, sibling != nil:
+		case hasOwners, sibling != nil:
 			// Better evidence shows the workload, so the pod can only add a cause.
-			if outcome != isHeldUp || (s.HasOwners && (owner == nil || owner.Unfinished == "")) {
+			if outcome != isHeldUp || (hasOwners && (owner == nil || owner.Unfinished == "")) {
 				continue
 			}
 			if sibling != nil {
