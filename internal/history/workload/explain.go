@@ -111,7 +111,7 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 			return pod
 		}
 	}
-	// How a Job's last pod ended is its cause. Any other pod that has ended was known to.
+	// How a Job's last pod ended is its cause. Any other pod that has ended was told to.
 	if i := slices.IndexFunc(pods, func(p *Pod) bool { return !p.Over || p.Workload.Kind == resource.KindJob }); i >= 0 {
 		return pods[i]
 	}
