@@ -1,6 +1,6 @@
 FUZZTIME ?= 10m
 # Each is PACKAGE:TARGET.
-FUZZ_TARGETS ?= parse/joblog:FuzzSteps parse/kubelet:FuzzKubelet parse/logfmt:FuzzEntry parse/logfmt:FuzzWrappers parse/signal:FuzzTraces parse/signal:FuzzLastWords input/export:FuzzExport parse/audit:FuzzEvent input:FuzzManifests input:FuzzPasted input/kubetext:FuzzText input/logs:FuzzRead operator/checkpoint:FuzzCheckpoint history/workload:FuzzMessages history/resource:FuzzRecognise
+FUZZ_TARGETS ?= parse/joblog:FuzzSteps parse/kubeletlog:FuzzKubelet parse/logfmt:FuzzEntry parse/logfmt:FuzzWrappers parse/signal:FuzzTraces parse/signal:FuzzLastWords input/export:FuzzExport parse/audit:FuzzEvent input:FuzzManifests input:FuzzPasted input/kubetext:FuzzText input/logs:FuzzRead operator/checkpoint:FuzzCheckpoint history/workload:FuzzMessages history/resource:FuzzRecognise
 
 .PHONY: fuzz
 fuzz: ## Fuzz each parser for FUZZTIME.

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bootreport/bootreport/internal/parse/kubelet"
+	"github.com/bootreport/bootreport/internal/parse/kubeletlog"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // kubeletLog is the lines of one kubelet. They are dated once all inputs have been read, since any may name the year.
 type kubeletLog struct {
-	kubelet.Reader
+	kubeletlog.Reader
 	path   string
 	stream *stream
 	dating dating
@@ -25,16 +25,16 @@ func (s *stream) isKubelet() bool { return strings.Contains(cmp.Or(s.program, s.
 // kubeletOf returns the kubelet's log in a stream, and begins it if there is none.
 func (s *section) kubeletOf(from *stream) *kubeletLog {
 	if from.kubelet == nil {
-		from.kubelet = &kubeletLog{Reader: kubelet.Reader{IsKubelet: from.isKubelet()}, path: s.path, stream: from}
+		from.kubelet = &kubeletLog{Reader: kubeletlog.Reader{IsKubelet: from.isKubelet()}, path: s.path, stream: from}
 	}
 	return from.kubelet
 }
 
 func (s *section) kubeletRecord(from *stream, e *logfmt.Entry, wrapper *logfmt.Line) {
-	if kubelet.Wrote(e) {
+	if kubeletlog.Wrote(e) {
 		s.outcome.kubelet = s.opts.Objects != nil
 	}
-	if from.kubelet == nil && !kubelet.Matters(e) {
+	if from.kubelet == nil && !kubeletlog.Matters(e) {
 		return
 	}
 	l := s.kubeletOf(from)
@@ -61,7 +61,7 @@ func (s *section) endKubelet(l *kubeletLog) {
 		return
 	}
 	if l.IsFull {
-		s.warnAt(l.path, 0, fmt.Sprintf("a kubelet's log names more than %d pods, and the later ones are left out", kubelet.MaxPods))
+		s.warnAt(l.path, 0, fmt.Sprintf("a kubelet's log names more than %d pods, and the later ones are left out", kubeletlog.MaxPods))
 	}
 	s.kubelets = append(s.kubelets, l)
 	s.outcome.logs++

@@ -1,5 +1,5 @@
-// Package kubelet reads a kubelet's log: which pods started, which could not, and why the kubelet itself died.
-package kubelet
+// Package kubeletlog reads a kubelet's log: which pods started, which could not, and why the kubelet itself died.
+package kubeletlog
 
 import (
 	"slices"
