@@ -122,9 +122,10 @@ func (l *logReader) judge(cmd *cobra.Command, paths []string, q question) (judge
 	if err != nil {
 		return judged, false, err
 	}
+	past := saved.history.History()
 	// This comes first, since the times in kubectl's text are too rough for a proof.
-	recovery.Prove(cmd.Context(), saved.history, objects.admission.Inventory, objects.Saved)
-	objects.AddPrintouts(printed.Printouts, saved.history.History().To)
+	recovery.Prove(cmd.Context(), saved.history, past, objects.admission.Inventory, objects.Saved)
+	objects.AddPrintouts(printed.Printouts, past.To)
 	var workloads *snapshot.Workloads
 	if recorded := objects.Snapshot(); recorded != nil {
 		workloads = &snapshot.Workloads{Graph: waitgraph.Build(recorded, nil), Saved: &objects.Contents}

@@ -99,8 +99,3 @@ func (in *Inventory) serviceOf(webhook *evidence.Registration) types.NamespacedN
 	}
 	return types.NamespacedName{}
 }
-
-// ConfigurationOf returns the object that registers a webhook.
-func (in *Inventory) ConfigurationOf(w *Webhook) *Object {
-	return in.Find(schema.GroupKind{Group: admissionv1.GroupName, Kind: string(w.Kind) + "WebhookConfiguration"}, "", w.Configuration)
-}

@@ -25,9 +25,9 @@ func Wants(kind string) bool {
 	return kind == "MutatingWebhookConfiguration" || kind == "ValidatingWebhookConfiguration" || kind == "Namespace"
 }
 
-// Prove adds a proof for each gap after which a guarded pod was stored. The inventory has the objects that it Wants.
-func Prove(ctx context.Context, history *ledger.Ledger, objects *inventory.Inventory, saved *workload.Saved) {
-	past := history.History()
+// Prove gives the ledger a proof for each gap of its past after which a guarded pod was stored. The inventory has the objects
+// that it Wants.
+func Prove(ctx context.Context, history *ledger.Ledger, past *ledger.History, objects *inventory.Inventory, saved *workload.Saved) {
 	if !slices.ContainsFunc(past.Gaps, needsProof) {
 		return
 	}
@@ -98,8 +98,8 @@ func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, nextGap time
 
 // guards says whether a pod could not have been stored without an answer from the webhook.
 func (s *search) guards(ctx context.Context, webhook *inventory.Webhook, pod *workload.StoredPod) admissionmatch.Answer {
-	configuration := s.objects.ConfigurationOf(webhook)
-	if webhook.FailsOpen() || configuration.CreationTimestamp.After(pod.Created) {
+	registered := webhook.Source.CreationTimestamp
+	if webhook.FailsOpen() || registered.After(pod.Created) {
 		return admissionmatch.No
 	}
 	request := admissionmatch.Request{
@@ -113,7 +113,7 @@ func (s *search) guards(ctx context.Context, webhook *inventory.Webhook, pod *wo
 	request.Object.SetNamespace(pod.Namespace)
 	request.Object.SetLabels(pod.Labels)
 	answer := webhook.Match(ctx, &request).Answer
-	if answer == admissionmatch.Yes && configuration.CreationTimestamp.IsZero() {
+	if answer == admissionmatch.Yes && registered.IsZero() {
 		return admissionmatch.Undecided // It is a manifest, which may never have been applied.
 	}
 	return answer

@@ -28,6 +28,9 @@ func (s *Saved) AddKubeletLog(log *evidence.KubeletLog) { s.kubelets = append(s.
 
 // addKubeletLogs gives the pods their pulls and failures, where no Event has, and notes the steps of those that were not saved.
 func (s *Saved) addKubeletLogs() {
+	if len(s.kubelets) == 0 {
+		return
+	}
 	type podSign struct {
 		pod  resource.Key
 		sign Sign
