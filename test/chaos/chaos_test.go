@@ -100,9 +100,9 @@ func (d *driver) judge(r *round, report *v1alpha1.ClusterBootstrapReport) tally 
 	}
 	var logged int64
 	for _, server := range d.servers {
-		n, err := server.LoggedFailures(r.hook.Name)
+		lines, err := server.FailureLines(r.hook.Name)
 		d.must(err)
-		logged += n
+		logged += int64(len(lines))
 	}
 
 	problem := ""

@@ -232,7 +232,10 @@ func (table *raceTable) race(name string, s startUp, row raceRow) scenario {
 		result := race(t, c, name, s, row)
 		t.Logf("late by %v after %v", result.late, s)
 		if !row.client.isControl() && (result.lost() || result.late < 0) {
-			t.Errorf("it went ahead early: failed %t, skipped %t", result.failed, result.skipped)
+			failures, err := c.APIServer.FailureLines(name)
+			must(t, err)
+			t.Errorf("it went ahead early, or lost its call: failed %t, skipped %t. The apiserver logged:\n%s",
+				result.failed, result.skipped, strings.Join(failures, ""))
 		}
 		table.mu.Lock()
 		defer table.mu.Unlock()

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/netip"
@@ -127,13 +126,17 @@ func (s *APIServer) WaitFollowed(ctx context.Context) error {
 	})
 }
 
-// LoggedFailures counts a webhook's failed calls in everything that this apiserver has printed, by plain text search.
-func (s *APIServer) LoggedFailures(webhook string) (int64, error) {
+// FailureLines finds a webhook's failed calls in everything that this apiserver has printed, by plain text search.
+func (s *APIServer) FailureLines(webhook string) ([]string, error) {
 	output, err := os.ReadFile(s.LogPath)
-	count := func(policy string) int64 {
-		return int64(bytes.Count(output, []byte("Failed calling webhook, failing "+policy+" "+webhook+":")))
+	var lines []string
+	for line := range strings.Lines(string(output)) {
+		if strings.Contains(line, "Failed calling webhook, failing open "+webhook+":") ||
+			strings.Contains(line, "Failed calling webhook, failing closed "+webhook+":") {
+			lines = append(lines, line)
+		}
 	}
-	return count("open") + count("closed"), err
+	return lines, err
 }
 
 func (s *APIServer) run(ctx context.Context) error {

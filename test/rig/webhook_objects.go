@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -78,7 +79,18 @@ func (w *Webhook) SetCABundle(ctx context.Context, on bool) error {
 	if !w.registered {
 		return nil
 	}
-	return w.cluster.Client.Patch(ctx, w.configuration(), client.StrategicMergeFrom(before))
+	if err := w.cluster.Client.Patch(ctx, w.configuration(), client.StrategicMergeFrom(before)); err != nil {
+		return err
+	}
+	return w.reloadConfiguration(ctx)
+}
+
+// reloadConfiguration makes an update that changes nothing for the webhook. If kube-apiserver rebuilds its list of
+// webhooks just as a configuration changes, it can cache the old one, and then uses that until the next update.
+func (w *Webhook) reloadConfiguration(ctx context.Context) error {
+	annotated := w.configuration()
+	annotated.SetAnnotations(map[string]string{"rig.bootreport.dev/reloaded-at": time.Now().Format(time.RFC3339Nano)})
+	return w.cluster.Client.Patch(ctx, annotated, client.MergeFrom(w.configuration()))
 }
 
 func (w *Webhook) setObject(ctx context.Context, part *bool, on bool, object client.Object) (err error) {

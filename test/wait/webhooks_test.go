@@ -158,9 +158,9 @@ func downByItsObjects(s scene) {
 	wait.holds("down.example.com: Service not found")
 	must(s, hook.SetService(ctx, true))
 	wait.holds("down.example.com: no ready endpoints")
-	failed, err := s.cluster.APIServer.LoggedFailures(hook.Name)
-	if failed > 0 || err != nil {
-		s.Errorf("%d calls went to a webhook that was known to be down: %v", failed, err)
+	failures, err := s.cluster.APIServer.FailureLines(hook.Name)
+	if len(failures) > 0 || err != nil {
+		s.Errorf("calls went to a webhook that was known to be down: %q, %v", failures, err)
 	}
 	must(s, hook.SetEndpoints(ctx, true))
 	wait.holds("down.example.com: no caBundle")
