@@ -7,8 +7,8 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
-// kubeletExits has the words for each reason, to follow a colon, and its fix.
-var kubeletExits = map[v1alpha1.Subcause]struct{ words, fix string }{
+// kubeletExits have titles that follow a colon.
+var kubeletExits = map[v1alpha1.Subcause]Trouble{
 	v1alpha1.SubKubeletSwap: {"swap is on", "Run swapoff -a on the node, or set failSwapOn: false in the kubelet's configuration."},
 	v1alpha1.SubKubeletCgroupDriver: {"its cgroup driver is not that of the container runtime",
 		"Give both the same driver, which is systemd on most machines."},
@@ -44,12 +44,12 @@ func KubeletExit(reason v1alpha1.Subcause, count int) string {
 	if count > 1 {
 		what = fmt.Sprintf("its kubelet exits at every start (%d times)", count)
 	}
-	if words := kubeletExits[reason].words; words != "" {
-		return what + ": " + words
+	if title := kubeletExits[reason].Title; title != "" {
+		return what + ": " + title
 	}
 	return what
 }
 
 func kubeletFix(reason v1alpha1.Subcause) string {
-	return cmp.Or(kubeletExits[reason].fix, "Read its last lines before an exit, with journalctl -u kubelet on the node.")
+	return cmp.Or(kubeletExits[reason].Remedy, "Read its last lines before an exit, with journalctl -u kubelet on the node.")
 }

@@ -94,11 +94,11 @@ func (a assumed) add(made assumption, names ...string) {
 
 // among returns the statements of those that were made, with their names filled in.
 func (a assumed) among(some assumption) (made []statement) {
-	const namesShown = 10
+	const assumedNamesShown = 10
 	for _, s := range statements {
 		if names := a[s.assumption]; names != nil && s.assumption&some != 0 {
 			if len(names) > 0 {
-				s.text = fmt.Sprintf(s.text, phrase.List(sets.List(names), namesShown))
+				s.text = fmt.Sprintf(s.text, phrase.List(sets.List(names), assumedNamesShown))
 			}
 			made = append(made, s)
 		}

@@ -31,7 +31,7 @@ func Prove(ctx context.Context, history *ledger.Ledger, past *ledger.History, ob
 	if !slices.ContainsFunc(past.Gaps, needsProof) {
 		return
 	}
-	s := search{objects: objects, saved: saved, pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
+	s := search{objects: objects, lastRejections: saved.LastRejections(), pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
 	for _, webhook := range objects.Webhooks() {
 		s.webhooks[webhook.Name] = append(s.webhooks[webhook.Name], webhook)
 	}
@@ -57,11 +57,11 @@ func needsProof(gap ledger.Gap) bool {
 }
 
 type search struct {
-	objects    *inventory.Inventory
-	saved      *workload.Saved
-	pods       []workload.StoredPod
-	webhooks   map[string][]*inventory.Webhook
-	apiServers int
+	objects        *inventory.Inventory
+	lastRejections map[string]time.Time
+	pods           []workload.StoredPod
+	webhooks       map[string][]*inventory.Webhook
+	apiServers     int
 }
 
 // firstGuarded returns when the first pod that the webhook guards was stored, after a gap and before the next, if there is one.
@@ -72,7 +72,7 @@ func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, nextGap time
 	// The objects may have been saved after the log, or the log may be in another zone. Then Events show later failures.
 	lastFailure := gap.Last.At
 	if nextGap.IsZero() {
-		lastFailure = evidence.Latest(lastFailure, s.saved.LastRejection(gap.Webhook))
+		lastFailure = evidence.Latest(lastFailure, s.lastRejections[gap.Webhook])
 	}
 	// A creation time is cut to the second, so one that is later than the last failure is so for sure.
 	first := sort.Search(len(s.pods), func(i int) bool { return s.pods[i].Created.After(lastFailure) })

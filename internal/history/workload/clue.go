@@ -76,8 +76,8 @@ func KeepEvent(event *corev1.Event) Object {
 		c.About, c.Sign = key, podCreated
 	case about.Kind == resource.KindPod:
 		c.About, c.UID = resource.KeyOf(resource.KindPod, about.Namespace, about.Name), about.UID
-		if found := containerPath.FindStringSubmatch(about.FieldPath); found != nil {
-			c.Container, c.IsInit = name(found[1]), strings.HasPrefix(about.FieldPath, "spec.initContainers")
+		if c.Container = containerIn(event); c.Container != "" {
+			c.IsInit = strings.HasPrefix(about.FieldPath, "spec.initContainers")
 		}
 		if !c.readPodEvent(event.Reason, event.Message) {
 			return nil
@@ -104,6 +104,14 @@ func timesOf(event *corev1.Event) (first, last time.Time) {
 		last = evidence.Latest(last, event.Series.LastObservedTime.UTC())
 	}
 	return first.Truncate(time.Second), last.Truncate(time.Second)
+}
+
+// containerIn returns "" if the Event does not name one.
+func containerIn(event *corev1.Event) string {
+	if found := containerPath.FindStringSubmatch(event.InvolvedObject.FieldPath); found != nil {
+		return name(found[1])
+	}
+	return ""
 }
 
 // readPodEvent reports whether the Event explains anything.

@@ -157,14 +157,6 @@ func (p *Printout) eachName(visit func(namespace *string, name string)) {
 	}
 }
 
-// containerIn returns "" if the Event does not name one.
-func containerIn(event *corev1.Event) string {
-	if found := containerPath.FindStringSubmatch(event.InvolvedObject.FieldPath); found != nil {
-		return name(found[1])
-	}
-	return ""
-}
-
 // completeResource returns nil if there is no object. A claim's description has no time, so it dates from its first Event.
 func completeResource(object PrintedObject, events []*corev1.Event, printedAt time.Time) *resource.Resource {
 	if object == nil {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
@@ -20,29 +21,36 @@ type StoredPod struct {
 	RejectedBy []string
 }
 
-// LastRejection returns when, by the Events, a webhook's failure last kept a controller from creating a pod.
-func (s *Saved) LastRejection(webhook string) (last time.Time) {
-	for _, object := range s.others {
-		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook == webhook && c.Last.After(last) {
-			last = c.Last
+// LastRejections returns, by webhook, when the Events last show that its failure kept a controller from creating a pod.
+func (s *Saved) LastRejections() map[string]time.Time {
+	latest := map[string]time.Time{}
+	for _, byWebhook := range s.rejections() {
+		for webhook, last := range byWebhook {
+			latest[webhook] = evidence.Latest(latest[webhook], last)
 		}
 	}
-	return last
+	return latest
+}
+
+// rejections has, for each workload, when each webhook's failure last kept it from creating a pod.
+func (s *Saved) rejections() map[resource.Key]map[string]time.Time {
+	all := map[resource.Key]map[string]time.Time{}
+	for _, object := range s.others {
+		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook != "" {
+			if all[c.About] == nil {
+				all[c.About] = map[string]time.Time{}
+			}
+			if c.Last.After(all[c.About][c.Webhook]) {
+				all[c.About][c.Webhook] = c.Last
+			}
+		}
+	}
+	return all
 }
 
 // StoredPods returns the pods that were saved as objects, the oldest first.
 func (s *Saved) StoredPods() []StoredPod {
-	rejections := map[resource.Key]map[string]time.Time{}
-	for _, object := range s.others {
-		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook != "" {
-			if rejections[c.About] == nil {
-				rejections[c.About] = map[string]time.Time{}
-			}
-			if c.Last.After(rejections[c.About][c.Webhook]) {
-				rejections[c.About][c.Webhook] = c.Last
-			}
-		}
-	}
+	rejections := s.rejections()
 	var all []StoredPod
 	for key, pod := range s.pods {
 		podLabels, isObject := s.templateLabels[podTemplate{pod.Workload, pod.Revision}]

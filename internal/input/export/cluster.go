@@ -38,10 +38,11 @@ type Clusters struct {
 func (c *Clusters) add(found cluster) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if c.first == nil {
+		c.first = map[name]string{}
+	}
 	first, isKnown := c.first[found.key]
 	switch {
-	case !isKnown && c.first == nil:
-		c.first = map[name]string{found.key: string(found.text)}
 	case !isKnown:
 		c.first[found.key] = string(found.text)
 	case c.err == nil && !strings.EqualFold(first, string(found.text)):

@@ -130,7 +130,7 @@ func (b *builder) lookForProviders(n *node, kind string) {
 
 // lookForAll is for a kind of which any object may be the next link. That saved objects have none of it is no news.
 func (b *builder) lookForAll(n *node, kind string) {
-	if b.access != nil && b.lookForKind(n, resource.Key{Kind: kind}, time.Time{}) == isUnread {
+	if !b.isSaved && b.lookForKind(n, resource.Key{Kind: kind}, time.Time{}) == isUnread {
 		n.noteUnread(kind)
 	}
 }

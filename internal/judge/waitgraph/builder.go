@@ -158,7 +158,7 @@ func (b *builder) indexMember(key, release, owner resource.Key) {
 }
 
 func (b *builder) noteSaved(key resource.Key) {
-	if b.access != nil {
+	if !b.isSaved {
 		return
 	}
 	if b.savedIn[key.Kind] == nil {

@@ -74,11 +74,11 @@ func (b *builder) lookForKind(from *node, key resource.Key, wantedFrom time.Time
 	switch {
 	case key.Kind == resource.KindPod, row.Role == resource.Plain && !isServed:
 		return isUnknown
-	case b.access == nil && !b.IsExcerpt && b.wouldBeSaved(key):
+	case b.isSaved && !b.IsExcerpt && b.wouldBeSaved(key):
 		return isAbsent
-	case b.access == nil && row.Role == resource.Plain:
+	case b.isSaved && row.Role == resource.Plain:
 		return isUnknown
-	case b.access == nil, !isWanted && isServed && len(b.wantedFrom) >= maxFollowed:
+	case b.isSaved, !isWanted && isServed && len(b.wantedFrom) >= maxFollowed:
 		return isUnread
 	case !isServed, b.access.Listed[key.Kind] && b.access.Refused[key.Kind] == nil:
 		return isAbsent

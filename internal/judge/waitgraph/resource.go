@@ -133,7 +133,7 @@ func (b *builder) hasState(key resource.Key) bool {
 	hasStatus := slices.ContainsFunc(types, func(d *resource.Definition) bool { return d.HasStatus })
 	switch r := b.Resources[b.Normal(key)]; {
 	case r == nil:
-		return hasStatus || (len(types) == 0 && b.access == nil) // Saved objects may lack both it and its definition.
+		return hasStatus || (len(types) == 0 && b.isSaved) // Saved objects may lack both it and its definition.
 	case r.State == resource.Unobserved && !r.WasReady:
 		return hasStatus && b.isControllerDown(r) // With no status, it passes for ready with every installer.
 	}

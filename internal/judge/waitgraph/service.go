@@ -25,7 +25,7 @@ func (b *builder) linkPodsOf(from *node, key resource.Key) presence {
 		from.noteReady(behind[i].Since)
 		return isReady
 	}
-	if len(behind) == 0 && (b.HasReadyStrays[key.Namespace] || (b.access == nil && len(b.Workloads) == 0)) {
+	if len(behind) == 0 && (b.HasReadyStrays[key.Namespace] || (b.isSaved && len(b.Workloads) == 0)) {
 		return isUnknown
 	}
 	n, isNew := b.podsNode(key, from.since)

@@ -44,7 +44,8 @@ var ownLastWords = []string{
 var namesKubelet = regexp.MustCompile(`(?i)^failed to (run|load|parse|validate|construct) kubelet`)
 
 func isLastWords(e *logfmt.Entry) bool {
-	return e.Fatal() || e.MessageBegins("command failed") || e.MessageBegins("Failed to listen and serve") || slices.ContainsFunc(ownLastWords, e.MessageBegins)
+	return e.Fatal() || e.MessageBegins(signal.CommandFailed) || e.MessageBegins("Failed to listen and serve") ||
+		slices.ContainsFunc(ownLastWords, e.MessageBegins)
 }
 
 func (r *Reader) lastWords(e *logfmt.Entry) {
