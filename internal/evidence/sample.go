@@ -18,8 +18,10 @@ type Sample struct {
 	Earlier map[CounterKey]Calls
 	// StartedAt is Started on the operator's clock.
 	StartedAt time.Time
-	// CountedFrom is the time from which the samples so far leave out no apiserver. It is zero while a replica has not been reached.
+	// CountedFrom is the estimated start of the youngest apiserver so far. It is zero while a replica has not been reached.
 	CountedFrom time.Time
+	// LostUntil is when an apiserver was last found to be gone, with its last counts. It is zero if none has been.
+	LostUntil time.Time
 }
 
 // Bucket is a number of requests to etcd that took longer than Over.

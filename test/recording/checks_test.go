@@ -11,12 +11,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bootreport/bootreport/test/rig"
 )
@@ -117,6 +119,12 @@ func TestCountersStandInForTheLog(t *testing.T) {
 	must(t, c.APIServer.Restart(t.Context()), c.APIServer.WaitReady(t.Context()))
 	s.end()
 	s.check(3, "analyze run.json --fail-on fail-open", "They reach back only to")
+
+	// One look has only the start time to go by, and cannot tell a start in the cluster's first seconds from its first.
+	var system corev1.Namespace
+	must(t, c.Client.Get(t.Context(), client.ObjectKey{Name: metav1.NamespaceSystem}, &system))
+	time.Sleep(time.Until(system.CreationTimestamp.Add(8 * time.Second)))
+	must(t, c.APIServer.Restart(t.Context()))
 	s.check(3, "skipped --fail", "They reach back only to")
 
 	_, err := c.Kubectl(t.Context(), "create", "clusterrolebinding", "reader", "--clusterrole", "reader", "--user", "reader")

@@ -10,8 +10,8 @@ import (
 // Counted is what the apiservers' counters show of failed calls. Its times are on an apiserver's clock. It is not saved, and is
 // never worth a write, since a counter cannot tell the failures that our own writes cause from others.
 type Counted struct {
-	// From is the time from which no failed call is missing, or zero.
-	From time.Time
+	// From and LostUntil are the latest sample's CountedFrom and LostUntil. No failed call after both is missing.
+	From, LostUntil time.Time
 	// ClusterCreatedAt is zero until the objects are listed.
 	ClusterCreatedAt time.Time
 	Failures         []CountedFailures
@@ -37,14 +37,17 @@ const (
 )
 
 func (l *Ledger) countFailures(sample *evidence.Sample, skew time.Duration) {
-	from := sample.CountedFrom
-	if !from.IsZero() {
-		from = from.UTC().Add(-skew)
+	update := func(known *time.Time, sampled time.Time) {
+		if !sampled.IsZero() {
+			sampled = sampled.UTC().Add(-skew)
+		}
+		if sampled.Sub(*known).Abs() > startJitter {
+			*known = sampled
+			l.quietChanges++
+		}
 	}
-	if from.Sub(l.counted.From).Abs() > startJitter {
-		l.counted.From = from
-		l.quietChanges++
-	}
+	update(&l.counted.From, sample.CountedFrom)
+	update(&l.counted.LostUntil, sample.LostUntil)
 	add := func(counts map[evidence.CounterKey]evidence.Calls, since time.Time) {
 		for key, calls := range counts {
 			if calls.Failed > 0 {

@@ -41,9 +41,9 @@ func (l lister) whyNotCounted() string {
 	// An apiserver's start time and a creationTimestamp are each a second or two off.
 	const slack = 5 * time.Second
 	counted := &l.History.Counted
-	begins := counted.ClusterCreatedAt.Add(slack)
+	var since time.Time
 	if l.Spec.Since != nil {
-		begins = evidence.Latest(begins, l.Spec.Since.Time)
+		since = l.Spec.Since.Time
 	}
 	switch err := l.Resync.Errors[evidence.Metrics]; {
 	case err != nil:
@@ -52,8 +52,9 @@ func (l lister) whyNotCounted() string {
 		return "Not every apiserver has been reached. Try again, or analyze the audit log."
 	case counted.Full:
 		return "There were too many to keep. Analyze the audit log."
-	case counted.From.After(begins):
-		return "They reach back only to " + stamp(counted.From) + ", when an apiserver started or went away. Analyze the audit log, or a later period with --since."
+	case counted.From.After(evidence.Latest(counted.ClusterCreatedAt.Add(slack), since)), counted.LostUntil.After(since):
+		return "They reach back only to " + stamp(evidence.Latest(counted.From, counted.LostUntil)) +
+			", when an apiserver started or went away. Analyze the audit log, or a later period with --since."
 	}
 	return ""
 }

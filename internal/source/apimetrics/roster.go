@@ -33,6 +33,8 @@ type process struct {
 	misses int
 	// endedAt is when its last scrape ended.
 	endedAt time.Time
+	// goneBy is the end of the first scrape after which it was no longer current, or zero.
+	goneBy time.Time
 }
 
 // roster holds the known processes, with the most recently scraped last. It has no lock, clock or I/O.
@@ -91,6 +93,9 @@ func (r roster) with(s *scrape, round uint64) (roster, *evidence.Sample) {
 			p.misses++
 		}
 		p.current = p.current && !p.isGone(&scraped, s.address != "")
+		if !p.current && p.goneBy.IsZero() {
+			p.goneBy = s.ended
+		}
 		next = append(next, p)
 	}
 	scraped.clockAhead = steadied(scraped.clockAhead, s.clockAhead)
@@ -141,19 +146,23 @@ func (r roster) scrapedAfter(round uint64) bool {
 	return !slices.ContainsFunc(r, func(p process) bool { return p.current && p.round <= round })
 }
 
-// countedFrom is the time from which no process's calls are missing. One that has gone took its last counts with it, and one
-// that started late may have replaced another that was never scraped.
+// countedFrom is when the youngest process started, since it may have replaced another that was never scraped.
 func (r roster) countedFrom(replicas int) (from time.Time) {
 	if len(r.currentOnes()) < replicas {
 		return from
 	}
 	for _, p := range r {
 		from = evidence.Latest(from, p.StartedAt)
-		if !p.current {
-			from = evidence.Latest(from, p.At)
-		}
 	}
 	return from
+}
+
+// lostUntil is when a process was last found to be gone, or zero. It took with it all that it had counted since its last scrape.
+func (r roster) lostUntil() (until time.Time) {
+	for _, p := range r {
+		until = evidence.Latest(until, p.goneBy)
+	}
+	return until
 }
 
 func (r roster) etcdSampling() evidence.EtcdSampling {

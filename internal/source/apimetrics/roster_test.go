@@ -196,7 +196,6 @@ func TestCountedFrom(t *testing.T) {
 	running := func(started int) process {
 		return process{Baseline: Baseline{StartedAt: at(started), At: at(50)}, current: true}
 	}
-	gone := process{Baseline: Baseline{StartedAt: at(0), At: at(40)}}
 	for name, c := range map[string]struct {
 		processes roster
 		replicas  int
@@ -204,9 +203,31 @@ func TestCountedFrom(t *testing.T) {
 	}{
 		"the youngest decides":        {roster{running(5), running(1)}, 2, at(5)},
 		"a replica was never reached": {roster{running(1)}, 2, time.Time{}},
-		"one has gone":                {roster{gone, running(1)}, 1, at(40)},
 	} {
 		if got := c.processes.countedFrom(c.replicas); !got.Equal(c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestLostUntil(t *testing.T) {
+	first := reading{at: 1000, started: 1.25, address: "a"}
+	for name, c := range map[string]struct {
+		later []reading
+		want  time.Time
+	}{
+		"it still runs":           {[]reading{{at: 1010, started: 1.25, address: "a"}}, time.Time{}},
+		"another replica answers": {[]reading{{at: 1010, started: 2.5, address: "b"}}, time.Time{}},
+		"it was replaced":         {[]reading{{at: 1010, started: 1002.5, address: "a"}}, second(1010)},
+		"the time of that stays": {
+			[]reading{{at: 1010, started: 1002.5, address: "a"}, {at: 1020, started: 1002.5, address: "a"}}, second(1010),
+		},
+	} {
+		processes, _ := roster{}.with(first.scrape(), 1)
+		for i, r := range c.later {
+			processes, _ = processes.with(r.scrape(), uint64(i+2))
+		}
+		if got := processes.lostUntil(); !got.Equal(c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}

@@ -245,10 +245,10 @@ func (s *Sampler) deliver(result *scrape, round uint64) {
 	s.mu.Lock()
 	processes, sample := s.processes.with(result, round)
 	s.processes = processes
-	baselines, countedFrom := processes.saved(), processes.countedFrom(s.replicas)
+	baselines, countedFrom, lostUntil := processes.saved(), processes.countedFrom(s.replicas), processes.lostUntil()
 	s.mu.Unlock()
 	if sample != nil {
-		sample.CountedFrom = countedFrom
+		sample.CountedFrom, sample.LostUntil = countedFrom, lostUntil
 		s.opts.Take(sample, baselines)
 	}
 }
