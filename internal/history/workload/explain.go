@@ -35,7 +35,7 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 	})
 	// The pods from before a rollout are not what it waits for.
 	pods = slices.DeleteFunc(pods, func(p *Pod) bool {
-		return p.Created.Before(from.Add(-Blur)) || !before(p.Created.Add(-time.Second), end)
+		return p.Created.Before(from.Add(-MaxUnexplained)) || !before(p.Created.Add(-time.Second), end)
 	})
 
 	track = Track{{from, noPod}}
@@ -44,7 +44,7 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 		awaited = append(awaited, pod)
 		track = track.Overlay(r.explainPod(pod, end), pod.Created, until)
 		if len(awaited) > 1 && pod.ready() && e.key.Kind != resource.KindJob {
-			if from := pod.ReadySince.Add(e.owner.minReady); until.Sub(from) > Blur {
+			if from := pod.ReadySince.Add(e.owner.minReady); until.Sub(from) > MaxUnexplained {
 				track = track.Paint(from, until, betweenPods)
 			}
 		}
@@ -65,7 +65,7 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 func (r *Recorder) explainAttempt(e *entry, attempt *Attempt, knownUntil time.Time) {
 	track, awaited := r.explain(e, attempt.From, attempt.End())
 	needs := Needs{Polled: e.owner.Polled}
-	if len(awaited) == 0 || awaited[len(awaited)-1].Created.Sub(attempt.From) > Blur {
+	if len(awaited) == 0 || awaited[len(awaited)-1].Created.Sub(attempt.From) > MaxUnexplained {
 		needs = attempt.Needs.with(needs) // There may have been an earlier pod.
 	}
 	for _, pod := range slices.Backward(awaited) {
@@ -75,7 +75,7 @@ func (r *Recorder) explainAttempt(e *entry, attempt *Attempt, knownUntil time.Ti
 		}
 	}
 	for _, pod := range e.pods {
-		if len(e.pods) > 1 && e.key.Kind != resource.KindJob && !pod.Created.Before(attempt.From.Add(-Blur)) {
+		if len(e.pods) > 1 && e.key.Kind != resource.KindJob && !pod.Created.Before(attempt.From.Add(-MaxUnexplained)) {
 			attempt.FirstPodReadyAt = evidence.Earliest(attempt.FirstPodReadyAt, pod.ReadySince)
 		}
 	}
@@ -148,7 +148,7 @@ func (r *Recorder) paintFirstPod(track Track, e *entry, oldest *Pod) Track {
 		Cause: v1alpha1.WaitControlPlane, Subcause: v1alpha1.SubControllerManagerLate, Detail: "the controller manager had not created its first pod",
 	}
 	switch late := created.Sub(from); {
-	case late <= Blur, late > longAfter, !known.earliest(podRejected).IsZero():
+	case late <= MaxUnexplained, late > longAfter, !known.earliest(podRejected).IsZero():
 		return track
 	case e.record != nil && e.record.Install.Track.hadPodBefore(created):
 		return track
@@ -171,7 +171,7 @@ func paintRejection(track Track, c Clue, pods []*Pod) Track {
 	}
 	track = track.Paint(c.First, created, c.Wait)
 	// Past its first 25, a controller sends an Event only every five minutes. Then a longer wait is no single back-off.
-	if created.IsZero() || created.Sub(c.Last) > 2*c.Last.Sub(c.First)+Blur {
+	if created.IsZero() || created.Sub(c.Last) > 2*c.Last.Sub(c.First)+MaxUnexplained {
 		return track
 	}
 	backOff := Wait{

@@ -60,7 +60,7 @@ func (s *podStory) paint(from, to time.Time, wait Wait) {
 }
 
 func (s *podStory) scheduling() {
-	switch late := s.Scheduled.IsZero() || s.Scheduled.Sub(s.Created) > Blur; {
+	switch late := s.Scheduled.IsZero() || s.Scheduled.Sub(s.Created) > MaxUnexplained; {
 	case late && len(s.Claims) > 0:
 		// The scheduler binds a pod only once its volume is provisioned, and says nothing meanwhile.
 		s.paint(s.Created, s.Scheduled, Wait{Cause: v1alpha1.WaitVolume, Detail: "not scheduled yet, probably because its volume is being provisioned"})
@@ -95,7 +95,7 @@ func (s *podStory) setUp() {
 		return (!start.IsZero() && start.Add(time.Second).Before(done)) || c.Restarts > 1
 	})
 	switch {
-	case isLater, done.Sub(s.Scheduled) <= Blur:
+	case isLater, done.Sub(s.Scheduled) <= MaxUnexplained:
 	case len(s.Claims) > 0:
 		s.paint(s.Scheduled, done, Wait{Cause: v1alpha1.WaitVolume, Detail: "its node sets up its volumes and its sandbox, with no error"})
 	default:
@@ -109,7 +109,7 @@ func (s *podStory) creation() {
 		if (c.Sign != imagePresent && c.Sign != pullEnded) || c.Last.After(c.First) {
 			continue
 		}
-		if start := s.clues.first(c.Container, containerStarted); start.Sub(c.First) > Blur {
+		if start := s.clues.first(c.Container, containerStarted); start.Sub(c.First) > MaxUnexplained {
 			s.paint(c.First, start, Wait{Cause: v1alpha1.WaitStarting, Detail: "its node creates and starts a container"})
 		}
 	}
@@ -220,7 +220,7 @@ func (s *podStory) finishedPulls() {
 		})
 		if c.Sign == pullEnded && !again {
 			began := c.First.Add(-c.Pull)
-			if asked := s.clues.first(c.Container, pullBegan); c.Queue == 0 && began.Sub(asked) <= Blur {
+			if asked := s.clues.first(c.Container, pullBegan); c.Queue == 0 && began.Sub(asked) <= MaxUnexplained {
 				began = evidence.Earliest(asked, began) // The rounding of three times must not split one pull.
 			}
 			s.paint(began.Add(-c.Queue), began, Wait{Cause: v1alpha1.WaitImagePullQueue, Detail: "behind other pulls on its node"})

@@ -119,7 +119,7 @@ func (n *nodes) missedBy(pod *Pod, wait Wait) *resource.Resource {
 // explainPast names the taint that the scheduler did not, if a pod was scheduled as soon as its node had become Ready.
 func (n *nodes) explainPast(track Track, pod *Pod) Track {
 	own := n.byName[pod.Node]
-	if own == nil || own.State != resource.Ready || own.Since.Sub(pod.Created) <= Blur || pod.Scheduled.Sub(own.Since).Abs() > maxPodGap {
+	if own == nil || own.State != resource.Ready || own.Since.Sub(pod.Created) <= MaxUnexplained || pod.Scheduled.Sub(own.Since).Abs() > maxPodGap {
 		return track
 	}
 	if wait := track.At(pod.Created); wait != unscheduled && !wait.MayLackNode() {

@@ -105,7 +105,7 @@ func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstP
 	var unknownFrom time.Time
 	dueBy := openUntil.Add(longAfter)
 	if now.Sub(e.owner.Created) < memorySpan {
-		dueBy = evidence.Latest(dueBy, told.earliest(podCreated).Add(Blur)) // Any earlier pod would still have its Event.
+		dueBy = evidence.Latest(dueBy, told.earliest(podCreated).Add(MaxUnexplained)) // Any earlier pod would still have its Event.
 	}
 	for i, pod := range pods {
 		if !first.unready && pod.Created.After(dueBy) && !isRetry(pod, pods[:i], told, dueBy) {
@@ -189,7 +189,7 @@ func (p *Pod) restartedLate(c *Container, known clues) bool {
 		return true
 	}
 	switch {
-	case !began.IsZero() && began.Before(c.FirstStart.Add(-Blur)):
+	case !began.IsZero() && began.Before(c.FirstStart.Add(-MaxUnexplained)):
 	case rebooted:
 		began = p.Scheduled
 	case began.IsZero():

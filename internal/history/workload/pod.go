@@ -160,10 +160,10 @@ func (p *Pod) takeEnd(pod *corev1.Pod) {
 	}
 }
 
-// hasSlowInit reports whether its init containers have begun, and were not done within Blur.
+// hasSlowInit reports whether its init containers have begun, and were not done within MaxUnexplained.
 func (p *Pod) hasSlowInit() bool {
 	return slices.ContainsFunc(p.Containers, func(c Container) bool {
-		return c.IsInit && !c.FirstStart.IsZero() && before(c.FirstStart.Add(Blur), p.Initialized)
+		return c.IsInit && !c.FirstStart.IsZero() && before(c.FirstStart.Add(MaxUnexplained), p.Initialized)
 	})
 }
 

@@ -103,7 +103,7 @@ type Attempt struct {
 	// Forgotten is true if it ended at a time that the evidence cannot show.
 	Forgotten bool  `json:"forgotten,omitempty"`
 	Track     Track `json:"track,omitempty"`
-	// Needs are those of the pods that the track explains. Init containers count unless they were done within Blur.
+	// Needs are those of the pods that the track explains. Init containers count unless they were done within MaxUnexplained.
 	Needs Needs `json:"needs,omitzero"`
 }
 

@@ -119,7 +119,7 @@ func (t Track) fillUnknown(earlier Track, until time.Time) Track {
 // hadPodBefore reports whether it has a pod's wait that began well before a time. The track may be empty.
 func (t Track) hadPodBefore(at time.Time) bool {
 	return slices.ContainsFunc(t, func(p Phase) bool {
-		return p.Cause != v1alpha1.WaitUnknown && p.Cause != v1alpha1.WaitControlPlane && at.Sub(p.From) > Blur
+		return p.Cause != v1alpha1.WaitUnknown && p.Cause != v1alpha1.WaitControlPlane && at.Sub(p.From) > MaxUnexplained
 	})
 }
 
@@ -133,17 +133,17 @@ func (t Track) onlyStarts(from, to time.Time) bool {
 }
 
 const (
-	// Blur is the longest stretch that is not worth a phase of its own if nothing explains it. Objects and Events have whole
+	// MaxUnexplained is the longest stretch that is not worth a phase of its own if nothing explains it. Objects and Events have whole
 	// seconds, and every step of a pod's start takes about one.
-	Blur      = 3 * time.Second
-	maxPhases = 16
+	MaxUnexplained = 3 * time.Second
+	maxPhases      = 16
 )
 
 // tidy cuts the track at its end, gives short unexplained phases to their neighbours, and joins equal ones.
 func (t Track) tidy(end time.Time) Track {
 	var kept Track
 	for phase, to := range t.joined().Until(end) {
-		if (phase.Cause != v1alpha1.WaitUnknown && phase.Wait != unscheduled) || to.IsZero() || to.Sub(phase.From) > Blur {
+		if (phase.Cause != v1alpha1.WaitUnknown && phase.Wait != unscheduled) || to.IsZero() || to.Sub(phase.From) > MaxUnexplained {
 			kept = append(kept, phase)
 		}
 	}

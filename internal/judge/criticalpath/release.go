@@ -45,7 +45,7 @@ func (p *part) findStages() {
 func (p *part) waitsBetween(a, b *part) bool {
 	switch {
 	case !p.isRelease():
-		return b.from.Sub(a.from) > workload.Blur
+		return b.from.Sub(a.from) > workload.MaxUnexplained
 	case p.Kind == resource.KindApplication && (a.Wave != b.Wave || a.mayBeHook() != b.mayBeHook()):
 		return true
 	case p.Kind == resource.KindHelmRelease, p.Kind == kindPlainHelm:

@@ -147,7 +147,7 @@ func (b *builder) paintPolled(track workload.Track, job *part, from, to time.Tim
 	// Only the timing shows a wait for a webhook: the Job is installed with it, and ends as soon as that works.
 	for _, o := range b.outages {
 		end := evidence.Earliest(o.To, to)
-		if o.Service.Namespace == job.Namespace && o.From.Before(from.Add(lastPoll)) && end.Sub(from) > workload.Blur && !to.After(end.Add(lastPoll)) {
+		if o.Service.Namespace == job.Namespace && o.From.Before(from.Add(lastPoll)) && end.Sub(from) > workload.MaxUnexplained && !to.After(end.Add(lastPoll)) {
 			track = track.Paint(from, end, workload.Wait{
 				Cause: v1alpha1.WaitWebhook, On: o.Service, Detail: "the Job ran until webhook " + o.Webhook + " worked",
 			})

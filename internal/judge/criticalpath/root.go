@@ -40,7 +40,7 @@ func (b *builder) rootsOf(key resource.Key, from, to time.Time, depth int) (root
 		}
 		// The first try takes a moment, and nothing shows when a fault ended but the next success.
 		since := s.Since
-		if since.Sub(evidence.Latest(from, r.Created)) <= workload.Blur {
+		if since.Sub(evidence.Latest(from, r.Created)) <= workload.MaxUnexplained {
 			since = from
 		}
 		if s.Blamed.IsZero() || s.Webhook != "" {

@@ -207,14 +207,14 @@ func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Tra
 		idle = workload.Wait{Cause: v1alpha1.WaitUnknown, Detail: "the evidence does not show when a pod became ready"}
 	}
 	track := workload.Track{{From: from, Wait: idle}}
-	if next.from.Sub(from) <= workload.Blur {
+	if next.from.Sub(from) <= workload.MaxUnexplained {
 		return track
 	}
 	paint := func(begin, end time.Time, wait workload.Wait) {
-		if next.from.Sub(end) <= workload.Blur {
+		if next.from.Sub(end) <= workload.MaxUnexplained {
 			end = next.from
 		}
-		if begin.Sub(from) <= workload.Blur {
+		if begin.Sub(from) <= workload.MaxUnexplained {
 			begin = from
 		}
 		if end.Sub(from) > slack {
@@ -222,8 +222,8 @@ func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Tra
 		}
 	}
 	// The installer may have waited for a workload whose first rollout is no longer known.
-	i, _ := slices.BinarySearchFunc(s.forgotten, lastInstall.Add(-workload.Blur), func(w *workload.Workload, t time.Time) int { return w.Created().Compare(t) })
-	if i < len(s.forgotten) && next.from.Sub(s.forgotten[i].Created()) > workload.Blur {
+	i, _ := slices.BinarySearchFunc(s.forgotten, lastInstall.Add(-workload.MaxUnexplained), func(w *workload.Workload, t time.Time) int { return w.Created().Compare(t) })
+	if i < len(s.forgotten) && next.from.Sub(s.forgotten[i].Created()) > workload.MaxUnexplained {
 		w := s.forgotten[i]
 		paint(w.Created(), next.from, workload.Wait{Cause: v1alpha1.WaitUnknown, On: w.Key, Detail: w.String() + " no longer shows when it was first ready"})
 	}

@@ -131,7 +131,7 @@ func withoutSlivers(segments []Segment) []Segment {
 	kept := &path{end: segments[0].From}
 	for _, s := range segments {
 		switch n := len(kept.segments); {
-		case !s.isSliver() || s.To.Sub(kept.end) > 2*workload.Blur:
+		case !s.isSliver() || s.To.Sub(kept.end) > 2*workload.MaxUnexplained:
 			kept.add(s)
 		case s.Inferred && n > 0:
 			kept.segments[n-1].Inferred = true
@@ -148,7 +148,7 @@ func (s Segment) isSliver() bool {
 	case s.Cause == v1alpha1.WaitRetryBackoff, s.Fails:
 		return length <= slack
 	default:
-		return length <= workload.Blur
+		return length <= workload.MaxUnexplained
 	}
 }
 

@@ -50,7 +50,7 @@ func (t *timing) lastEnded(next *part, wanted func(*part) bool) *part {
 	for _, p := range slices.Backward(t.ended[max(0, count-maxLookedAt):count]) {
 		// What ends a moment later can have been awaited only if it began well before, and not by the same command.
 		began := next.from.Sub(p.from)
-		if began > 0 && (!p.end.After(next.from) || began > workload.Blur) && wanted(p) {
+		if began > 0 && (!p.end.After(next.from) || began > workload.MaxUnexplained) && wanted(p) {
 			return p
 		}
 	}
@@ -72,7 +72,7 @@ func (t *timing) findAwaited(next *part) *part {
 	}
 	// The installer may come back to what it had passed, but only a close fit in time shows that.
 	passed := t.lastEnded(next, func(*part) bool { return true })
-	if passed != nil && next.from.Sub(passed.end) <= workload.Blur {
+	if passed != nil && next.from.Sub(passed.end) <= workload.MaxUnexplained {
 		return passed
 	}
 	return cmp.Or(usual, passed)
@@ -85,7 +85,7 @@ func (t *timing) wasPassed(p *part) bool {
 		if !install.at.Before(p.end.Add(-slack)) {
 			return false
 		}
-		if !install.awaited.from.Before(p.from.Add(-workload.Blur)) {
+		if !install.awaited.from.Before(p.from.Add(-workload.MaxUnexplained)) {
 			return true
 		}
 	}

@@ -32,7 +32,7 @@ func (l lister) componentReadyAt(name string, gaps []v1alpha1.WebhookGap, downti
 	at := l.Placement.ReadyAt[name]
 	extend := func(owner string, from metav1.MicroTime, to *metav1.MicroTime) {
 		switch {
-		case at.IsZero() || owner != name || from.After(at.Add(workload.Blur)):
+		case at.IsZero() || owner != name || from.After(at.Add(workload.MaxUnexplained)):
 		case to == nil:
 			at = time.Time{}
 		default:

@@ -68,7 +68,7 @@ func (b *builder) linkWebhook(from *node, service resource.Key, detail string, f
 		last := from.edges[len(from.edges)-1].to
 		last.fails = last.fails || len(last.edges) == 0
 	}
-	if found != isReady || !from.inputsReadyAt.Before(failedAt.Add(-workload.Blur)) {
+	if found != isReady || !from.inputsReadyAt.Before(failedAt.Add(-workload.MaxUnexplained)) {
 		return found
 	}
 	n, _ := b.podsNode(service, from.since)
