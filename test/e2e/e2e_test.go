@@ -85,7 +85,7 @@ func variable(t *testing.T, name string) string {
 	t.Helper()
 	value := os.Getenv(name)
 	if value == "" {
-		t.Fatalf("%s is not set: see \"End-to-end test\" in docs/install.md", name)
+		t.Fatalf("%s is not set: see \"End-to-end test\" in docs/development.md", name)
 	}
 	return value
 }

@@ -1,5 +1,5 @@
 # Leaves out the permission to read pods, their owners, Events, releases and what those wait for, in every namespace.
-# docs/workloads.md says what is then missing.
+# docs/install.md says what is then missing.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
