@@ -42,6 +42,47 @@ func (h *History) EtcdMembersAt(server string, at time.Time) []string {
 // writeLag is the most by which the line about a write follows its commit.
 const writeLag = 2 * time.Second
 
+// Pause is a stretch in which an apiserver logged no failure to reach a member.
+type Pause struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+const (
+	// minPause is long enough for a member to start, take a write and crash again. While one stays down, the apiserver's
+	// many connections to it fail more often than that.
+	minPause = 5 * time.Second
+	// maxPauses bounds those of one span. The last one then grows to cover all later ones.
+	maxPauses = 8
+)
+
+// pausesOfBoth returns the pauses of two spans, and the one between them. It never writes to a span's own list, which may be shared.
+func pausesOfBoth(a, b *Span) []Pause {
+	between := Pause{evidence.Earliest(a.End, b.End), evidence.Latest(a.Start, b.Start)}
+	added := b.Pauses
+	if between.To.Sub(between.From) >= minPause {
+		added = append(slices.Clip(added), between)
+	}
+	if len(added) == 0 {
+		return a.Pauses
+	}
+	all := slices.Concat(a.Pauses, added)
+	slices.SortFunc(all, func(x, y Pause) int { return x.From.Compare(y.From) })
+	for ; len(all) > maxPauses; all = all[:len(all)-1] {
+		last := &all[maxPauses-1]
+		last.To = evidence.Latest(last.To, all[len(all)-1].To)
+	}
+	return all
+}
+
+// wasDownDuring reports whether a span's member was unreachable at every moment at which a write that was logged at a time may
+// have been committed.
+func (s *Span) wasDownDuring(write time.Time) bool {
+	from := write.Add(-writeLag)
+	return s.Start.Before(from) && s.End.After(write) &&
+		!slices.ContainsFunc(s.Pauses, func(p Pause) bool { return p.From.Before(write) && p.To.After(from) })
+}
+
 // weighWrites finds the episodes whose unreachable members the cluster can do without.
 func (h *History) weighWrites() {
 	if !slices.ContainsFunc(h.Episodes, func(e Episode) bool { return len(e.Members) > 0 }) {
@@ -58,7 +99,7 @@ func (h *History) weighWrites() {
 		e := &h.Episodes[i]
 		next, _ := slices.BinarySearchFunc(writes, e.Start, time.Time.Compare)
 		for ; next < len(writes) && writes[next].Before(e.End); next++ {
-			down := e.membersOf(func(s *Span) bool { return s.Start.Add(writeLag).Before(writes[next]) && s.End.After(writes[next]) })
+			down := e.membersOf(func(s *Span) bool { return s.wasDownDuring(writes[next]) })
 			if len(down) > 0 && !isSpare(down) {
 				spare = append(spare, down)
 			}

@@ -25,6 +25,8 @@ type Span struct {
 	Causes []v1alpha1.EtcdCause `json:"causes,omitempty"`
 	// Member is the etcd address that the apiserver could not connect to, if the trouble was only that.
 	Member string `json:"member,omitempty"`
+	// Pauses are the stretches between two of its errors in which that member may have been up.
+	Pauses []Pause `json:"pauses,omitempty"`
 	// Shared is true if the trouble was etcd's as a whole, and not one apiserver's link to its member.
 	Shared bool `json:"shared,omitempty"`
 }
@@ -150,6 +152,9 @@ func (l *Ledger) addSpan(span *Span) *Span {
 }
 
 func (s *Span) absorb(other *Span) {
+	if s.Member != "" {
+		s.Pauses = pausesOfBoth(s, other)
+	}
 	if other.End.After(s.End) {
 		s.End, s.Skew = other.End, other.Skew
 	}
