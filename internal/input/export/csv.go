@@ -111,7 +111,7 @@ func (r *Reader) Table(table *Table, source io.Reader) {
 		case isInvalid:
 			r.Sink.Damaged(invalid.StartLine)
 		case errors.Is(err, errTooLong):
-			r.Sink.Damaged(r.line + 1)
+			r.Sink.OverLimit(r.line+1, errTooLong)
 		case err != nil:
 			return
 		default:

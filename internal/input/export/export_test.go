@@ -21,6 +21,8 @@ type notes []string
 
 func (n *notes) Damaged(line int) { *n = append(*n, fmt.Sprint(line, " damaged")) }
 
+func (n *notes) OverLimit(line int, limit error) { *n = append(*n, fmt.Sprint(line, " ", limit)) }
+
 func (n *notes) Row(row *logfmt.Line, line int) {
 	at := "-"
 	if row.Stamp.Month != 0 {
@@ -92,7 +94,7 @@ func TestARecordOverTheLimitIsDamage(t *testing.T) {
 		"time,log\n1," + record + "\n1," + long + "\n",
 	} {
 		got := readAll([]byte(input[:100]), strings.NewReader(input))
-		if len(got) < 2 || !strings.HasSuffix(got[0], record) || !strings.HasSuffix(got[1], " damaged") {
+		if len(got) < 2 || !strings.HasSuffix(got[0], record) || !strings.Contains(got[1], "longer than 4 MiB") {
 			t.Errorf("%.10q: got %.80q", input, got)
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	clusterPathField
 	// resourceField has the labels of a Cloud Logging entry.
 	resourceField
+	// tableField is what Azure's CLI adds to each row of a query's answer.
+	tableField
 	// GKE takes klog's header off, and puts its parts in fields.
 	fileField
 	severityField
@@ -56,7 +58,7 @@ var fields = map[string]field{
 	"resourceid": clusterPathField, "loggroup": clusterPathField, "loggroupname": clusterPathField,
 
 	"sourcelocationfile": fileField, "sourcelocationline": otherField, "severity": severityField,
-	"field": labelField, "value": valueField,
+	"tablename": tableField, "field": labelField, "value": valueField,
 	"caller": callerField, "auditid": auditField, "protopayload": auditField, "apiversion": apiVersionField,
 }
 

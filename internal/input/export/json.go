@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// maxEncodings is how often JSON may have been put into a string of other JSON.
+	// maxEncodings is how often JSON may have been put into a string of other JSON. Each collector that does not parse a
+	// line adds one, and each costs another pass over the text.
 	maxEncodings = 3
-	// maxDepth is how deep in objects and arrays a line is looked for.
+	// maxDepth is how deep in objects and arrays a line is looked for. It bounds the recursion, far beyond any known export.
 	maxDepth = 32
 )
 
@@ -51,12 +52,16 @@ func (r *Reader) Document(source io.Reader, line int) (unread []byte, unreadLine
 	for more := true; more; {
 		w.begin(w.input.released)
 		var top row
+		r.answer = azureAnswer{}
 		if err := w.value(&top, name{}, name{}, otherField); err != nil {
 			w.recoverFrom(err)
 			break
 		}
 		r.flush(&top)
 		w.input.release(w.offset())
+		if r.answer.mayBeCut() && r.foundText {
+			r.Sink.OverLimit(w.input.line, errAzureLimit)
+		}
 		more = w.atNextObject()
 	}
 	return w.input.unreleased(0), w.input.line, r.foundText
@@ -87,7 +92,9 @@ func (w *walker) recoverFrom(err error) {
 		at = w.input.released + int64(newline) + 1
 	}
 	w.input.release(at)
-	if w.foundText || errors.Is(err, errTooLong) {
+	if errors.Is(err, errTooLong) {
+		w.Sink.OverLimit(w.input.line, errTooLong)
+	} else if w.foundText {
 		w.Sink.Damaged(w.input.line)
 	}
 }
@@ -177,13 +184,15 @@ func (w *walker) object(into *row, parent name) error {
 	start, kind := w.offset()-1, envelope
 	var label []byte
 	around := into.cluster
+	isRow := w.streaming && w.decoder.StackDepth() == azureRowDepth
 	for w.decoder.PeekKind() != '}' {
 		raw, err := w.decoder.ReadValue()
 		if err != nil {
 			return err
 		}
 		key, keyParent := namesOf(raw, parent)
-		switch f := fieldOf(key, keyParent); {
+		f, valueStart := fieldOf(key, keyParent), w.offset()
+		switch {
 		case f == callerField && kind != kubernetesObject:
 			kind, err = logRecord, w.decoder.SkipValue()
 		case f == auditField && kind == envelope:
@@ -208,6 +217,9 @@ func (w *walker) object(into *row, parent name) error {
 		}
 		if err != nil {
 			return err
+		}
+		if isRow {
+			w.answer.add(f, w.offset()-valueStart)
 		}
 	}
 	// A controller's record may name a cluster that it manages.
@@ -244,7 +256,7 @@ func (w *walker) takeWhole(into *row, start int64, kind objectKind) {
 		object = w.text[start:w.offset()]
 	}
 	if object == nil {
-		w.Sink.Damaged(w.lineReached())
+		w.Sink.OverLimit(w.lineReached(), errTooLong)
 		return
 	}
 	text := jsontext.Value(append(w.room(len(object)), object...))

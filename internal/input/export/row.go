@@ -16,6 +16,8 @@ type Sink interface {
 	Row(row *logfmt.Line, line int)
 	// Damaged is told of a part that could not be read.
 	Damaged(line int)
+	// OverLimit is told of a part that a limit has cost, or may have.
+	OverLimit(line int, limit error)
 }
 
 // Reader reads exports. It is meant to be reused.
@@ -35,6 +37,8 @@ type Reader struct {
 	line int
 	// foundText is true once the document or the line has shown text that may be a log's.
 	foundText bool
+	// answer measures the document that is being read.
+	answer azureAnswer
 }
 
 // NewReader returns a Reader that gives its rows to sink.
@@ -104,6 +108,7 @@ func (r *Reader) take(into *row, key name, f field, value []byte, level int) {
 		into.Source.Program = value
 	case clusterField, clusterPathField:
 		into.setCluster(key, f, value)
+	case tableField:
 	case fileField:
 		into.file = value
 	case severityField:

@@ -2,7 +2,7 @@ package export
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
 	"io"
 	"slices"
 )
@@ -14,7 +14,7 @@ const (
 	readAhead = 64 << 10
 )
 
-var errTooLong = errors.New("a record is too long")
+var errTooLong = fmt.Errorf("a value, row or audit event is longer than %d MiB, and is left out", MaxRecord>>20)
 
 // window is an input that can be read again from the last place at which it was released, up to MaxRecord back.
 type window struct {

@@ -250,3 +250,26 @@ func factsOf[F evidence.Fact](r result) (facts []F) {
 	}
 	return facts
 }
+
+func TestAnAnswerAtAzuresLimitIsDamage(t *testing.T) {
+	const warning = "later rows may be missing, since Azure ends an answer at 64 MB or 500000 rows"
+	megabyte := `"Padding": "` + strings.Repeat("x", 1_000_000) + `"`
+	for name, c := range map[string]struct {
+		row      string
+		rows     int
+		mayBeCut bool
+	}{
+		"under the size":   {`{"TableName": "PrimaryResult", ` + megabyte + `}`, 63, false},
+		"at the size":      {`{"TableName": "PrimaryResult", ` + megabyte + `}`, 64, true},
+		"at the last row":  {`{"TableName": "PrimaryResult"}`, 500_000, true},
+		"from another CLI": {`{` + megabyte + `}`, 64, false},
+	} {
+		r := readText("[\n" + strings.Repeat(c.row+",\n", c.rows) + `{"Message": ` + quoted(failure("0304 05:06:07")) + "}\n]\n")
+		if r.err != nil || len(r.failures()) != 1 {
+			t.Errorf("%s: got %v and %v", name, r.err, r.failures())
+		}
+		if got := strings.Join(r.warnings, "\n"); (got != "") != c.mayBeCut || strings.Contains(got, warning) != c.mayBeCut {
+			t.Errorf("%s: got the warnings %q", name, got)
+		}
+	}
+}

@@ -68,6 +68,9 @@ func (r *reader) readText(text *input.Text) {
 	if f.logs > 0 {
 		r.warnOf(f.long, f.path, fmt.Sprintf("a line is longer than %d MiB, and only its beginning was read", logfmt.MaxLine>>20))
 		r.warnOf(f.broken, f.path, "a line is damaged or cut short")
+		for _, damage := range r.splitter.overLimit {
+			f.OverLimit(damage.Line, damage.Cause)
+		}
 	}
 	r.warnOf(f.undecoded, f.path, "an audit event is damaged, cut short or has a value of the wrong type, and is left out")
 	r.warnOf(f.undated, f.path, "an audit event has no time in RFC 3339's format, and is left out")
@@ -122,6 +125,11 @@ func (f *file) envelope(wrapper *logfmt.Line, text []byte) {
 
 // Damaged implements export.Sink.
 func (f *file) Damaged(line int) { f.broken.add(line) }
+
+// OverLimit implements export.Sink.
+func (f *file) OverLimit(line int, limit error) {
+	f.warn(input.Damage{Path: f.path, Line: line, Cause: limit})
+}
 
 // Row implements export.Sink.
 func (f *file) Row(row *logfmt.Line, _ int) {

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/input/export"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -13,6 +14,8 @@ type splitter struct {
 	full, free chan *batch
 	// filling is the batch that takes the next row, or nil.
 	filling *batch
+	// overLimit has what the limits of exports have cost in the last run. The caller adds the path.
+	overLimit []input.Damage
 }
 
 // batch is lines, with the memory of those that are rows.
@@ -34,6 +37,7 @@ const (
 // run gives use the scanner's lines, while the next are being read and unpacked. It returns when the input has ended,
 // which a stopped Read's does at once.
 func (s *splitter) run(use func(*batch)) {
+	s.overLimit = nil
 	s.full, s.free = make(chan *batch, scanBatches), make(chan *batch, scanBatches)
 	for i := range s.batches {
 		s.free <- &s.batches[i]
@@ -93,6 +97,11 @@ func (s *splitter) Row(row *logfmt.Line, line int) {
 func (s *splitter) Damaged(line int) {
 	b := s.batchWithRoom()
 	b.Lines = append(b.Lines, logfmt.RawLine{Damaged: true, Number: line})
+}
+
+// OverLimit implements export.Sink.
+func (s *splitter) OverLimit(line int, limit error) {
+	s.overLimit = append(s.overLimit, input.Damage{Line: line, Cause: limit})
 }
 
 func (s *splitter) batchWithRoom() *batch {
