@@ -165,6 +165,22 @@ func TestDamageIsWarnedOfWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestALogThatEndsWithinALine(t *testing.T) {
+	const header = "W0304 05:06:08.000001       1 dispatcher.go:1] "
+	const denial = header + `rejected by webhook "a.example.com": &errors.StatusError{ErrStatus:v1.Status{Message:"denied the request: \"(\"", Code:500}}`
+	cut := []string{"standard input:2: a line is damaged or cut short"}
+	for last, want := range map[string][]string{
+		denial:                              nil,
+		strings.TrimSuffix(denial, "500}}"): cut,
+		header + `"Unhandled Error" err="failed calling webhook \"a.example.com\": `: cut,
+		"2025-03-04T05:06:08.000001000Z stderr F " + header + `"Unhandled Er`:        cut,
+		header + `a 5" disk` + "\n": nil,
+		`$ echo "`:                  nil,
+	} {
+		expect(t, last, want, readText(failure("0304 05:06:07")+last).warnings)
+	}
+}
+
 func TestAHeadingInAPlainLogIsWarnedOf(t *testing.T) {
 	r := readText(failure("0304 05:06:07") + "==> sidecar [abc] <==\n" + failure("0304 05:06:09"))
 	expect(t, "warnings", []string{"standard input:2: this line looks like the heading of another program's log, so what follows it is left out"}, r.warnings)

@@ -77,6 +77,30 @@ func (e *Entry) setKlog(line []byte, h *klogHeader) {
 	e.PID = int(h.pid)
 }
 
+// endsMidRecord reports whether a last line that has no newline is a klog record that stops within quotes or brackets. The
+// missing newline alone shows nothing, since a shell or a paste often drops it.
+func endsMidRecord(line []byte) bool {
+	var e Entry
+	if !e.Parse(new(Unwrapper).Unwrap(line).Text) || e.Format != Klog {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(e.body); i++ {
+		switch c := e.body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '(' || c == '[' || c == '{':
+			depth++
+		case c == ')' || c == ']' || c == '}':
+			depth--
+		}
+	}
+	return quoted || depth > 0
+}
+
 // klogValue finds a key in `"message" key="value" key=value`. It steps over each quoted string, so that text inside one
 // cannot pass for a key.
 func (e *Entry) klogValue(key string) []byte {

@@ -88,10 +88,10 @@ type RawLine struct {
 	Number int
 	// Cut is true if the line was longer than MaxLine and has lost the rest.
 	Cut bool
-	// Row is set for a row of an export, and then stands for Text. Damaged is true for a part of one that could not be
-	// read. The Scanner sets neither.
+	// Damaged is true if this stands for something that is lost: a part of an export, or the end of the last line.
 	Damaged bool
-	Row     *Line
+	// Row is set for a row of an export, and then stands for Text. The Scanner never sets it.
+	Row *Line
 	// header is parsed here, where there is time to spare.
 	header klogHeader
 }
@@ -123,6 +123,9 @@ func (s *Scanner) Scan(b *Batch) bool {
 			return false
 		default:
 			b.add(pending, number)
+			if endsMidRecord(pending) {
+				b.Lines = append(b.Lines, RawLine{Damaged: true, Number: number})
+			}
 			s.start = s.end
 		}
 	}
