@@ -163,6 +163,11 @@ func (r *reader) auditFact(origin evidence.Origin, event *audit.Event, fact evid
 			slack = impreciseSlack
 		}
 		r.calls.addAudited(r.out, unmatchedCall{f, origin.Name, event.Received.Add(-slack).UnixMicro(), event.Ended.Add(slack).UnixMicro()})
+	case evidence.Installed:
+		if f.Kind == evidence.ItemService {
+			r.beside.noteService(f.Name, f.Time())
+		}
+		r.sortLater(found{origin, fact})
 	default:
 		r.sortLater(found{origin, fact})
 	}

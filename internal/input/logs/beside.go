@@ -16,12 +16,13 @@ import (
 const (
 	// yearSample is how many objects of each kind are asked for the year, and maxSampledKinds how many kinds.
 	yearSample, maxSampledKinds = 64, 64
-	maxServices                 = 16384
+	// maxServices is more than the 10,000 Services that Kubernetes is tested with.
+	maxServices = 16384
 	// serviceLag is the most that lies between a Service's creationTimestamp, which is cut to seconds, and its line.
 	serviceLag = 10 * time.Second
 )
 
-// beside is what the objects that were saved beside the logs tell about those. Their times are in UTC and have a year.
+// beside is what saved objects and audit logs tell about the other logs. Their times are in UTC and have a year.
 type beside struct {
 	// latest is the newest creation in the sample.
 	latest  time.Time
@@ -39,7 +40,7 @@ func newBeside() beside {
 func (b *beside) note(item *manifest.Item) {
 	count, known := b.sampled[item.Kind]
 	inSample := count < yearSample && (known || len(b.sampled) < maxSampledKinds)
-	isService := item.Kind == "Service" && item.APIVersion == "v1" && len(b.services) < maxServices
+	isService := item.Kind == "Service" && item.APIVersion == "v1"
 	mayBeAPIServer := (item.Kind == "Pod" || item.Kind == "") && len(b.etcdMembers) < MaxOrigins && item.Mentions("--etcd-servers")
 	if !inSample && !isService && !mayBeAPIServer {
 		return
@@ -68,12 +69,19 @@ func (b *beside) note(item *manifest.Item) {
 		b.sampled[item.Kind]++
 	}
 	if name := signal.Namespaced(meta.Namespace, meta.Name); isService && name != "" && !meta.Created.IsZero() {
-		b.services[name] = meta.Created.UTC()
+		b.noteService(name, meta.Created.UTC())
 	}
 	for _, c := range object.Spec.Containers {
 		if id := containerIdentity(meta.Namespace, meta.Name, c.Name); mayBeAPIServer && id.role == roleAPIServer {
 			b.etcdMembers[id.name] = signal.EtcdMembersIn(strings.Join(slices.Concat(c.Command, c.Args), " "))
 		}
+	}
+}
+
+// noteService keeps the first creation of a Service, since only the first of a log's lines are compared.
+func (b *beside) noteService(name string, created time.Time) {
+	if len(b.services) < maxServices {
+		b.services[name] = evidence.Earliest(b.services[name], created)
 	}
 }
 

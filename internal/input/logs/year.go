@@ -116,7 +116,7 @@ func (d *dating) time(e *logfmt.Entry) int64 {
 	return d.clock.UnixMicro(e.Stamp)
 }
 
-// awaitsObjects reports whether objects that are still to come could tell the log's zone.
+// awaitsObjects reports whether objects or audit logs that are still to come could tell the log's zone.
 func (l *log) awaitsObjects() bool {
 	d := &l.dating
 	return l.opts.Objects != nil && !d.zoned && !d.local && !l.origin.Etcd && !l.held.last.Zoned
@@ -149,7 +149,7 @@ func (l *log) settleZone() {
 func (r *reader) checkZones() {
 	for _, l := range r.calendar.unplaced {
 		if found, ok := r.beside.place(l.dating.services); ok && (found.zone != 0 || found.near.Sub(l.dating.near).Abs() > halfYear) {
-			r.warnAt(l.path, 0, "the saved objects show that it was read in the wrong time zone or year; name the objects before it")
+			r.warnAt(l.path, 0, "saved objects or an audit log show that it was read in the wrong time zone or year; name those before it")
 		}
 	}
 }

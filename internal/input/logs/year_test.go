@@ -71,8 +71,24 @@ func TestALongLogNeedsTheObjectsFirstForItsZone(t *testing.T) {
 		"service.json": `{"apiVersion":"v1","kind":"Service","metadata":{"name":"cart","namespace":"shop","creationTimestamp":"2022-03-04T12:06:07Z"}}`,
 	})
 	opts := Options{Objects: anyObjects{}}
-	expect(t, "warnings", []string{"long.log: the saved objects show that it was read in the wrong time zone or year; name the objects before it"},
+	expect(t, "warnings", []string{"long.log: saved objects or an audit log show that it was read in the wrong time zone or year; name those before it"},
 		read(opts, "long.log", "service.json").warnings)
 	first := factsOf[evidence.CallFailed](read(opts, "service.json", "long.log").mustBeClean(t))[0]
 	expect(t, "time", "2022-03-04T12:06:08Z", first.Time().Format(time.RFC3339))
+}
+
+func TestAnAuditLogTellsTheZone(t *testing.T) {
+	event := func(id, at, rest string) string {
+		return `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"` + id + `","stage":"ResponseComplete","verb":"create",` +
+			`"requestReceivedTimestamp":"2022-03-04T` + at + `.000000Z","stageTimestamp":"2022-03-04T` + at + `.010000Z",` + rest + "}\n"
+	}
+	inFolder(t, map[string]string{
+		"local.log": `I0304 05:06:07.000001       1 alloc.go:330] "allocated clusterIPs" service="shop/cart" clusterIPs={"IPv4":"10.96.0.9"}` + "\n" +
+			failure("0304 05:06:08"),
+		"audit.log": event("1", "12:06:07", `"objectRef":{"resource":"services","namespace":"shop","name":"cart"},"responseStatus":{"code":201}`) +
+			event("2", "12:06:08", `"responseStatus":{"code":500,"message":"failed calling webhook \"a.example.com\": EOF"}`),
+	})
+	for _, paths := range [][]string{{"local.log", "audit.log"}, {"audit.log", "local.log"}} {
+		expect(t, "failures", []string{"2022-03-04 12:06:08"}, read(Options{Objects: anyObjects{}}, paths...).mustBeClean(t).failures())
+	}
 }
