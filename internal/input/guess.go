@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/bootreport/bootreport/internal/input/manifest"
 )
 
 // Path is one of the paths that the user named, once it has been read.
@@ -64,8 +66,7 @@ var guesses = []struct {
 	{regexp.MustCompile(`(?m)^(appVersion:|apiVersion: v2$|# Default values for )|\{\{.*\.Values\b`), Guess{What: "a part of a Helm chart"}},
 	{regexp.MustCompile(`(?m)^\s*(Error from server|[Ee]rror: ).*(failed calling webhook|conversion webhook for )`), Guess{
 		What: "the error that a client such as kubectl got", Remedy: "to see why that webhook fails, read the cluster: kubectl bootreport analyze"}},
-	{regexp.MustCompile(`(?m)^\s*(Error from server\b|[Ee]rror: |The connection to the server |Unable to connect to the server)`),
-		Guess{What: "an error from kubectl or a similar tool", IsToolError: true}},
+	{regexp.MustCompile(`(?m)^\s*` + manifest.ToolError), Guess{What: "an error from kubectl or a similar tool", IsToolError: true}},
 	{regexp.MustCompile(`\A\s*\[\s*\{\s*"(apiVersion|kind)":`), Guess{What: "an array of objects",
 		Remedy: `make it a list: jq '{kind: "List", items: .}' FILE`}},
 	{regexp.MustCompile(`(?m)^No resources found|^items: \[\]|^\s*"items": ?\[\]`), Guess{What: "an empty list"}},

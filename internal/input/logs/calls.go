@@ -8,6 +8,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
 // One failed call can leave three traces, in any of the inputs: a warning, an error that is its twin, and an audit event.
@@ -18,8 +19,6 @@ const (
 	maxAnswers = 500_000
 	// maxUnmatched is how many twins, and how many failures in audit logs, may wait.
 	maxUnmatched = 50_000
-	// twinDelay is the most by which a twin follows its warning.
-	twinDelay = 5 * time.Second
 )
 
 // calls is what is known of the calls to webhooks. Its times are Unix microseconds.
@@ -97,7 +96,7 @@ func (c *calls) remember(key loggedKey, at time.Time) {
 
 func (c *calls) addTwin(out *relay, server string, call evidence.CallFailed) {
 	at := call.Time()
-	c.twins = append(c.twins, unmatchedCall{call, server, at.Add(-twinDelay).UnixMicro(), at.UnixMicro()})
+	c.twins = append(c.twins, unmatchedCall{call, server, at.Add(-signal.TwinDelay).UnixMicro(), at.UnixMicro()})
 	if len(c.twins) == maxUnmatched {
 		c.settleTwins(out)
 		c.settledEarly = true

@@ -14,6 +14,7 @@ func TestJobLogsAsTheyAreSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"with a BOM and CRLF": "\ufeff" + strings.ReplaceAll(log, "\n", "\r\n"),
 		"as UTF-16":           "\xff\xfe" + strings.Join(strings.Split(log, ""), "\x00") + "\x00",
+		"in colour":           strings.Replace(log, "##[group]Run make e2e", "\x1b[0;32mTASK [Pull]\x1b[0m", 1),
 		"with a NUL":          strings.Replace(log, "done", "a\x00b", 1),
 	} {
 		jobs := 0

@@ -18,13 +18,16 @@ const (
 	dumpEnd      = "Cluster info dumped"
 )
 
+// ToolError is the pattern of the words with which kubectl or a similar tool begins an error.
+const ToolError = `(Error from server\b|(?i:error): |The connection to the server |Unable to connect to the server)`
+
 // byteOrderMark stands where files were joined.
 const byteOrderMark = "\ufeff"
 
 var (
 	anyKey = regexp.MustCompile(`^[\w./-]+[ \t]*:(\s|$)`)
 	fence  = regexp.MustCompile("^(```|~~~|EOF$|" + dumpEnd + ")")
-	// A prompt is known by its sign, or else by its command.
+	// A prompt is known by its last character, or else by its command.
 	prompt = regexp.MustCompile(`^\S*[$#%❯➜λ»](\s|$)|^([\[(~/]|PS |\S*[@:]|[^\x00-\x7f]).*[$#%>❯λ»](\s|$)|` +
 		`(^|[\s>])(kubectl|oc|k|helm|kustomize|flux)(\.exe)? +[a-z-]`)
 	klogLine = regexp.MustCompile(`^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ `)
@@ -33,7 +36,7 @@ var (
 	// A warning loses no object, and nor does the answer that there is none.
 	warning = regexp.MustCompile(`^((?i:warning): |No resources found|Error from server \((NotFound|BadRequest)\)|` +
 		`error: the server doesn't have a resource type|Flag --\S+ has been deprecated|Defaulted container )`)
-	failure = regexp.MustCompile(`^(Error from server\b|(?i:error): |The connection to the server |Unable to connect to the server)`)
+	failure = regexp.MustCompile(`^` + ToolError)
 
 	// ErrNotText is the damage in a file of objects that has a NUL. Passed over as prose, it could hide any object.
 	ErrNotText    = errors.New("it is binary, or UTF-16 without a byte order mark; convert that, as with: iconv -f UTF-16LE -t UTF-8 FILE")

@@ -71,8 +71,8 @@ var forms = map[string]struct {
 		}},
 	"a script of several lines": {log: `
 @00:00Z ##[group]Run set -eu
-@00:00Z ` + "\x1b[36;1mhunter2\x1b[0m" + `
-@00:00Z ` + "\x1b[36;1mkind create cluster\x1b[0m" + `
+@00:00Z hunter2
+@00:00Z kind create cluster
 @00:00Z ##[endgroup]
 @00:09Z ##[group]Run echo hunter2
 @00:09Z shell: /usr/bin/bash -e {0}
@@ -91,11 +91,11 @@ e2e	Post Run actions/checkout@v6	@00:41Z done`,
 	"gh run view with no names": {
 		log:  "e2e\tUNKNOWN STEP\t@00:00Z ##[group]Run make e2e\ne2e\tUNKNOWN STEP\t@00:07Z ok",
 		want: []string{"0-7 make e2e"}},
-	"Ansible in GitHub, in colour": {log: `
+	"Ansible in GitHub": {log: `
 @00:00Z ##[group]Run ansible-playbook site.yml
 @00:00Z ##[endgroup]
 @00:02Z PLAY [all] ***
-@00:02Z ` + "\x1b[0;32mTASK [db : Build [x86] images password=hunter2] ***\x1b[0m" + `
+@00:02Z TASK [db : Build [x86] images password=hunter2] ***
 @00:10Z     "TASK [quoted in a result] ***
 @00:20Z RUNNING HANDLER [db : Restart] ***
 @00:25Z PLAY RECAP ***

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
-	"github.com/bootreport/bootreport/internal/parse/logfmt"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -29,8 +28,6 @@ var (
 type Reader struct {
 	file
 	marks, jobs int
-	// plain holds a line without its colours.
-	plain []byte
 }
 
 // file is what a Reader knows of the present file.
@@ -41,13 +38,13 @@ type file struct {
 	full   bool
 }
 
-// Line takes a line without its ending, and keeps no reference to it.
+// Line takes a line without its ending and its colours, and keeps no reference to it.
 func (r *Reader) Line(line []byte) {
 	line = line[:min(len(line), maxLine)]
 	if r.full || (!r.Began() && !mayBeginJob(line)) {
 		return
 	}
-	p, text := cutPrefix(logfmt.WithoutColours(&r.plain, line))
+	p, text := cutPrefix(line)
 	m, rest := findMarker(text)
 	t := r.byJob[string(p.job)]
 	if m != nil && (t == nil && !m.weak || t != nil && t.endedBefore(p)) {

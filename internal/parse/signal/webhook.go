@@ -10,14 +10,14 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
-// twinDelay is far more than lies between the two lines of a skipped call.
-const twinDelay = 5 * time.Second
+// TwinDelay is far more than lies between the two lines of a skipped call.
+const TwinDelay = 5 * time.Second
 
 // admission reads the admission dispatchers' lines. A skipped call is logged as a warning and then as an error. The
 // error counts only in a log that has lost its warnings.
 func (p *Parser) admission(e *logfmt.Entry) {
 	const warning = "Failed calling webhook, failing "
-	nearWarning := !p.saved || p.now.since(p.lastSkip).Abs() < twinDelay
+	nearWarning := !p.saved || p.now.since(p.lastSkip).Abs() < TwinDelay
 	message := e.Message()
 	if !nearWarning {
 		message = errorText(e)
