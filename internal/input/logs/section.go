@@ -156,12 +156,9 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		s.systemdMessage(from.host, wrapper, text)
 		return
 	}
-	if ending, dies := signal.DeathIn(text); ending.Reason != "" {
-		// Nothing else writes to kube-apiserver's own container, so there any error counts.
-		if dies || from.role == roleAPIServer {
-			s.lastWords(from, ending, wrapper)
-		}
-		s.kubeletText(from, text)
+	// The further lines of traces and values are most of a busy log, and none of them ends a process.
+	if !logfmt.Sequel(text) {
+		s.readEnding(from, wrapper, text)
 	}
 	if from.open == nil {
 		return
@@ -170,6 +167,18 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		s.broken.add(number)
 	}
 	from.open.more(text)
+}
+
+func (s *section) readEnding(from *stream, wrapper *logfmt.Line, text []byte) {
+	ending, dies := signal.DeathIn(text)
+	if ending.Reason == "" {
+		return
+	}
+	// Nothing else writes to kube-apiserver's own container, so there any error counts.
+	if dies || from.role == roleAPIServer {
+		s.lastWords(from, ending, wrapper)
+	}
+	s.kubeletText(from, text)
 }
 
 // lastWords takes an ending without a header, which is all that an apiserver with a wrong flag writes.

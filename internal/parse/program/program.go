@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // tools are the programs whose children are only their helpers, such as a plugin, a credential helper, or docker under kind.
@@ -77,12 +78,14 @@ var interpreters = []struct{ name, flags *regexp.Regexp }{
 	{regexp.MustCompile(`^(node|perl|ruby)$`), regexp.MustCompile(`^-w$`)},
 }
 
-var fileName = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.+@ -]{0,63}$`)
+// fileName leaves the length to Name. With a counted repeat of such large classes, every command would start a millisecond later.
+var fileName = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.+@ -]*$`)
 
 // Name returns the last part of a program's path. It is empty if that does not look like the name of a file.
 func Name(path string) string {
 	name := strings.TrimSuffix(path[strings.LastIndexAny(path, `/\`)+1:], ".exe")
-	if !fileName.MatchString(name) || len(name) > 100 {
+	const maxCharacters, maxBytes = 64, 100
+	if len(name) > maxBytes || utf8.RuneCountInString(name) > maxCharacters || !fileName.MatchString(name) {
 		return ""
 	}
 	return name
