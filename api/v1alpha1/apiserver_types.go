@@ -40,11 +40,13 @@ type APIServer struct {
 	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z$`
 	CrashedAt *metav1.MicroTime `json:"crashedAt,omitempty"`
 
-	// crashReason is InvalidFlag, InvalidCertificate, FileUnreadable,
+	// crashReason is what its last error was about: InvalidFlag (also a feature
+	// gate or an admission plugin), InvalidCertificate (or key), FileUnreadable,
 	// EncryptionConfig, AuditConfig, AdmissionConfig, AuthConfig, PortInUse,
-	// AddressUnusable, EtcdUnreachable, PostStartHookFailed, DiskFull,
-	// TooManyOpenFiles, LeaderElectionLost, FatalError (any other), Panic, or what
-	// systemd said: OOMKilled, Killed, Exited.
+	// AddressUnusable (one that the node lacks, or of the wrong IP family),
+	// EtcdUnreachable, PostStartHookFailed, DiskFull, TooManyOpenFiles,
+	// LeaderElectionLost, Panic or FatalError (any other). From a saved journal it
+	// may be what systemd said: OOMKilled, Killed, Exited.
 	// +optional
 	CrashReason CrashReason `json:"crashReason,omitempty"`
 
@@ -55,7 +57,8 @@ type APIServer struct {
 	CrashCause CrashCause `json:"crashCause,omitempty"`
 
 	// crashSubject names the flag, feature gate, admission plugin, file, kind,
-	// webhook or etcd member that the reason or the cause is about.
+	// webhook or etcd member that the reason or the cause is about. It is never a
+	// flag's value, except for the path of a file.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	CrashSubject string `json:"crashSubject,omitempty"`

@@ -22,7 +22,8 @@ type EtcdStatus struct {
 // or could not use it at all.
 type EtcdEpisode struct {
 	// kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader
-	// or was full).
+	// or was full). Failed connections do not count while an apiserver shuts
+	// down, nor while it starts unless they go on for 7 s.
 	// +required
 	Kind EpisodeKind `json:"kind"`
 
@@ -73,8 +74,9 @@ type EtcdEpisode struct {
 	Approximate bool `json:"approximate,omitempty"`
 
 	// partial is true for an outage through which the cluster kept working:
-	// another apiserver did not see it, or only a minority of etcd's members was
-	// unreachable.
+	// another apiserver did not see it, or only a minority of --etcd-servers was
+	// unreachable. Where that list is not known, a write must have succeeded
+	// while the same members were unreachable. It leaves EtcdHealthy True.
 	// +optional
 	Partial bool `json:"partial,omitempty"`
 
