@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// MaxNesting is how many layers of archives and compression may surround a file. A .tar.gz is two.
+	// MaxNesting is how many layers of archives and compression may surround a file. A .tar.gz is two. An archive can
+	// hold itself, so there must be a limit.
 	MaxNesting = 6
-	// MaxExpanded is how many bytes archives may unpack to.
+	// MaxExpanded is how many bytes archives may unpack to. It ends a decompression bomb that stays under MaxRatio.
 	MaxExpanded = 16 << 30
 	// MaxRatio is how many times its own size the input may unpack to, once past ratioFloor. Logs reach about 30.
 	MaxRatio   = 500

@@ -43,7 +43,7 @@ func Objects(ctx context.Context, paths []string, opts Options, objects *manifes
 	})
 }
 
-// The limits of Manifests, which keeps every object whole.
+// The limits of Manifests. They bound its memory, since it keeps every object whole.
 const (
 	MaxManifestBytes = 64 << 20
 	MaxManifests     = 10_000

@@ -16,24 +16,24 @@ const (
 	longestStop = 90 * time.Second
 	// stopLead is how much sooner than the apiserver etcd may be gone.
 	stopLead = 10 * time.Second
-	// lastLines is how long the errors at the end of a process that was replaced may last, with no other sign of a stop.
-	lastLines = time.Minute
+	// finalErrors is how long the errors at the end of a process that was replaced may last, with no line that tells of a stop.
+	finalErrors = time.Minute
 )
 
 // judgeEndings takes back the crashes that a process outlived, and finds the stops whose first line is missing.
 func (s *savedFacts) judgeEndings(h *History) {
 	for i := range h.Processes {
 		p := &h.Processes[i]
-		ownWords := p.Crash.Reason == v1alpha1.CrashPanic || p.Crash.Reason == v1alpha1.CrashFatalError || p.Crash.OnlyAtStart()
-		if ownWords && p.lastLine.Sub(p.Crashed) > lastGasp && h.LastProcess(p.Name) == p {
+		saidSoItself := p.Crash.Reason == v1alpha1.CrashPanic || p.Crash.Reason == v1alpha1.CrashFatalError || p.Crash.OnlyAtStart()
+		if saidSoItself && p.lastLine.Sub(p.Crashed) > exitLag && h.LastProcess(p.Name) == p {
 			p.Crashed, p.Crash = time.Time{}, evidence.Crash{}
 		}
 		if !p.Ended().IsZero() {
 			continue
 		}
-		for _, sign := range s.stopSigns {
-			if sign.Server == p.Name && p.endsSoonAfter(sign.At) {
-				p.Stopped = evidence.Earliest(p.Stopped, sign.At)
+		for _, line := range s.shutdownLines {
+			if line.Server == p.Name && p.endsSoonAfter(line.At) {
+				p.Stopped = evidence.Earliest(p.Stopped, line.At)
 			}
 		}
 		for _, stop := range s.etcdStops {
@@ -53,23 +53,23 @@ func (p *Process) endsSoonAfterEtcd(t time.Time) bool {
 	return !t.Before(p.Started) && !t.After(p.lastLine) && p.lastLine.Sub(t) <= longestStop
 }
 
-// excuseStops leaves out of a history the errors that a stop explains.
-func (h *History) excuseStops(spans []Span, etcdStops []Milestone) {
-	var kept, excused []Span
+// dropShutdownErrors leaves out of a history the errors that a stop explains.
+func (h *History) dropShutdownErrors(spans []Span, etcdStops []Milestone) {
+	var kept, dropped []Span
 	for _, span := range spans {
 		if h.partOfStop(&span, etcdStops) {
-			excused = append(excused, span)
+			dropped = append(dropped, span)
 		} else {
 			kept = append(kept, span)
 		}
 	}
-	if len(excused) == 0 {
+	if len(dropped) == 0 {
 		return
 	}
 	h.Episodes = episodesOf(kept)
-	h.weighWrites()
+	h.markSpareMembers()
 	h.Slow = slices.DeleteFunc(h.Slow, func(slow SlowRequests) bool {
-		return slices.ContainsFunc(excused, func(s Span) bool {
+		return slices.ContainsFunc(dropped, func(s Span) bool {
 			return slow.Counter == s.counter() && !slow.At.Before(s.Start) && !slow.At.After(s.End)
 		})
 	})
@@ -90,5 +90,5 @@ func (h *History) partOfStop(span *Span, etcdStops []Milestone) bool {
 	replaced := h.LastProcess(p.Name) != p
 	return (!p.Stopped.IsZero() && follows(p.Stopped)) ||
 		slices.ContainsFunc(etcdStops, func(stop Milestone) bool { return p.endsSoonAfterEtcd(stop.At) && follows(stop.At) }) ||
-		(replaced && span.End.Sub(span.Start) <= lastLines && !p.lastLine.IsZero() && p.lastLine.Sub(span.End) <= stopLead)
+		(replaced && span.End.Sub(span.Start) <= finalErrors && !p.lastLine.IsZero() && p.lastLine.Sub(span.End) <= stopLead)
 }

@@ -14,7 +14,7 @@ type Install struct {
 	Kind evidence.ItemKind `json:"kind"`
 	Name string            `json:"name"`
 
-	// Logged is its first sighting in a log, and LastLogged the end of that burst.
+	// Logged is the time of its first line in a log, and LastLogged the end of that burst.
 	Logged     time.Time `json:"logged,omitzero"`
 	LastLogged time.Time `json:"lastLogged,omitzero"`
 	// Replayed is the first time that a starting apiserver listed it.
@@ -117,7 +117,7 @@ func (l *Ledger) addGroup(f evidence.GroupAdded) {
 		if f.Replay {
 			i.Replayed = evidence.Earliest(i.Replayed, f.Time())
 		} else {
-			i.sight(f.Time())
+			i.noteLogged(f.Time())
 		}
 	})
 }
@@ -127,10 +127,10 @@ func (l *Ledger) useGroup(f evidence.GroupUsed) {
 }
 
 func (l *Ledger) addService(f evidence.ServiceCreated) {
-	l.updateFromLog(evidence.ItemService, f.Service, func(i *Install) { i.sight(f.Time()) })
+	l.updateFromLog(evidence.ItemService, f.Service, func(i *Install) { i.noteLogged(f.Time()) })
 }
 
-func (i *Install) sight(at time.Time) {
+func (i *Install) noteLogged(at time.Time) {
 	i.Logged = evidence.Earliest(i.Logged, at)
 	end := i.Logged.Add(evidence.InstallBurst)
 	if i.LastLogged.After(end) {

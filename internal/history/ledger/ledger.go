@@ -152,7 +152,7 @@ func (l *Ledger) History() *History {
 		Counted:   l.counted,
 		EtcdLists: slices.Clone(l.EtcdLists),
 	}
-	h.weighWrites()
+	h.markSpareMembers()
 	h.Counted.Failures = slices.Clone(l.counted.Failures)
 	for _, log := range l.Logs {
 		h.To = evidence.Latest(h.To, log.To)

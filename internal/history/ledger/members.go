@@ -14,6 +14,7 @@ type EtcdList struct {
 	Members []string  `json:"members"`
 }
 
+// maxEtcdLists bounds the checkpoint. A list is added only when an apiserver starts with another one.
 const maxEtcdLists = 64
 
 func (l *Ledger) addEtcdList(list EtcdList) {
@@ -83,8 +84,8 @@ func (s *Span) wasDownDuring(write time.Time) bool {
 		!slices.ContainsFunc(s.Pauses, func(p Pause) bool { return p.From.Before(write) && p.To.After(from) })
 }
 
-// weighWrites finds the episodes whose unreachable members the cluster can do without.
-func (h *History) weighWrites() {
+// markSpareMembers finds the episodes whose unreachable members the cluster can do without.
+func (h *History) markSpareMembers() {
 	if !slices.ContainsFunc(h.Episodes, func(e Episode) bool { return len(e.Members) > 0 }) {
 		return
 	}

@@ -171,7 +171,7 @@ func (l *Ledger) processes() []Process {
 	// A panic that a followed log outlives was text in a message.
 	for _, log := range l.Logs {
 		if i, known := current[log.Name]; known && !log.Etcd {
-			if p := &all[i]; p.Crash.Reason == v1alpha1.CrashPanic && p.lastLine.IsZero() && log.To.Sub(p.Crashed) > lastGasp {
+			if p := &all[i]; p.Crash.Reason == v1alpha1.CrashPanic && p.lastLine.IsZero() && log.To.Sub(p.Crashed) > exitLag {
 				p.Crashed, p.Crash = time.Time{}, evidence.Crash{}
 			}
 		}
@@ -201,15 +201,15 @@ func (p *Process) isOverBy(m Milestone) bool {
 	return false
 }
 
-// lastGasp is how long a process may go on logging after it has said that it dies.
-const lastGasp = 10 * time.Second
+// exitLag is how long a process may go on logging after it has said that it dies.
+const exitLag = 10 * time.Second
 
 func (p *Process) reach(m Milestone) {
 	switch m.Stage {
 	case launched:
 		p.launched = m.At
 	case crashed:
-		if p.Crashed.IsZero() || m.At.Sub(p.Crashed) > lastGasp || m.SaysMoreThan(p.Crash.Reason) {
+		if p.Crashed.IsZero() || m.At.Sub(p.Crashed) > exitLag || m.SaysMoreThan(p.Crash.Reason) {
 			p.Crashed, p.Crash = m.At, m.Crash
 		}
 	case lastLine:

@@ -13,9 +13,9 @@ import (
 type savedFacts struct {
 	audits         []Audit
 	configurations map[string]string
-	// stopSigns are the times at which part of an apiserver shut down, and etcdStops those at which an etcd was told to.
-	stopSigns, etcdStops []Milestone
-	damaged              bool
+	// shutdownLines are the times at which part of an apiserver shut down, and etcdStops those at which an etcd was told to.
+	shutdownLines, etcdStops []Milestone
+	damaged                  bool
 }
 
 // NoteDamage says that part of the input could not be read.
@@ -36,7 +36,7 @@ func (l *Ledger) Fold(origin evidence.Origin, fact evidence.Fact) {
 	case evidence.LastLine:
 		l.addMilestone(Milestone{At: at, Server: origin.Name, Stage: lastLine})
 	case evidence.MaybeStopping:
-		saved.stopSigns = appendRecent(saved.stopSigns, Milestone{At: at, Server: origin.Name})
+		saved.shutdownLines = appendRecent(saved.shutdownLines, Milestone{At: at, Server: origin.Name})
 	case evidence.EtcdStopping:
 		saved.etcdStops = appendRecent(saved.etcdStops, Milestone{At: at, Server: origin.Name})
 	case evidence.CaptureEnded:
@@ -100,7 +100,7 @@ func (l *Ledger) noteResource(group, resource string) {
 func (l *Ledger) SavedHistory() *History {
 	h := l.History()
 	l.saved.judgeEndings(h)
-	h.excuseStops(l.Spans, l.saved.etcdStops)
+	h.dropShutdownErrors(l.Spans, l.saved.etcdStops)
 
 	h.Damaged = l.saved.damaged
 	h.Audits, h.Configurations = slices.Clone(l.saved.audits), maps.Clone(l.saved.configurations)

@@ -43,8 +43,9 @@ type SlowRequests struct {
 }
 
 const (
+	// stallSilence without a slow request ends a stall.
 	stallSilence = time.Second
-	// outageSilence is long because clients back off.
+	// outageSilence without an error ends an outage. It is long because clients back off.
 	outageSilence = 10 * time.Second
 	// slowMemory is the longest window that a spec can ask for.
 	slowMemory = time.Hour

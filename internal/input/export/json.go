@@ -44,7 +44,7 @@ func (r *Reader) Line(line *logfmt.Line, number int) bool {
 
 // Document reads JSON of any size that begins in the given line, and any indented objects that follow it. It returns
 // the text that it has read beyond them, with the number of its line, and whether they held any text.
-func (r *Reader) Document(source io.Reader, line int) (unread []byte, unreadLine int, fruitful bool) {
+func (r *Reader) Document(source io.Reader, line int) (unread []byte, unreadLine int, hadText bool) {
 	w := &r.walkers[0]
 	w.streaming, r.foundText = true, false
 	defer func() { w.streaming = false }()

@@ -92,6 +92,7 @@ func (f *file) auditEvent(from *stream, d *decoded) {
 		f.flattened.add(f.number)
 		return
 	case err != nil:
+		// CloudWatch cuts an entry that is too large. The annotations come last, so the lost part may show a skipped call.
 		f.undecoded.add(f.number)
 		return
 	}

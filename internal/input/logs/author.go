@@ -31,5 +31,6 @@ func (a *author) saw(e *logfmt.Entry) {
 	}
 }
 
-// likely reports whether the log is to be read, if no more can be learned of it.
+// likely reports whether the log is to be read, if no more can be learned of it. An aggregated apiserver's log that has lost
+// its first lines passes too: it has the same lines as the few of kube-apiserver's that people paste into an issue.
 func (a *author) likely() bool { return a.proven || (a.anyAPIServer && (a.allInOne || !a.foreign)) }

@@ -11,13 +11,14 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
-// One failed call can leave three traces, in any of the inputs: a warning, an error that is its twin, and an audit event.
+// One failed call can be recorded three times, in any of the inputs: a warning, an error that is its twin, and an audit event.
 // The warning is passed on at once. The others wait for the end, and count only if they match nothing better.
 
 const (
-	// maxAnswers is how many answered calls are remembered, to find the first after each failure.
+	// maxAnswers is how many answered calls are remembered, to find the first after each failure. Audit logs come in any
+	// order, so all must wait in memory for the end.
 	maxAnswers = 500_000
-	// maxUnmatched is how many twins, and how many failures in audit logs, may wait.
+	// maxUnmatched is how many twins, and how many failures in audit logs, may wait in memory.
 	maxUnmatched = 50_000
 )
 
@@ -26,7 +27,7 @@ type calls struct {
 	logged map[loggedKey][]int64
 	// loggedCount goes on beyond the MaxRemembered that logged holds.
 	loggedCount int
-	// warned is true if there has been a warning, and settledEarly if other traces have not waited for the last one.
+	// warned is true if there has been a warning, and settledEarly if twins or audit events have not waited for the last one.
 	warned, settledEarly bool
 	// mayCountTwice is true if some failure could not be compared with all the warnings.
 	mayCountTwice bool
@@ -55,14 +56,14 @@ func (c *calls) addKind(webhook string, kind webhookKinds) {
 type loggedKey struct {
 	outcomeKey
 	server, service string
-	trace           trace
+	source          callSource
 }
 
-// trace is what shows a failure, the best first.
-type trace int
+// callSource is what shows a failure, the best first.
+type callSource int
 
 const (
-	fromWarning trace = iota
+	fromWarning callSource = iota
 	fromTwin
 	fromAudit
 )
@@ -87,7 +88,7 @@ func (c *calls) addWarning(server string, call *evidence.CallFailed) {
 }
 
 func (c *calls) remember(key loggedKey, at time.Time) {
-	c.warned = c.warned || key.trace == fromWarning
+	c.warned = c.warned || key.source == fromWarning
 	c.loggedCount++
 	if c.loggedCount <= MaxRemembered {
 		c.logged[key] = append(c.logged[key], at.UnixMicro())
@@ -126,11 +127,11 @@ type loggedCall struct {
 	matched bool
 }
 
-// byOutcome returns, in order of time, the failures that have been passed on for a trace or a better one.
-func (c *calls) byOutcome(worst trace) map[outcomeKey][]loggedCall {
+// byOutcome returns, in order of time, the failures that have been passed on for a source or a better one.
+func (c *calls) byOutcome(worst callSource) map[outcomeKey][]loggedCall {
 	all := map[outcomeKey][]loggedCall{}
 	for key, times := range c.logged {
-		if key.trace > worst {
+		if key.source > worst {
 			continue
 		}
 		for _, at := range times {
@@ -147,7 +148,7 @@ func (c *calls) byOutcome(worst trace) map[outcomeKey][]loggedCall {
 
 // match pairs each candidate with a logged failure of its own, and returns those that are left. Taking the earliest
 // for the candidate that ends first makes the most pairs.
-func (c *calls) match(candidates []unmatchedCall, against trace, paired func(*unmatchedCall, *loggedKey)) []unmatchedCall {
+func (c *calls) match(candidates []unmatchedCall, against callSource, paired func(*unmatchedCall, *loggedKey)) []unmatchedCall {
 	if len(candidates) == 0 {
 		return nil
 	}

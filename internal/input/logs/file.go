@@ -97,7 +97,7 @@ func (f *file) batch(b *batch) {
 			f.broken.add(f.number)
 		case line.Row != nil:
 			f.Row(line.Row, f.number)
-		case whole && logfmt.Sequel(line.Text):
+		case whole && logfmt.IsContinuation(line.Text):
 			f.section.looseText(f.section.plain, &bare, line.Text, f.number)
 		case whole && events != nil && events[i] != nil:
 			f.auditEvent(f.section.plain, events[i])

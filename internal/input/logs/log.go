@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// MaxOrigins is how many apiservers and etcd members one Read may find.
+	// MaxOrigins is how many apiservers and etcd members one Read may find. No one cluster has more, and the ledger keeps no more logs.
 	MaxOrigins = 256
 
 	// disorder is how far back a line may step because concurrent requests wrote it. A longer step may begin a second
@@ -24,6 +24,7 @@ const (
 	// startBurst is the longest that a process logs before the line by which its start is known.
 	startBurst = 5 * time.Second
 
+	// maxWaitingFacts bounds the memory of the facts that wait to learn whether their log is a copy of another.
 	maxWaitingFacts = 20_000
 )
 

@@ -83,12 +83,12 @@ func Read(ctx context.Context, paths []string, opts Options, fold func(evidence.
 	}
 	r.finish()
 	var errs []error
-	for _, barren := range r.barren {
+	for _, unusable := range r.unusable {
 		switch {
-		case r.stopped() != nil || !r.fruitful:
-			errs = append(errs, barren)
-		case !errors.Is(barren, errOnlyJobLog):
-			r.warn(barren)
+		case r.stopped() != nil || !r.anyUsable:
+			errs = append(errs, unusable)
+		case !errors.Is(unusable, errOnlyJobLog):
+			r.warn(unusable)
 		}
 	}
 	r.closeWarnings()
@@ -112,10 +112,10 @@ type reader struct {
 	spool                   spool
 	jobLog                  joblog.Reader
 
-	// outcome is that of the path that is being read. barren has the paths that gave nothing, and fruitful is true if one gave something.
-	outcome  outcome
-	barren   []input.Damage
-	fruitful bool
+	// outcome is that of the path that is being read. unusable has the paths that gave nothing, and anyUsable is true if one gave something.
+	outcome   outcome
+	unusable  []input.Damage
+	anyUsable bool
 	// printouts counts kubectl's tables and descriptions in the paths before it.
 	printouts int
 	warnings  int
@@ -192,15 +192,15 @@ func (r *reader) endPath(named input.Path) error {
 	}
 	switch {
 	case o.logs > 0:
-		r.fruitful = true
+		r.anyUsable = true
 	case o.hasJobs, isJobLog && named.Guess().What == "":
-		r.barren = append(r.barren, input.Damage{Path: path, Cause: fmt.Errorf("%w: %w", ErrUnusable, errOnlyJobLog)})
+		r.unusable = append(r.unusable, input.Damage{Path: path, Cause: fmt.Errorf("%w: %w", ErrUnusable, errOnlyJobLog)})
 	case o.endsInDamage(isFolder) && !o.damage.BrokeOff:
-		r.barren = append(r.barren, *o.damage)
+		r.unusable = append(r.unusable, *o.damage)
 	case o.endsInDamage(isFolder):
-		r.barren = append(r.barren, input.Damage{Path: path, Cause: o.damage.Cause})
+		r.unusable = append(r.unusable, input.Damage{Path: path, Cause: o.damage.Cause})
 	default:
-		r.barren = append(r.barren, o.refusal(named, r.opts.Remedy))
+		r.unusable = append(r.unusable, o.refusal(named, r.opts.Remedy))
 	}
 	r.beginPath()
 	return nil

@@ -138,7 +138,7 @@ func TestInputsThatGiveNoReport(t *testing.T) {
 	}
 }
 
-func TestOneBarrenInputAmongOthersIsAWarning(t *testing.T) {
+func TestOneUnusableInputAmongOthersIsAWarning(t *testing.T) {
 	inFolder(t, map[string]string{"previous.log": "", "a.log": failure("0304 05:06:07")})
 	r := read(Options{}, "previous.log", "a.log")
 	if r.err != nil || len(r.failures()) != 1 {

@@ -19,7 +19,7 @@ const (
 	sureSteps = 5
 )
 
-// order gathers the signs of a section's order.
+// order gathers what shows whether a section runs forward or backward.
 type order struct {
 	// forward is true once lines are read as they come.
 	forward bool
@@ -27,8 +27,8 @@ type order struct {
 	steps, longSteps votes
 	// records has a vote for each record of several lines, whose first line comes either before or after the others.
 	records votes
-	// opener is what the last line would share with the next line of its record, and sequel with the one before.
-	opener, sequel link
+	// opener is what the last line would share with the next line of its record, and continuation with the one before.
+	opener, continuation link
 }
 
 type votes struct{ forward, backward int }
@@ -74,23 +74,23 @@ func (o *order) sawRecord(from *stream, e *logfmt.Entry) {
 	} else if e.Format == logfmt.Klog && string(e.File) == "trace.go" {
 		opener = traceLink(e.Message())
 	}
-	if opener != "" && opener == o.sequel {
+	if opener != "" && opener == o.continuation {
 		o.records.backward++
 	}
-	o.opener, o.sequel = opener, ""
+	o.opener, o.continuation = opener, ""
 }
 
 func (o *order) sawLooseText(text []byte) {
 	// journalctl indents the further lines of a message, and keeps them in order.
 	indented := bytes.TrimLeft(text, " ")
-	sequel := traceLink(indented)
+	continuation := traceLink(indented)
 	if bytes.HasPrefix(indented, []byte("\t")) {
-		sequel = blockLink
+		continuation = blockLink
 	}
-	if sequel != "" && sequel == o.opener {
+	if continuation != "" && continuation == o.opener {
 		o.records.forward++
 	}
-	o.opener, o.sequel = "", sequel
+	o.opener, o.continuation = "", continuation
 }
 
 // wallClock gives stamps of one format an order, except across New Year, without the cost of a calendar.

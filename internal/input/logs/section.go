@@ -10,7 +10,7 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
-// maxStreams is how many writers of any kind one file, or one section of it, may hold.
+// maxStreams is how many writers of any kind one file, or one section of it, may hold. Each has its own state in memory.
 const maxStreams = 10_000
 
 // section sorts lines by who wrote them. It is a whole file, or what one heading stands over.
@@ -157,7 +157,7 @@ func (s *section) readLooseText(from *stream, wrapper *logfmt.Line, text []byte,
 		return
 	}
 	// The further lines of traces and values are most of a busy log, and none of them ends a process.
-	if !logfmt.Sequel(text) {
+	if !logfmt.IsContinuation(text) {
 		s.readEnding(from, wrapper, text)
 	}
 	if from.open == nil {

@@ -1,12 +1,14 @@
 package logs
 
 import (
+	"fmt"
 	"hash/maphash"
 
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
-// MaxRemembered is how many facts are remembered in order to know them again in another copy of a log.
+// MaxRemembered is how many facts are remembered in order to know them again in another copy of a log. With it, memory
+// does not grow with the size of a log.
 const MaxRemembered = 250_000
 
 // seen knows the facts that have been passed on. The same fact at the same microsecond is the same event, unless it is
@@ -95,6 +97,6 @@ func (s *seen) index(l *log) {
 	s.runs = nil
 	if s.count > MaxRemembered && !s.warned {
 		s.warned = true
-		l.warnAt(l.path, 0, "there are too many events to compare them all; if logs overlap, some are counted twice")
+		l.warnAt(l.path, 0, fmt.Sprintf("there are more than %d events, too many to compare them all; if logs overlap, some are counted twice", MaxRemembered))
 	}
 }

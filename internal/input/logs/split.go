@@ -30,8 +30,8 @@ type batch struct {
 const (
 	maxBatchRows = 1024
 	maxBatchText = 256 << 10
-	// maxFruitless is how many JSON documents without a log a file may hold before the rest are read as text, which is quicker.
-	maxFruitless = 1000
+	// maxWithoutLog is how many JSON documents without a log a file may hold before the rest are read as text, which is quicker.
+	maxWithoutLog = 1000
 )
 
 // run gives use the scanner's lines, while the next are being read and unpacked. It returns when the input has ended,
@@ -58,7 +58,7 @@ func (s *splitter) run(use func(*batch)) {
 }
 
 func (s *splitter) scan() {
-	for fruitless := 0; ; {
+	for withoutLog := 0; ; {
 		b := <-s.free
 		if s.scanner.Scan(&b.Batch) {
 			b.events = decodeAll(b.Lines)
@@ -69,13 +69,13 @@ func (s *splitter) scan() {
 		if !s.scanner.AtDocument() {
 			return
 		}
-		unread, line, fruitful := s.exports.Document(&s.scanner, s.scanner.Reached())
+		unread, line, hadText := s.exports.Document(&s.scanner, s.scanner.Reached())
 		s.scanner.Resume(unread, line)
 		s.send()
-		fruitless++
-		if fruitful {
-			fruitless = 0
-		} else if fruitless == maxFruitless {
+		withoutLog++
+		if hadText {
+			withoutLog = 0
+		} else if withoutLog == maxWithoutLog {
 			s.scanner.IgnoreDocuments()
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// MaxReversed is how many bytes of lines a log may have that begins with its newest.
+	// MaxReversed is how many bytes of lines a log may have that begins with its newest. It bounds the temporary file.
 	MaxReversed = 8 << 30
 	spoolBlock  = 1 << 20
 )

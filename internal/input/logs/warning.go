@@ -7,7 +7,7 @@ import (
 	"github.com/bootreport/bootreport/internal/input"
 )
 
-// maxWarnings is how many warnings a Read gives. The rest are counted.
+// maxWarnings is how many warnings a Read gives. The rest are counted, so that a folder of damaged files does not bury the report.
 const maxWarnings = 50
 
 func (r *reader) warn(damage input.Damage) {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxHeld is how many bytes of evidence may wait for something to name the year.
+	// maxHeld is how many bytes of evidence may wait for something to name the year. They wait in memory.
 	maxHeld = 4 << 20
 	// maxHeldForZone is how many may wait for the zone in one log.
 	maxHeldForZone = 256 << 10
@@ -156,7 +156,9 @@ func (r *reader) checkZones() {
 
 const halfYear = 180 * day
 
-// settleYear sets the clock for a log's first line.
+// settleYear sets the clock for a log's first line. What the log or its wrapper says outranks --year, and that outranks the other
+// inputs, which may be from another day. A CI job is the last of those, since it may have printed an old log. With none of them, it is
+// the latest year in which the log is not in the future: a file's own time says only when it was copied.
 func (r *reader) settleYear(d *dating, origin string, first, last logfmt.Stamp) {
 	switch placed, isPlaced := r.calendar.placings[origin]; {
 	case d.known:

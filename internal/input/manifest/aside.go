@@ -118,11 +118,11 @@ func (p *passage) endsAt(line []byte) bool {
 	return false
 }
 
-// lendText hands on the text up to the next objects, unless it has nothing but asides.
-func (c *cutter) lendText() error {
+// passText hands on the text up to the next objects, unless it has nothing but asides.
+func (c *cutter) passText() error {
 	follower, first := passage{isDropped: c.between == nil}, c.line
 	var damage piece
-	text := &lent{cutter: c}
+	text := &section{cutter: c}
 	text.endsBefore = func() bool {
 		line := c.peekText()
 		switch {
@@ -139,7 +139,7 @@ func (c *cutter) lendText() error {
 		text.addLine()
 	}
 	if follower.inText {
-		c.lend(first, text, false)
+		c.pass(first, text, false)
 	}
 	if damage.err != nil {
 		return c.emit(damage)
@@ -147,21 +147,21 @@ func (c *cutter) lendText() error {
 	return nil
 }
 
-// lendLog hands on one log of a dump, up to and with the line that ends it.
-func (c *cutter) lendLog() error {
-	log := &lent{cutter: c}
+// passLog hands on one log of a dump, up to and with the line that ends it.
+func (c *cutter) passLog() error {
+	log := &section{cutter: c}
 	// A log need not end in a newline.
 	log.endsBefore = func() bool { return bytes.Contains(log.last, []byte(dumpLogEnd)) }
 	room := c.room
 	c.room = math.MaxInt64
-	c.lend(c.line, log, true)
+	c.pass(c.line, log, true)
 	if c.room = room; !log.endsBefore() {
 		return lineError{c.line, errTruncated}
 	}
 	return nil
 }
 
-func (c *cutter) lend(firstLine int, text *lent, isPodLog bool) {
+func (c *cutter) pass(firstLine int, text *section, isPodLog bool) {
 	if c.between != nil {
 		room := c.room
 		c.room = math.MaxInt64
@@ -171,8 +171,8 @@ func (c *cutter) lend(firstLine int, text *lent, isPodLog bool) {
 	_, _ = io.Copy(io.Discard, text) // The cutter has any error too.
 }
 
-// lent reads whole lines of a cutter's text.
-type lent struct {
+// section reads whole lines of a cutter's text.
+type section struct {
 	*cutter
 	// endsBefore is asked once before each line.
 	endsBefore func() bool
@@ -182,16 +182,16 @@ type lent struct {
 }
 
 // addLine adds to unread, unless the text ends here.
-func (l *lent) addLine() {
-	if l.ended = len(l.peek(1)) == 0 || l.endsBefore(); !l.ended {
-		l.last = l.readLine(l.last[:0])
-		l.unread.Write(l.last)
+func (s *section) addLine() {
+	if s.ended = len(s.peek(1)) == 0 || s.endsBefore(); !s.ended {
+		s.last = s.readLine(s.last[:0])
+		s.unread.Write(s.last)
 	}
 }
 
-func (l *lent) Read(p []byte) (int, error) {
-	for !l.ended && l.unread.Len() < len(p) {
-		l.addLine()
+func (s *section) Read(p []byte) (int, error) {
+	for !s.ended && s.unread.Len() < len(p) {
+		s.addLine()
 	}
-	return l.unread.Read(p)
+	return s.unread.Read(p)
 }

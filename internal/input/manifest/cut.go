@@ -39,7 +39,7 @@ func (c *cutter) cutAll() error {
 		case c.at(byteOrderMark):
 			c.discard(len(byteOrderMark))
 		case c.at(dumpLogStart):
-			err = c.lendLog()
+			err = c.passLog()
 		case c.atSeparator():
 			c.discard(c.margin + len("---"))
 			if c.atEmptyLine() {
@@ -47,7 +47,7 @@ func (c *cutter) cutAll() error {
 			}
 			err = c.cutDocument(false)
 		case c.atText():
-			err = c.lendText()
+			err = c.passText()
 		default:
 			err = c.cutDocument(c.line == 1)
 		}
@@ -83,7 +83,7 @@ func (c *cutter) cutDocument(mayBeText bool) error {
 	case c.atDocumentEnd():
 		return c.emit(piece{})
 	case mayBeText && !opensDocument.Match(rest):
-		return c.lendText()
+		return c.passText()
 	case bytes.HasPrefix(rest, []byte("{")):
 		c.discard(indent)
 		c.margin = 0

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -81,6 +82,9 @@ func (i *Item) Decode(into any) error {
 	}
 	return err
 }
+
+// Mentions reports whether plain words stand anywhere in it. That is much cheaper than to decode it.
+func (i *Item) Mentions(words string) bool { return bytes.Contains(i.piece.json, []byte(words)) }
 
 // StrictJSON returns it as JSON, unless its YAML repeats a key.
 func (i *Item) StrictJSON() ([]byte, error) {

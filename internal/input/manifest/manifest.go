@@ -19,19 +19,19 @@ import (
 )
 
 const (
-	// MaxBytes bounds the text of all objects together.
+	// MaxBytes bounds the text of all objects together, and so the memory of what a caller keeps of them.
 	MaxBytes = 2 << 30
 	// MaxDocument bounds one object. An apiserver takes no request over 3 MiB, and the rest is for indentation.
 	MaxDocument = 16 << 20
 	// MaxValues bounds the lines, commas, brackets and dashes of one object. Parsed, a value takes a hundred times the memory of its text.
 	MaxValues = 300_000
-	// MaxDocuments bounds the documents and list items of all files together, even the empty ones.
+	// MaxDocuments bounds the documents and list items of all files together, even the empty ones, which MaxBytes hardly does.
 	MaxDocuments = 1_000_000
-	// MaxAliased bounds what YAML's aliases add to all files together.
+	// MaxAliased bounds what YAML's aliases add to all files together. A few lines of them can stand for gigabytes.
 	MaxAliased = 16 << 20
-	// maxDamages is how many objects of one file may be damaged.
+	// maxDamages is how many objects of one file may be damaged. Past that, the file is of no use, and only costs time.
 	maxDamages = 10_000
-	// maxNestedLists is how many lists may stand inside one another.
+	// maxNestedLists is how many lists may stand inside one another. Each costs another pass over its items.
 	maxNestedLists = 3
 
 	// batchBytes of text are parsed side by side.

@@ -26,6 +26,7 @@ const (
 // Sniff reads the beginning of a text. Objects may stand behind an aside or a few lines of prose. Anywhere else, unless they
 // are a list of kubectl's, they are taken as quoted: by a log, or by kubectl describe of a ConfigMap.
 func Sniff(text io.Reader) Content {
+	// Every log is sniffed too, so these keep the search short. More prose than a note above a paste is taken for a log.
 	const window, maxProse, maxTries = 64 << 10, 5, 20
 	head, _ := io.ReadAll(io.LimitReader(text, window))
 	head = bytes.TrimPrefix(head, []byte(byteOrderMark))

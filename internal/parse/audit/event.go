@@ -1,5 +1,7 @@
 // Package audit reads the events of kube-apiserver's audit log, in its own form and in those of GKE and AKS, and says
 // what they show. It keeps nothing of an object but a few names.
+//
+// An event shows a skipped call from Kubernetes 1.22, and the cause of a call that failed closed and a wait on etcd from 1.24.
 package audit
 
 import (

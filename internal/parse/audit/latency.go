@@ -43,7 +43,8 @@ func (e *Event) onlyStores() bool {
 }
 
 // unexplained is the time that no layer but etcd accounts for. The apiserver times its reads of etcd, but not the
-// transactions by which it writes, so a write that waited for etcd's disk shows only here.
+// transactions by which it writes, so a write that waited for etcd's disk shows only here. Before 1.31, so does the time
+// in a priority-and-fairness queue.
 func (e *Event) unexplained() time.Duration {
 	rest := e.timeIn(totalLatency)
 	for key := range e.annotations {

@@ -141,6 +141,7 @@ func withoutArguments(name string) string {
 	return strings.TrimSpace(name)
 }
 
+// taskName keeps the words that the playbook's author chose. A secret that is spelled out among them looks like any other word.
 func taskName(rest string) string {
 	name, _, starred := strings.Cut(rest, "] *")
 	if !starred {

@@ -16,6 +16,7 @@ const maxCopyLag = time.Second
 
 // Place returns the steps that overlap the other evidence, which runs from from to to. They are in order, and do not overlap
 // one another. zone is that of the times that name none, and may be nil. The warnings say what was left out or assumed.
+// A job's clock is taken to agree with the cluster's, since no line is on both.
 func Place(jobs []Job, from, to time.Time, zone *time.Location) (steps []evidence.Step, warnings []string) {
 	var used []Job
 	// A file may hold other runs too, as Ansible's log_path does. Only one with nothing of use gets a warning.

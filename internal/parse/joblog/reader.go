@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// maxMarks is how many lines that begin or end a step one Reader keeps, and maxJobs how many jobs.
+	// maxMarks is how many lines that begin or end a step one Reader keeps, and maxJobs how many jobs. All stay in memory until
+	// the other evidence has been read.
 	maxMarks = 200_000
 	maxJobs  = 10_000
 	// maxLine is how much of a line is looked at. Ansible fills a banner with stars to the terminal's width.

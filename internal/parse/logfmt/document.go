@@ -6,7 +6,7 @@ import (
 )
 
 // JSON that is indented, or all on one long line, cannot be read a line at a time. The Scanner stops before such a
-// document, lends the input to whoever can decode it, and then goes on with lines.
+// document, hands the input to whoever can decode it, and then goes on with lines.
 
 // opensDocument reports whether a line begins JSON that goes on past it. long means that text is only the line's start.
 func opensDocument(text []byte, long bool) bool {

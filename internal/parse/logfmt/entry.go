@@ -11,7 +11,8 @@ type Format int
 
 // The formats that kube-apiserver and etcd write.
 const (
-	// Klog is Kubernetes' text format.
+	// Klog is Kubernetes' text format. It does not escape a newline in a plain message, so nothing tells a line that a message
+	// quotes from a real one. The JSON formats are safe from that.
 	Klog Format = iota + 1
 	// KlogJSON is what --logging-format=json writes.
 	KlogJSON

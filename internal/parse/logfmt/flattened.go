@@ -9,8 +9,8 @@ import "bytes"
 // maxStartLength is enough to recognise the start of a record, with a stamp before it.
 const maxStartLength = 256
 
-// census counts the places in a sample where a line of a log starts.
-type census struct {
+// startCount counts the places in a sample where a line of a log starts.
+type startCount struct {
 	starts int
 	// lines is how many of the sample's own lines hold any.
 	lines int
@@ -18,8 +18,8 @@ type census struct {
 	padded bool
 }
 
-func takeCensus(sample []byte) census {
-	var c census
+func countStarts(sample []byte) startCount {
+	var c startCount
 	for line := range bytes.Lines(sample) {
 		before := c.starts
 		for i := 0; i < len(line); i++ {
@@ -40,10 +40,10 @@ func takeCensus(sample []byte) census {
 }
 
 // collapsed reports whether records share lines, and white space has been squeezed.
-func (c census) collapsed() bool { return c.starts > 0 && c.starts >= 2*c.lines && !c.padded }
+func (c startCount) collapsed() bool { return c.starts > 0 && c.starts >= 2*c.lines && !c.padded }
 
 // flattened also takes padded records, as tr or a lone carriage return leaves them, if there are too many to be chance.
-func (c census) flattened() bool {
+func (c startCount) flattened() bool {
 	const many = 8
 	return c.collapsed() || (c.starts >= 2*c.lines && c.starts-c.lines >= many)
 }

@@ -43,9 +43,9 @@ func (s *Scanner) Reset(source io.Reader, firstLine int) {
 	*s = Scanner{source: source, newlines: firstLine - 1, buffer: s.first}
 	sample := s.Sample()
 	s.first = s.buffer
-	census := takeCensus(sample)
-	s.flattened = census.flattened() && !opensDocument(bytes.TrimSpace(sample), true)
-	s.binary = census.starts == 0 && bytes.IndexByte(sample, 0) >= 0
+	counted := countStarts(sample)
+	s.flattened = counted.flattened() && !opensDocument(bytes.TrimSpace(sample), true)
+	s.binary = counted.starts == 0 && bytes.IndexByte(sample, 0) >= 0
 	s.blank = s.err != nil && len(bytes.TrimSpace(s.buffer[s.start:s.end])) == 0
 }
 
@@ -149,7 +149,7 @@ func (s *Scanner) lineLength(text []byte) int {
 	}
 	n := bytes.IndexByte(text, '\n')
 	// A flattened log may also follow something else.
-	if (n >= sampleSize || (n < 0 && len(text) >= sampleSize)) && takeCensus(text[:sampleSize]).collapsed() {
+	if (n >= sampleSize || (n < 0 && len(text) >= sampleSize)) && countStarts(text[:sampleSize]).collapsed() {
 		s.flattened = true
 		return nextBreak(text)
 	}

@@ -73,8 +73,8 @@ func (u *Unwrapper) HoldsLog(text []byte) bool {
 // Bare reports cheaply that a line has no wrapper, so that a caller may skip Unwrap.
 func Bare(line []byte) bool { return len(line) == 0 || line[0] == '\t' || beginsPayload(line) }
 
-// Sequel reports whether a line is a further line of a trace, a stack or a value. A busy log has more of these than of any other.
-func Sequel(line []byte) bool { return hasPrefix(line, "Trace[") || hasPrefix(line, "\t") }
+// IsContinuation reports whether a line is a further line of a trace, a stack or a value. Most lines of a busy log are.
+func IsContinuation(line []byte) bool { return hasPrefix(line, "Trace[") || hasPrefix(line, "\t") }
 
 // AuditStart is how kube-apiserver begins each line of its audit log.
 const AuditStart = `{"kind":"Event","apiVersion":"audit.k8s.io/`

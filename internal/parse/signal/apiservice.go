@@ -10,7 +10,7 @@ import (
 func (p *Parser) availability(e *logfmt.Entry) {
 	message := errorText(e)
 	if hasPrefix(message, shuttingDown) {
-		p.stopSign(e)
+		p.shutdownLine(e)
 		return
 	}
 	if string(message) == "changing APIService availability" {

@@ -119,8 +119,8 @@ func (o obstacle) explains(reason v1alpha1.CrashReason) evidence.Crash {
 	return evidence.Crash{Reason: reason, Cause: o.Cause, Subject: o.Subject}
 }
 
-// hookPatience is the shortest wait on etcd that can explain the failure of a hook. Hooks try for half a minute or more.
-const hookPatience = 3 * time.Second
+// minHookDelay is the shortest wait on etcd that can explain the failure of a hook. Hooks try for half a minute or more.
+const minHookDelay = 3 * time.Second
 
 // obstacleRanks has the causes that say most at the end.
 var obstacleRanks = []v1alpha1.CrashCause{
@@ -128,8 +128,8 @@ var obstacleRanks = []v1alpha1.CrashCause{
 	v1alpha1.CrashByWebhook, v1alpha1.CrashByUndecryptable, v1alpha1.CrashByAPINotServed,
 }
 
-// meet keeps the obstacle that says most.
-func (p *Parser) meet(o obstacle) {
+// noteObstacle keeps the obstacle that says most.
+func (p *Parser) noteObstacle(o obstacle) {
 	if known := &p.state.Process.Obstacle; o.Cause != known.Cause &&
 		slices.Index(obstacleRanks, o.Cause) > slices.Index(obstacleRanks, known.Cause) {
 		*known = o
@@ -173,7 +173,7 @@ func obstacleIn(failure []byte) obstacle {
 
 // hookError reads a line of a hook that is still trying, or of an informer.
 func (p *Parser) hookError(e *logfmt.Entry) {
-	p.meet(obstacleIn(slices.Concat(e.Message(), e.Value("err"))))
+	p.noteObstacle(obstacleIn(slices.Concat(e.Message(), e.Value("err"))))
 }
 
 // dialObstacle reads why a starting apiserver could not connect to etcd.

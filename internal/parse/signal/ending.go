@@ -13,8 +13,8 @@ import (
 
 const (
 	shuttingDown = "Shutting down"
-	// stopSignPause is the least time between two MaybeStopping facts. A shutdown has dozens of such lines.
-	stopSignPause = 10 * time.Second
+	// shutdownLinePause is the least time between two MaybeStopping facts. A shutdown has dozens of such lines.
+	shutdownLinePause = 10 * time.Second
 	// oneCrash is the most that lies between the lines of one crash.
 	oneCrash = 2 * time.Second
 )
@@ -27,13 +27,13 @@ func (p *Parser) stopping() {
 	}
 }
 
-// stopSign reads a line of a shutdown other than its first, which the tail of a log may have lost.
-func (p *Parser) stopSign(e *logfmt.Entry) {
+// shutdownLine reads a line of a shutdown other than its first, which the tail of a log may have lost.
+func (p *Parser) shutdownLine(e *logfmt.Entry) {
 	phase := p.state.Process.Phase
 	// From 1.33, one controller shuts down in every start.
 	routine := contains(e.Message(), "service-cidr")
-	if p.saved && (phase == "" || phase == phaseServing) && !routine && p.now.since(p.lastStopSign).Abs() >= stopSignPause {
-		p.lastStopSign = p.now
+	if p.saved && (phase == "" || phase == phaseServing) && !routine && p.now.since(p.lastShutdownLine).Abs() >= shutdownLinePause {
+		p.lastShutdownLine = p.now
 		p.emit(evidence.MaybeStopping{At: p.at()})
 	}
 }
@@ -162,7 +162,7 @@ func (p *Parser) crashed(crash evidence.Crash) {
 	lasted := p.now.since(process.Since).Abs()
 	toldAgain := crash.Reason == v1alpha1.CrashExited || crash.Reason == v1alpha1.CrashKilled || lasted < oneCrash
 	switch {
-	case process.Phase == phaseStopping && lasted < stopPatience:
+	case process.Phase == phaseStopping && lasted < shutdownGrace:
 	case process.Phase == phaseCrashed && toldAgain && !crash.SaysMoreThan(process.Crash):
 	case p.origin.Etcd:
 		p.enter(phaseCrashed)

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// startPatience is how long a starting apiserver may fail to reach etcd. They start together on most nodes, and gRPC's
+	// startGrace is how long a starting apiserver may fail to reach etcd. They start together on most nodes, and gRPC's
 	// first four tries fall within this time.
-	startPatience = 7 * time.Second
-	// stopPatience is how long after the start of a shutdown errors are put down to it.
-	stopPatience = 5 * time.Minute
+	startGrace = 7 * time.Second
+	// shutdownGrace is how long after the start of a shutdown errors are put down to it.
+	shutdownGrace = 5 * time.Minute
 	// etcdTimeout is how long etcd works on a request before it says that it timed out: 5 s and two elections.
 	etcdTimeout = 7 * time.Second
 )
@@ -164,7 +164,7 @@ func (p *Parser) connectionFailed(failure []byte, member string) {
 	if hasSuffix(failure, `connection refused"`) ||
 		(!contains(failure, "canceled") && !contains(failure, "use of closed network connection") && !contains(failure, "connection is closing")) {
 		if p.state.Process.Phase != phaseServing {
-			p.meet(dialObstacle(failure, member))
+			p.noteObstacle(dialObstacle(failure, member))
 		}
 		p.failed(evidence.EtcdFailed{Cause: v1alpha1.EtcdUnreachable, Member: member})
 	}
@@ -176,11 +176,11 @@ func (p *Parser) etcdFailed(cause v1alpha1.EtcdCause) { p.failed(evidence.EtcdFa
 func (p *Parser) failed(failure evidence.EtcdFailed) {
 	process := &p.state.Process
 	switch {
-	case process.Phase == phaseStopping && p.now.since(process.Since).Abs() < stopPatience:
+	case process.Phase == phaseStopping && p.now.since(process.Since).Abs() < shutdownGrace:
 		return
 	case process.Phase == phaseStarting && failure.Cause != v1alpha1.EtcdOutOfSpace && !process.EtcdLate:
 		early := process.EarlyFailures
-		if len(early) == 0 || p.now.since(early[0]) < startPatience {
+		if len(early) == 0 || p.now.since(early[0]) < startGrace {
 			if len(early) == 0 || p.now.since(early[len(early)-1]) >= time.Second {
 				process.EarlyFailures = append(process.EarlyFailures, p.now)
 				process.EarlyMembers = append(process.EarlyMembers, failure.Member)
@@ -189,7 +189,7 @@ func (p *Parser) failed(failure evidence.EtcdFailed) {
 		}
 		p.admitEarlyFailures()
 	}
-	p.meet(obstacle{Cause: v1alpha1.CrashByEtcd})
+	p.noteObstacle(obstacle{Cause: v1alpha1.CrashByEtcd})
 	failure.At = p.at()
 	p.emit(failure)
 }

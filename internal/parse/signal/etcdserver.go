@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// electionPatience is how long a member may be without a leader before that is an outage. One election takes a second or two.
-	electionPatience = 3 * time.Second
+	// electionGrace is how long a member may be without a leader before that is an outage. One election takes a second or two.
+	electionGrace = 3 * time.Second
 	// twinDistance is the most that lies between two of etcd's lines about one write.
 	twinDistance = 100 * time.Millisecond
 	// memberReplay is how long after its start etcd lists the members that it has as if they were being added.
@@ -111,7 +111,7 @@ func (p *Parser) election(message []byte) bool {
 	switch {
 	case hasPrefix(event, "elected leader "):
 		// A member that others depose may log nothing in between. A longer time may be one whose end is not in the log.
-		if lasted := p.now.since(member.Leaderless); member.Lost && lasted >= electionPatience && lasted < memberJoin {
+		if lasted := p.now.since(member.Leaderless); member.Lost && lasted >= electionGrace && lasted < memberJoin {
 			p.failed(evidence.EtcdFailed{Cause: member.whyLeaderless(), Waited: lasted})
 		}
 		member.Leaderless, member.Lost = 0, false
@@ -134,7 +134,7 @@ func (p *Parser) leaderless() {
 	switch member := &p.state.Process.Member; {
 	case member.Leaderless == 0:
 		member.Leaderless = p.now
-	case p.now.since(member.Leaderless) >= electionPatience:
+	case p.now.since(member.Leaderless) >= electionGrace:
 		p.etcdFailed(member.whyLeaderless())
 	}
 }

@@ -26,7 +26,7 @@ func logrusReaderOf(e *logfmt.Entry, kine bool) func(*Parser, *logfmt.Entry) {
 	case e.MessageBegins("Running kube-apiserver "):
 		return (*Parser).etcdServers
 	case e.MessageBegins("Shutdown request received"):
-		return (*Parser).stopSign
+		return (*Parser).shutdownLine
 	}
 	return nil
 }

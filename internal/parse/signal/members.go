@@ -9,6 +9,7 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
 
+// maxEtcdMembers bounds what is stored. etcd advises no more than seven.
 const maxEtcdMembers = 16
 
 // EtcdMembers keeps the hosts and ports of the values of --etcd-servers. It returns none unless all can be read: a part

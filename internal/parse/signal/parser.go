@@ -66,8 +66,8 @@ type Parser struct {
 	refused int
 
 	// saved is true for a parser of a saved log. The rest is what only such a parser remembers.
-	saved                  bool
-	lastSkip, lastStopSign instant
+	saved                      bool
+	lastSkip, lastShutdownLine instant
 }
 
 // NewParser returns a Parser that goes on from state. It calls emit with each fact as soon as the fact's last line has
@@ -77,8 +77,8 @@ func NewParser(origin evidence.Origin, state State, emit func(evidence.Fact)) *P
 }
 
 // NewSavedParser returns a Parser for a log that is read once and to its end, and may have been cut down to its last
-// lines or its errors. It reads weaker signs too, and leaves out a group's lines after InstallBurst. Its State is not
-// enough to restore it.
+// lines or its errors. It also reads the later lines of a shutdown and the second line of a skipped call,
+// and leaves out a group's lines after InstallBurst. Its State is not enough to restore it.
 func NewSavedParser(origin evidence.Origin, emit func(evidence.Fact)) *Parser {
 	return &Parser{origin: origin, emit: emit, saved: true}
 }
@@ -226,7 +226,7 @@ func readerOf(e *logfmt.Entry, etcd bool) func(*Parser, *logfmt.Entry) {
 		return (*Parser).instance
 	}
 	if e.MessageBegins(shuttingDown) {
-		return (*Parser).stopSign
+		return (*Parser).shutdownLine
 	}
 	return nil
 }
@@ -242,7 +242,7 @@ func (p *Parser) controller(e *logfmt.Entry) {
 	case hasPrefix(message, "Shutting down kubernetes service endpoint reconciler"):
 		p.stopping()
 	case hasPrefix(message, shuttingDown):
-		p.stopSign(e)
+		p.shutdownLine(e)
 	case e.Continues():
 		p.await(openAPIRecord)
 	default:

@@ -116,7 +116,7 @@ func (p *Parser) startUp(e *logfmt.Entry) {
 	case hasPrefix(message, "external host was not specified"):
 		p.reach(stepExternalHost, release{})
 	case hasPrefix(message, shuttingDown):
-		p.stopSign(e)
+		p.shutdownLine(e)
 	case version.text == nil:
 	case unmistakable, process.Step == stepExternalHost:
 		p.reach(stepVersion, version)
@@ -221,7 +221,7 @@ func (p *Parser) tracing() {
 func (p *Parser) serving(e *logfmt.Entry) {
 	message := e.Message()
 	if hasPrefix(message, "Stopped listening on ") {
-		p.stopSign(e)
+		p.shutdownLine(e)
 	}
 	address, ok := cutPrefix(message, "Serving securely on ")
 	if !ok || p.state.Process.Phase == phaseServing {

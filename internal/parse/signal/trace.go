@@ -293,8 +293,8 @@ func (p *Parser) traceEnd(t *trace) {
 	if t.Kind == traceStorage || t.Kind == traceOldUpdate {
 		overlaps.Update = period{t.Start, p.now}
 	}
-	if latency >= hookPatience {
-		p.meet(obstacle{Cause: v1alpha1.CrashByEtcd})
+	if latency >= minHookDelay {
+		p.noteObstacle(obstacle{Cause: v1alpha1.CrashByEtcd})
 	}
 	p.emit(evidence.EtcdWait{At: p.at(), Start: start.time(), End: end.time(), Latency: latency.Truncate(time.Microsecond), Lease: t.Lease})
 }

@@ -104,7 +104,7 @@ func (p *Parser) cacherError(e *logfmt.Entry) {
 	}
 	_, rest, _ = cut(rest, ": ")
 	if hasPrefix(rest, undecryptable) {
-		p.meet(obstacle{Cause: v1alpha1.CrashByUndecryptable})
+		p.noteObstacle(obstacle{Cause: v1alpha1.CrashByUndecryptable})
 	}
 	p.storageError(rest)
 }

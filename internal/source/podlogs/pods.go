@@ -56,18 +56,18 @@ func layouts(client typedcorev1.PodsGetter, meta metadata.Interface, want Select
 	return all
 }
 
-// guessPatience is how long a refused guess is tried again, in case its RBAC rules are still being applied.
-const guessPatience = time.Minute
+// guessRetryTime is how long a refused guess is tried again, in case its RBAC rules are still being applied.
+const guessRetryTime = time.Minute
 
 func (l *layout) run(ctx context.Context) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	patience := time.AfterFunc(guessPatience, func() {
+	timer := time.AfterFunc(guessRetryTime, func() {
 		if l.refused(l.pods.Health().Err) {
 			giveUp()
 		}
 	})
-	defer patience.Stop()
+	defer timer.Stop()
 	l.pods.Run(ctx)
 }
 

@@ -88,6 +88,7 @@ func startStream(ctx context.Context, client typedcorev1.PodInterface, p pod, po
 }
 
 const (
+	// The pause between two attempts doubles from minPause to maxPause while no line comes.
 	minPause = 50 * time.Millisecond
 	maxPause = 2 * time.Second
 	// maxLag is how late a followed line may arrive.
