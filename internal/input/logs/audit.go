@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"maps"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/bootreport/bootreport/internal/evidence"
+	"github.com/bootreport/bootreport/internal/input"
 	"github.com/bootreport/bootreport/internal/parse/audit"
 	"github.com/bootreport/bootreport/internal/parse/logfmt"
 )
@@ -209,7 +211,13 @@ func (r *reader) finishAudits() {
 		return err != nil || release.AtLeast(version.MajorMinor(1, 22))
 	})
 	if r.calls.mayCountTwice {
-		r.warnAt("", 0, "there are too many failed calls to compare them all; those that two logs show may be counted twice")
+		r.warnAt("", 0, fmt.Sprintf("there are more than %d failed calls, too many to compare them all; "+
+			"those that two logs show may be counted twice", maxUnmatched))
+	}
+	if r.calls.answerCount > maxAnswers && r.calls.loggedCount > 0 {
+		// It hides no failure, and at worst leaves a gap without its end.
+		r.warn(input.Damage{Harmless: true, Cause: fmt.Errorf(
+			"the audit logs have more than %d answered calls, and the later ones end no gap; export a shorter time", maxAnswers)})
 	}
 }
 
