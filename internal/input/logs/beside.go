@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +17,7 @@ import (
 const (
 	// yearSample is how many objects of each kind are asked for the year, and maxSampledKinds how many kinds.
 	yearSample, maxSampledKinds = 64, 64
-	// maxServices is more than the 10,000 Services that Kubernetes is tested with.
+	// maxServices bounds the creations that are kept. It is more than the 10,000 Services that Kubernetes is tested with.
 	maxServices = 16384
 	// serviceLag is the most that lies between a Service's creationTimestamp, which is cut to seconds, and its line.
 	serviceLag = 10 * time.Second
@@ -27,14 +28,15 @@ type beside struct {
 	// latest is the newest creation in the sample.
 	latest  time.Time
 	sampled map[string]int
-	// services has the creation of each, by namespace/name.
-	services map[string]time.Time
+	// services has the creations of each, by namespace/name, and creations counts them.
+	services  map[string][]time.Time
+	creations int
 	// etcdMembers has the --etcd-servers of each kube-apiserver pod.
 	etcdMembers map[string][]string
 }
 
 func newBeside() beside {
-	return beside{sampled: map[string]int{}, services: map[string]time.Time{}, etcdMembers: map[string][]string{}}
+	return beside{sampled: map[string]int{}, services: map[string][]time.Time{}, etcdMembers: map[string][]string{}}
 }
 
 func (b *beside) note(item *manifest.Item) {
@@ -78,10 +80,11 @@ func (b *beside) note(item *manifest.Item) {
 	}
 }
 
-// noteService keeps the first creation of a Service, since only the first of a log's lines are compared.
+// noteService keeps every creation of a Service. An audit log may go further back than the log, and show earlier ones.
 func (b *beside) noteService(name string, created time.Time) {
-	if len(b.services) < maxServices {
-		b.services[name] = evidence.Earliest(b.services[name], created)
+	if b.creations < maxServices {
+		b.services[name] = append(b.services[name], created)
+		b.creations++
 	}
 }
 
@@ -97,21 +100,30 @@ type placing struct {
 	near time.Time
 }
 
-// place finds the zone on which most of the Services agree that both a log and the objects show. One that was made
-// again fits no zone, but for chance. Of two zones with as many, the one nearer to UTC wins.
+// place finds the zone that fits most of a log's lines about Services. Another creation of the same Service fits no zone, but
+// for chance. Of two zones with as many lines, the one nearer to UTC wins.
 func (b *beside) place(lines []serviceLine) (best placing, found bool) {
 	votes := map[time.Duration]int{}
 	for _, line := range lines {
-		created, saved := b.services[line.name]
-		var clock logfmt.Clock
-		if !saved || !clock.Sync(line.stamp, created) || time.UnixMicro(clock.UnixMicro(line.stamp)).Sub(created).Abs() > serviceLag {
-			continue
-		}
-		zone := clock.Zone
-		votes[zone]++
-		if lead := votes[zone] - votes[best.zone]; !found || lead > 0 || (lead == 0 && zone.Abs() < best.zone.Abs()) {
-			best, found = placing{zone, created}, true
+		for zone, created := range b.zonesOf(line) {
+			votes[zone]++
+			lead := cmp.Or(cmp.Compare(votes[zone], votes[best.zone]), cmp.Compare(best.zone.Abs(), zone.Abs()), cmp.Compare(zone, best.zone))
+			if !found || lead > 0 {
+				best, found = placing{zone, created}, true
+			}
 		}
 	}
 	return best, found
+}
+
+// zonesOf returns the zones in which a line falls on a creation of its Service, each with that creation.
+func (b *beside) zonesOf(line serviceLine) map[time.Duration]time.Time {
+	zones := map[time.Duration]time.Time{}
+	for _, created := range b.services[line.name] {
+		var clock logfmt.Clock
+		if clock.Sync(line.stamp, created) && time.UnixMicro(clock.UnixMicro(line.stamp)).Sub(created).Abs() <= serviceLag {
+			zones[clock.Zone] = created
+		}
+	}
+	return zones
 }

@@ -78,6 +78,7 @@ func TestALongLogNeedsTheObjectsFirstForItsZone(t *testing.T) {
 }
 
 func TestAnAuditLogTellsTheZone(t *testing.T) {
+	const created = `"objectRef":{"resource":"services","namespace":"shop","name":"cart"},"responseStatus":{"code":201}`
 	event := func(id, at, rest string) string {
 		return `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"` + id + `","stage":"ResponseComplete","verb":"create",` +
 			`"requestReceivedTimestamp":"2022-03-04T` + at + `.000000Z","stageTimestamp":"2022-03-04T` + at + `.010000Z",` + rest + "}\n"
@@ -85,10 +86,14 @@ func TestAnAuditLogTellsTheZone(t *testing.T) {
 	inFolder(t, map[string]string{
 		"local.log": `I0304 05:06:07.000001       1 alloc.go:330] "allocated clusterIPs" service="shop/cart" clusterIPs={"IPv4":"10.96.0.9"}` + "\n" +
 			failure("0304 05:06:08"),
-		"audit.log": event("1", "12:06:07", `"objectRef":{"resource":"services","namespace":"shop","name":"cart"},"responseStatus":{"code":201}`) +
+		// The first creation is from before the log begins, and by chance fits another zone.
+		"quarterly.log": event("3", "04:51:07", created) + event("4", "05:06:07", created),
+		"audit.log": event("0", "11:58:30", created) + event("1", "12:06:07", created) +
 			event("2", "12:06:08", `"responseStatus":{"code":500,"message":"failed calling webhook \"a.example.com\": EOF"}`),
 	})
 	for _, paths := range [][]string{{"local.log", "audit.log"}, {"audit.log", "local.log"}} {
 		expect(t, "failures", []string{"2022-03-04 12:06:08"}, read(Options{Objects: anyObjects{}}, paths...).mustBeClean(t).failures())
 	}
+	expect(t, "failures in UTC", []string{"2022-03-04 05:06:08"},
+		read(Options{Objects: anyObjects{}}, "local.log", "quarterly.log").mustBeClean(t).failures())
 }
