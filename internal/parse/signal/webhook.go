@@ -36,13 +36,16 @@ func (p *Parser) admission(e *logfmt.Entry) {
 	} else if rest, ok := cutPrefix(message, `rejected by webhook "`); ok {
 		// The apiserver's own errors in preparing a call are logged like this too, and prove nothing.
 		if name, status, _ := cutByte(rest, '"'); p.name(name) && contains(status, "denied the request") {
-			p.emit(p.denial(name, endsInServerError.Match(status)))
+			// A line that has lost its end may have lost a code of 500, so it is no answer.
+			if code := statusCode.FindSubmatch(status); code != nil {
+				p.emit(p.denial(name, code[1][0] >= '5'))
+			}
 		}
 	}
 }
 
-// endsInServerError finds the last field of a printed StatusError. The webhook's own text comes before it.
-var endsInServerError = regexp.MustCompile(`, Code:[5-9]\d\d}}$`)
+// statusCode finds the last field of a printed StatusError. The webhook's own text comes before it.
+var statusCode = regexp.MustCompile(`, Code:(\d{3})}}\s*$`)
 
 // denial is an answer, unless the handler gave a code of 500 or more: that is how it reports its own error or panic.
 func (p *Parser) denial(webhook []byte, serverError bool) evidence.Fact {

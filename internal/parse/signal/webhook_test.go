@@ -51,8 +51,12 @@ func TestAdmission(t *testing.T) {
 			failed("", v1alpha1.CauseBadResponse, false),
 		},
 		"a denial is an answer, whatever it says": {
-			dispatcher(fmt.Sprintf(`rejected by webhook %q: &errors.StatusError{Message:%q}`, hook, "denied the request: "+klog(0, "dispatcher.go", failing("open", call)))),
+			dispatcher(fmt.Sprintf(`rejected by webhook %q: &errors.StatusError{ErrStatus:v1.Status{Message:%q, Code:400}}`,
+				hook, "denied the request: "+klog(0, "dispatcher.go", failing("open", call)))),
 			[]evidence.Fact{evidence.CallAnswered{At: at(0), Type: v1alpha1.GapAdmission, Webhook: hook}},
+		},
+		"a denial that has lost its code is no answer": {
+			dispatcher(fmt.Sprintf(`rejected by webhook %q: &errors.StatusError{ErrStatus:v1.Status{Message:"denied the request: pan`, hook)), nil,
 		},
 		"a denial with the code 500 is the handler's own error": {
 			dispatcher(fmt.Sprintf(`rejected by webhook %q: &errors.StatusError{ErrStatus:v1.Status{Message:"denied the request: panic", Code:500}}`, hook)),
