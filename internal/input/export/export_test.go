@@ -64,9 +64,12 @@ var cases = map[string]struct {
 		notes{"1  2025-03-04T05:06:07Z E0304 05:06:07.000000       1 b.go:1] text"},
 	},
 	"a record of a JSON log is kept whole": {"[{\"ts\": 1,\n\"caller\": \"a.go:1\"}]", notes{`2  - {"ts":1,"caller":"a.go:1"}`}},
-	"so is an audit event":                 {`{"items":[{"auditID":"1","verb":"RECORD"}]}`, notes{`1  audit {"auditID":"1","verb":"RECORD"}`}},
-	"objects as jq prints them":            {"{\n \"log\": \"RECORD\"\n}\n{\n \"log\": \"RECORD\"\n}\n", notes{"3  - RECORD", "6  - RECORD"}},
-	"too deep":                             {strings.Repeat(`{"a":`, maxDepth+1) + `"RECORD"` + strings.Repeat("}", maxDepth+1), nil},
+	"a record that holds a row is not called too long": {
+		`[{"a":[{"log":"RECORD"}],"caller":"a.go:1"}]`, notes{"1  - RECORD", "1 damaged"},
+	},
+	"an audit event is kept whole": {`{"items":[{"auditID":"1","verb":"RECORD"}]}`, notes{`1  audit {"auditID":"1","verb":"RECORD"}`}},
+	"objects as jq prints them":    {"{\n \"log\": \"RECORD\"\n}\n{\n \"log\": \"RECORD\"\n}\n", notes{"3  - RECORD", "6  - RECORD"}},
+	"too deep":                     {strings.Repeat(`{"a":`, maxDepth+1) + `"RECORD"` + strings.Repeat("}", maxDepth+1), nil},
 	"a table with a title above it": {
 		"Query results\n\nPod Name,Time,Message\na,2025-03-04 05:06:07,\"RECORD\"\n", notes{"4 a 2025-03-04T05:06:07Z RECORD"},
 	},

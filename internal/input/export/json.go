@@ -255,8 +255,12 @@ func (w *walker) takeWhole(into *row, start int64, kind objectKind) {
 	} else {
 		object = w.text[start:w.offset()]
 	}
-	if object == nil {
+	switch {
+	case object == nil && w.offset()-start > MaxRecord:
 		w.Sink.OverLimit(w.lineReached(), errTooLong)
+		return
+	case object == nil: // A row within it has released its beginning.
+		w.Sink.Damaged(w.lineReached())
 		return
 	}
 	text := jsontext.Value(append(w.room(len(object)), object...))
