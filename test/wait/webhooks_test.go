@@ -29,6 +29,7 @@ func TestManifests(t *testing.T) {
 		"nothing guards them":          nothingGuardsThem,
 		"a webhook that fails open":    failsOpen,
 		"a webhook that fails closed":  failsClosed,
+		"one that fails now and then":  failsNowAndThen,
 		"down by its objects":          downByItsObjects,
 		"down for its pod's cause":     podsCause,
 		"that cause, with a slow list": podsCauseDespiteASlowList,
@@ -147,6 +148,36 @@ func failsClosed(s scene) {
 	hook.SetBehavior(rig.Behavior{})
 	must(s, hook.SetListening(true))
 	wait.exits(0, "closed.example.com answered")
+}
+
+func failsNowAndThen(s scene) {
+	for tag, policy := range map[string]string{"flaky-open": failOpen, "flaky-closed": ""} {
+		var calls atomic.Int32
+		var mended atomic.Bool
+		server := s.serve(func(out http.ResponseWriter, r *http.Request) {
+			var review admissionv1.AdmissionReview
+			// The first two calls of the wait meet no failure.
+			if calls.Add(1)%5 == 1 && !mended.Load() || json.NewDecoder(r.Body).Decode(&review) != nil {
+				http.NotFound(out, r)
+				return
+			}
+			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+			respond(out, review)
+		})
+		name := tag + ".example.com"
+		s.create(s.configuration("Validating", name, server, guarded(tag), policy))
+		app := configMap("default", tag, tag)
+		// Only the apiserver's counters show the wait that a call has failed.
+		must(s, rig.Eventually(s.Context(), func(ctx context.Context) error {
+			if err := s.cluster.Client.Create(ctx, s.decode(app), client.DryRunAll); calls.Load() == 0 {
+				return errors.Join(errors.New("the webhook is not called yet"), err)
+			}
+			return nil
+		}))
+		wait := s.waitFor(app).holds(name + ": it fails now and then")
+		mended.Store(true)
+		wait.exits(0, name+" answered")
+	}
 }
 
 func downByItsObjects(s scene) {

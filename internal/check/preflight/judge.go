@@ -33,8 +33,7 @@ func (o *observation) judge() Outcome {
 	confirmed, unconfirmed := map[string]bool{}, map[string]bool{}
 	for _, g := range guardsOf(o.needs) {
 		switch {
-		// A conversion never fails open, and the apiserver's caches ask for conversions of their own.
-		case o.calls[g.CounterKey()].Failed > 0 && g.Kind != v1alpha1.KindConversion:
+		case o.failed(g):
 			outcome.block(failingCalls(g))
 		case o.answered(g):
 			confirmed[g.Name] = true
@@ -55,7 +54,7 @@ func (o *observation) judge() Outcome {
 	for _, t := range o.trials {
 		switch {
 		case t.route.standIn || t.reply.ending == passed:
-		case t.reply.ending == unauthorized && t.write.target.madeFor != nil && t.write.target.unpredictable:
+		case t.reply.ending == unauthorized && t.write.target.madeFor != nil && t.write.target.unpredictable && !t.write.target.onlyIfPolicy:
 			outcome.block(forbidden(t))
 		default:
 			outcome.note(fmt.Sprintf("The dry run of %s was refused: %s.", t.write.target, describe(t.reply.err)))
@@ -68,8 +67,8 @@ func (o *observation) judge() Outcome {
 func (o *observation) failures() Outcome {
 	var outcome Outcome
 	for _, t := range o.trials {
-		switch t.reply.ending {
-		case errored, callFailed, conversionFailed:
+		switch {
+		case t.reply.isFailure():
 			g := o.failedGuard(t)
 			// A stand-in can meet a webhook that the objects do not.
 			if t.route.standIn && slices.Contains(o.listed, g) && !slices.Contains(guardsOf(o.needs), g) {
@@ -85,9 +84,9 @@ func (o *observation) failures() Outcome {
 			}
 			b.Advice += " The apiserver said: " + describe(t.reply.err) + "."
 			outcome.block(b)
-		case outdated:
+		case t.reply.ending == outdated:
 			outcome.block(Blocker{Subject: t.write.target.String(), Problem: "it was created or deleted during the check"})
-		case unauthorized:
+		case t.reply.ending == unauthorized:
 			// Without the list of webhooks, this dry run was the only way to find one that is down.
 			if len(o.listed) == 0 && t.write.target.madeFor == nil {
 				outcome.block(forbidden(t))
@@ -95,6 +94,13 @@ func (o *observation) failures() Outcome {
 		}
 	}
 	return outcome
+}
+
+// failed reports whether a reply or the counters show a failed call.
+func (o *observation) failed(g *guard) bool {
+	// A conversion never fails open, and the apiserver's caches ask for conversions of their own.
+	return o.calls[g.CounterKey()].Failed > 0 && g.Kind != v1alpha1.KindConversion ||
+		slices.ContainsFunc(o.trials, func(t trial) bool { return t.reply.isFailure() && o.failedGuard(t) == g })
 }
 
 // failedGuard makes up a guard if the error names none that is known.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bootreport/bootreport/internal/input/manifest"
@@ -24,6 +25,32 @@ type namespace struct {
 	now, applied *metav1.ObjectMeta
 }
 
+var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+
+// namespaceDefinedBy returns nil unless the object is the Namespace of some of the others.
+func (v *visit) namespaceDefinedBy(t *target) *namespace {
+	if t.kind.GroupVersionKind != namespaceKind {
+		return nil
+	}
+	return v.namespaces[t.GetName()]
+}
+
+// learnNamespace asks for another attempt if a Namespace came back from its dry run with labels that more webhooks select.
+func (v *visit) learnNamespace(t *target, admitted *unstructured.Unstructured) {
+	n := v.namespaceDefinedBy(t)
+	if n == nil || n.applied == nil {
+		return
+	}
+	before, after := labels.Merge(n.applied.Labels, labels.Set{corev1.LabelMetadataName: n.name}), labels.Set(admitted.GetLabels())
+	if slices.ContainsFunc(v.guards, func(g *guard) bool {
+		selector := g.matcher.NamespaceSelector()
+		return selector.Matches(labels.Merge(before, after)) && !selector.Matches(before)
+	}) {
+		v.mutated.Store(t.String(), admitted)
+		v.outcome.block(Blocker{Subject: t.String(), Problem: "admission changes its labels, so its objects are checked again"})
+	}
+}
+
 func (v *visit) namespaceOf(object manifest.Object) string {
 	if !v.kinds[object.GroupVersionKind()].namespaced {
 		return ""
@@ -33,15 +60,19 @@ func (v *visit) namespaceOf(object manifest.Object) string {
 
 func (v *visit) readNamespaces(ctx context.Context) error {
 	v.namespaces = map[string]*namespace{}
-	planned := map[string]manifest.Object{}
+	// planned has the labels of the manifests' Namespaces.
+	planned := map[string]labels.Set{}
 	for _, object := range v.Objects {
 		if name := v.namespaceOf(object); name != "" {
 			v.namespaces[name] = &namespace{name: name}
 		} else if len(controllersOf(object.Unstructured)) > 0 {
 			v.namespaces[v.Namespace] = &namespace{name: v.Namespace}
 		}
-		if object.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Namespace") {
-			planned[object.GetName()] = object
+		if object.GroupVersionKind() == namespaceKind {
+			planned[object.GetName()] = object.GetLabels()
+			if mutated, found := v.mutated.Load(object.String()); found {
+				planned[object.GetName()] = mutated.(*unstructured.Unstructured).GetLabels()
+			}
 		}
 	}
 	names := slices.Sorted(maps.Keys(v.namespaces))
@@ -51,14 +82,14 @@ func (v *visit) readNamespaces(ctx context.Context) error {
 	}
 	for _, name := range names {
 		n := v.namespaces[name]
-		object, isPlanned := planned[name]
+		given, isPlanned := planned[name]
 		switch {
 		case n.terminating:
 			v.outcome.block(Blocker{Subject: "namespace " + name, Problem: "it is being deleted"})
 		case isPlanned && n.absent:
-			n.applied = &metav1.ObjectMeta{Labels: object.GetLabels()}
-		case isPlanned && n.now != nil && !labels.SelectorFromValidatedSet(object.GetLabels()).Matches(labels.Set(n.now.Labels)):
-			n.applied = &metav1.ObjectMeta{Labels: labels.Merge(n.now.Labels, object.GetLabels())}
+			n.applied = &metav1.ObjectMeta{Labels: given}
+		case isPlanned && n.now != nil && !labels.SelectorFromValidatedSet(given).Matches(labels.Set(n.now.Labels)):
+			n.applied = &metav1.ObjectMeta{Labels: labels.Merge(n.now.Labels, given)}
 		case n.absent:
 			// helm install --create-namespace sets no label that a webhook selects. The matcher adds the name label.
 			n.applied = &metav1.ObjectMeta{}

@@ -58,6 +58,7 @@ func (v *visit) checkServerIsUp(ctx context.Context, g *guard) (Outcome, error) 
 	case g.lacksCABundle():
 		outcome.block(g.missingCABundle())
 	case len(g.Backend.Endpoints) == 0:
+		// A URL is never probed: it is the apiserver's way to the server, and may lead elsewhere from here.
 		outcome.block(Blocker{Subject: g.subject(), Problem: "it has no pod address to probe", Advice: "If it is a leftover, delete its configuration."})
 	default:
 		return v.checkReplicas(ctx, []*guard{g}, nil)

@@ -10,10 +10,10 @@ import (
 
 const (
 	maxParallelRequests = 64
-	// A request that takes longer than patience may hang until its webhook times out.
-	patience = 500 * time.Millisecond
+	// A request that takes longer than slowAfter may hang until its webhook times out.
+	slowAfter = 500 * time.Millisecond
 	// A repeated request is given up after repeatTimeout, so only a few run at once.
-	repeatTimeout = 3 * patience
+	repeatTimeout = 3 * slowAfter
 )
 
 // each calls do for all items, several at a time, until one fails.

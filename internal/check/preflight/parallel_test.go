@@ -16,16 +16,16 @@ func TestHedge(t *testing.T) {
 	}{
 		"quick":                     {takes: time.Millisecond, want: time.Millisecond},
 		"slow":                      {takes: 20 * time.Second, want: 20 * time.Second},
-		"hangs at first":            {hangsUntil: 10*patience - 1, want: 10 * patience},
-		"hangs, and is then slower": {hangsUntil: 10*patience - 1, takes: 2 * patience, want: 12 * patience},
-		"repeats are held back":     {hangsUntil: 1, repeatsFrom: 7 * patience, want: 7 * patience},
+		"hangs at first":            {hangsUntil: 10*slowAfter - 1, want: 10 * slowAfter},
+		"hangs, and is then slower": {hangsUntil: 10*slowAfter - 1, takes: 2 * slowAfter, want: 12 * slowAfter},
+		"repeats are held back":     {hangsUntil: 1, repeatsFrom: 7 * slowAfter, want: 7 * slowAfter},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			began, ticker := time.Now(), time.NewTicker(patience)
+			began, ticker := time.Now(), time.NewTicker(slowAfter)
 			defer ticker.Stop()
 			var running atomic.Int32
 			onSlow := func() {
-				if n := running.Load(); n > int32(1+repeatTimeout/patience) {
+				if n := running.Load(); n > int32(1+repeatTimeout/slowAfter) {
 					t.Errorf("%s: %d calls at once", name, n)
 				}
 			}

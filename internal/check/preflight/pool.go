@@ -70,9 +70,9 @@ func (p *pool) lifetime() time.Duration {
 	return searchInterval
 }
 
-// vouchFor adds to an outcome what the missing apiservers leave open. Each has its own way to a webhook, which can be broken
+// noteCoverage adds to an outcome what the missing apiservers leave open. Each has its own way to a webhook, which can be broken
 // while the others work. All else that was checked is the same for all of them.
-func (p *pool) vouchFor(outcome *Outcome) {
+func (p *pool) noteCoverage(outcome *Outcome) {
 	outcome.APIServers = p.count()
 	if len(p.unreached) == 0 {
 		return
@@ -121,7 +121,8 @@ func findAPIServers(ctx context.Context, config *rest.Config, forwarder *portfor
 		return pool{}, err
 	}
 	var slice discoveryv1.EndpointSlice
-	// The permission is optional, and a control plane need not list itself. Any other failure could hide an apiserver.
+	// The permission is optional, since an account that deploys to one namespace rarely has it. The last line then says that the
+	// cluster may have more. A control plane need not list itself either. Any other failure could hide an apiserver.
 	if err := first.read(ctx, apiservers.SlicePath, &slice); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
 		first.close()
 		return pool{}, fmt.Errorf("the list of apiservers cannot be read: %w", err)

@@ -76,7 +76,7 @@ func TestTheAdviceOnUnreachedAPIServersNamesTheObstacle(t *testing.T) {
 			t.Fatal(err)
 		}
 		outcome := Outcome{guarded: true}
-		found.vouchFor(&outcome)
+		found.noteCoverage(&outcome)
 		found.close()
 		if len(outcome.Blockers) != 1 {
 			t.Fatalf("got %+v", outcome)

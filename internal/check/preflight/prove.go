@@ -18,7 +18,7 @@ type trial struct {
 
 // prove takes up to three steps. Each costs the cluster more than the one before, and is taken only if that one showed
 // no fault. The first finds a write that passes. The second repeats it between two reads of the counters. The third
-// probes each replica of the webhooks that have several.
+// probes each replica of the webhooks that have several, and sends more dry runs to those that have failed before.
 func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	sendable := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return len(r.writes) == 0 })
 	trials, err := v.send(ctx, sendable)
@@ -27,7 +27,7 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	}
 	seen := observation{trials: trials, listed: v.guards, needs: v.needsAfter(ctx, trials, routes)}
 	if failures := seen.failures(); !failures.Open() {
-		return failures, nil
+		return v.judgeWithHistory(&seen), nil
 	}
 	if len(seen.needs) == 0 && v.unlisted == nil {
 		return seen.judge(), nil
@@ -43,16 +43,16 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if err := v.repeat(ctx, trials, before, &seen); err != nil {
+	if err := v.repeat(ctx, before, &seen, trials); err != nil {
 		return Outcome{}, err
 	}
 	// A mutating webhook that was skipped in the first round may have answered in the second.
 	repeated := seen.trials[len(trials):]
 	seen.needs = v.needsAfter(ctx, repeated, routes)
-	outcome := seen.judge()
 	if err := v.checkServers(ctx, guardsOf(seen.needs)); err != nil {
 		return Outcome{}, err
 	}
+	outcome := v.judgeWithHistory(&seen)
 	if v.staysShut(outcome) || v.staysShut(v.outcome) {
 		return outcome, nil
 	}
@@ -60,15 +60,22 @@ func (v *visit) prove(ctx context.Context, routes []*route) (Outcome, error) {
 		return Outcome{}, err
 	}
 	replicated := slices.DeleteFunc(guardsOf(seen.needs), func(g *guard) bool { return !g.replicated() })
-	if v.staysShut(v.outcome) || len(replicated) == 0 {
+	var rounds [][]trial
+	if extra := v.extraRound(guardsOf(seen.needs), repeated, before); len(extra) > 0 {
+		rounds = slices.Repeat([][]trial{extra}, extraRounds)
+	}
+	if len(replicated) > 0 {
+		// The probes may take so long that the answers are old.
+		rounds = append(rounds, repeated)
+	}
+	if v.staysShut(v.outcome) || len(rounds) == 0 {
 		return outcome, nil
 	}
 
 	replicas, err := v.checkReplicas(ctx, replicated, repeated)
 	if err == nil && !v.staysShut(replicas) {
-		// The probes may have taken so long that the answers are old.
-		err = v.repeat(ctx, repeated, before, &seen)
-		outcome = seen.judge()
+		err = v.repeat(ctx, before, &seen, rounds...)
+		outcome = v.judgeWithHistory(&seen)
 	}
 	outcome.add(replicas)
 	return outcome, err
@@ -128,20 +135,24 @@ func (v *visit) learnFrom(ctx context.Context, t trial) {
 	if t.reply.ending == outdated {
 		v.correctStored(&t.write.request)
 	}
-	// A plainer write does not show what would become of the whole object.
-	if t.reply.object == nil || t.write.plainer {
+	if t.reply.object == nil {
 		return
 	}
 	r, final := t.route, t.write.target.request
 	final.Object = asSent(t.reply.object, final.Namespace)
-	v.learnTemplate(ctx, t.write.target, final.Object)
+	v.learnNamespace(t.write.target, final.Object)
 	finalNeeds := v.needsOf(ctx, t.write.target, final)
 	if r.standIn {
 		// Another namespace can bring other mutations, so a stand-in takes no need away.
 		finalNeeds = slices.DeleteFunc(finalNeeds, func(n need) bool { return slices.Contains(guardsOf(t.write.target.needs), n.guard) })
 	}
-	// Validating webhooks see the final object. A mutating one sees something between the first and the final.
-	r.needs = slices.DeleteFunc(slices.Clone(r.needs), func(n need) bool { return n.guard.Kind == v1alpha1.KindValidating })
+	r.needs = slices.Clone(r.needs)
+	// A plainer write does not show what would become of the whole object, so it too takes no need away.
+	if !t.write.plainer {
+		v.learnTemplate(ctx, t.write.target, final.Object)
+		// Validating webhooks see the final object. A mutating one sees something between the first and the final.
+		r.needs = slices.DeleteFunc(r.needs, func(n need) bool { return n.guard.Kind == v1alpha1.KindValidating })
+	}
 	for _, n := range finalNeeds {
 		if !slices.Contains(guardsOf(r.needs), n.guard) {
 			n.onlyIfCalled = n.guard.Mutates()
@@ -153,21 +164,27 @@ func (v *visit) learnFrom(ctx context.Context, t trial) {
 	r.reaches = append(r.reaches, without(v.reachedBy(ctx, &sent), r.reaches)...)
 }
 
-// repeat sends the writes of some trials again, and adds their replies and the calls since before to what was seen.
-func (v *visit) repeat(ctx context.Context, trials []trial, before *apimetrics.Counters, seen *observation) error {
-	var routes []*route
-	for _, t := range trials {
-		again := *t.route
-		again.writes = []*write{t.write}
-		routes = append(routes, &again)
-	}
-	repeated, err := v.send(ctx, routes)
-	if err != nil {
-		return err
-	}
-	for i, t := range repeated {
-		t.route = trials[i].route
-		seen.trials = append(seen.trials, t)
+// repeat sends the writes of some trials again, round after round. It adds their replies, and the calls since before, to
+// what was seen.
+func (v *visit) repeat(ctx context.Context, before *apimetrics.Counters, seen *observation, rounds ...[]trial) error {
+	for _, trials := range rounds {
+		var routes []*route
+		for _, t := range trials {
+			again := *t.route
+			again.writes = []*write{t.write}
+			routes = append(routes, &again)
+		}
+		repeated, err := v.send(ctx, routes)
+		if err != nil {
+			return err
+		}
+		for i, t := range repeated {
+			t.route = trials[i].route
+			seen.trials = append(seen.trials, t)
+		}
+		if failures := seen.failures(); !failures.Open() {
+			break
+		}
 	}
 	if before == nil {
 		return nil

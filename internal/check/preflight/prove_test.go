@@ -19,6 +19,7 @@ func TestAReplyCorrectsWhatIsNeeded(t *testing.T) {
 		"a stand-in gets a label":       {returned: red, standIn: true, want: "m* v"},
 		"a stand-in loses a label":      {sent: red, standIn: true, want: "m v"},
 		"a plainer write loses a label": {sent: red, plainer: true, want: "m v"},
+		"a plainer write gets a label":  {returned: red, plainer: true, want: "m* v"},
 		"it is refused":                 {sent: red, refused: true, want: "m v"},
 	} {
 		v := visitOf(guardOf(t, "Mutating", "m", ifRed), guardOf(t, "Validating", "v", ifRed))

@@ -41,6 +41,11 @@ type reply struct {
 	object *unstructured.Unstructured
 }
 
+// isFailure is true if it shows that a webhook does not work.
+func (r reply) isFailure() bool {
+	return r.ending == errored || r.ending == callFailed || r.ending == conversionFailed
+}
+
 var conversionFailure = regexp.MustCompile(`conversion webhook for \S+, Kind=\S+ (?:failed|returned)`)
 
 // The apiserver has no field for these. A denial goes on in the webhook's own words, so it is tried first.

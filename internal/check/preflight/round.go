@@ -30,7 +30,7 @@ func (v *visit) send(ctx context.Context, routes []*route) ([]trial, error) {
 }
 
 func (r *round) send(ctx context.Context) ([]trial, error) {
-	r.answers, r.silence = make([]atomic.Pointer[trial], len(r.routes)), time.NewTicker(patience)
+	r.answers, r.silence = make([]atomic.Pointer[trial], len(r.routes)), time.NewTicker(slowAfter)
 	defer r.silence.Stop()
 	onSlow := func() {
 		var routes []*route
@@ -76,7 +76,7 @@ func (r *round) sendOne(ctx context.Context, i int) error {
 		return err
 	}
 	if r.answers[i].CompareAndSwap(nil, &tried) {
-		r.silence.Reset(patience)
+		r.silence.Reset(slowAfter)
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (r *round) answersQuickly(ctx context.Context) bool {
 	if len(waiting) <= 1 {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, slowAfter)
 	defer cancel()
 	return r.sendOne(ctx, waiting[0]) == nil
 }

@@ -26,7 +26,7 @@ func TestRound(t *testing.T) {
 		"a long round is not repeated": {routes: 640, wantTook: 10 * takes, wantSent: 640},
 		"one that hangs":               {routes: 1, hung: 1, wantTook: 2*time.Second + takes, wantSent: 1 + 4},
 		"only one of many is repeated": {routes: 10, hung: 10, wantTook: 2*time.Second + 2*takes, wantSent: 10 + 4 + 9},
-		"an answered one is sent once": {routes: 630, hung: 1, wantTook: 11*takes + patience, wantSent: 630 + 1},
+		"an answered one is sent once": {routes: 630, hung: 1, wantTook: 11*takes + slowAfter, wantSent: 630 + 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()

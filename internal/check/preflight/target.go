@@ -25,6 +25,9 @@ type target struct {
 	needs   []need
 	// unpredictable is true if only its own dry run can show which webhooks guard it.
 	unpredictable bool
+	// onlyIfPolicy marks one that is unpredictable only because the policies cannot be listed. That is worth a dry run, but
+	// the caller need not have the right to it.
+	onlyIfPolicy bool
 	// made is all that controllers will make for it, if a webhook could guard any of that.
 	made []*target
 	// madeFor is the workload among the manifests, if this is something that a controller will make.
@@ -107,7 +110,8 @@ func (v *visit) examine(ctx context.Context, t *target) error {
 	t.exposed = v.unlisted != nil || t.kind.mayConvert ||
 		slices.ContainsFunc(v.guards, func(g *guard) bool { return slices.ContainsFunc(possible, g.matcher.Covers) })
 	guardsOfMade := v.guardsOfMade(t)
-	if !t.exposed && len(guardsOfMade) == 0 {
+	byPolicy := v.policies.mayChange(possible)
+	if !t.exposed && len(guardsOfMade) == 0 && v.namespaceDefinedBy(t) == nil {
 		return nil
 	}
 	stored, err := v.readStored(ctx, t)
@@ -118,22 +122,30 @@ func (v *visit) examine(ctx context.Context, t *target) error {
 		t.request = updateOf(t.request, stored.content)
 	}
 	t.needs = v.needsOf(ctx, t, t.request)
-	t.unpredictable = stored.unread || slices.ContainsFunc(v.guards, t.mayChangeFor) || slices.ContainsFunc(guardsOfMade, t.changeMatters)
+	t.unpredictable = stored.unread || v.changeMatters(t, guardsOfMade, byPolicy)
+	if (byPolicy || v.policies.unread) && v.changeMatters(t, guardsOfMade, true) {
+		t.exposed, t.unpredictable, t.onlyIfPolicy = true, true, !t.unpredictable
+	}
 	if len(guardsOfMade) == 0 && v.unlisted == nil {
 		return nil
 	}
 	return v.examineMade(ctx, t)
 }
 
-// mayChangeFor reports whether defaults or mutations could bring the object to a webhook, or take it away.
-func (t *target) mayChangeFor(g *guard) bool {
-	return slices.ContainsFunc(t.inEachNamespace(t.request), g.matcher.Covers) && t.changeMatters(g)
-}
-
-// changeMatters reports whether a webhook matches by something that defaults or the object's mutations could change.
-func (t *target) changeMatters(g *guard) bool {
-	mutated := slices.ContainsFunc(t.needs, func(n need) bool { return n.guard != g && n.guard.Mutates() })
-	return g.matcher.ReadsObject() || mutated && g.matcher.HasObjectSelector()
+// changeMatters reports whether an object's defaults or mutations could change which webhooks guard it, what controllers
+// make for it or, if it is a Namespace, the objects in it.
+func (v *visit) changeMatters(t *target, guardsOfMade []*guard, byPolicy bool) bool {
+	mutatedWithout := func(g *guard) bool {
+		return byPolicy || slices.ContainsFunc(t.needs, func(n need) bool { return n.guard != g && n.guard.Mutates() })
+	}
+	mutated, requests := mutatedWithout(nil), t.inEachNamespace(t.request)
+	ownMatch := func(g *guard) bool {
+		return slices.ContainsFunc(requests, g.matcher.Covers) && (g.matcher.ReadsObject() || g.matcher.HasObjectSelector() && mutatedWithout(g))
+	}
+	madeMatch := func(g *guard) bool { return g.matcher.ReadsObject() || mutated && g.matcher.HasObjectSelector() }
+	selectsNamespaces := func(g *guard) bool { return !g.matcher.NamespaceSelector().Empty() }
+	return slices.ContainsFunc(v.guards, ownMatch) || slices.ContainsFunc(guardsOfMade, madeMatch) ||
+		mutated && v.namespaceDefinedBy(t) != nil && slices.ContainsFunc(v.guards, selectsNamespaces)
 }
 
 // possibleRequests has a creation and an update, for when it is not known whether the object exists.

@@ -21,6 +21,7 @@ type visit struct {
 	replicas *memo[Outcome]
 
 	configurations
+	policies   policies
 	kinds      map[schema.GroupVersionKind]*kind
 	namespaces map[string]*namespace
 	// checked has the webhooks whose Services and workloads were read.
@@ -46,6 +47,9 @@ func (v *visit) run(ctx context.Context) (Outcome, error) {
 	var err error
 	v.configurations, err = v.readConfigurations(ctx)
 	if err != nil {
+		return Outcome{}, err
+	}
+	if v.policies, err = v.readPolicies(ctx); err != nil {
 		return Outcome{}, err
 	}
 	targets, err := v.targets(ctx)
@@ -117,7 +121,7 @@ func (v *visit) readBehind(ctx context.Context, whileSlow Blocker, path string, 
 func awaitOne[T any](ctx context.Context, v *visit, whileSlow Blocker, mayRepeat func(context.Context) bool,
 	try func(context.Context) (T, error),
 ) (T, error) {
-	ticker := time.NewTicker(patience)
+	ticker := time.NewTicker(slowAfter)
 	defer ticker.Stop()
 	return hedge(ctx, ticker.C, func() { v.report(Outcome{Blockers: []Blocker{whileSlow}}) }, mayRepeat, try)
 }

@@ -1,10 +1,10 @@
 // Package preflight waits until a cluster can take a set of manifests: their kinds are served, and every webhook that
 // guards them has answered a dry run. It needs no operator and stores nothing.
 //
-// Each attempt visits every apiserver that it can reach. A visit reads the cluster (guards.go, kinds.go,
+// Each attempt visits every apiserver that it can reach. A visit reads the cluster (guards.go, policies.go, kinds.go,
 // namespaces.go), adds what controllers will make (made.go), plans dry runs (plan.go), sends them (prove.go, round.go),
-// and judges the replies together with that apiserver's counters (judge.go). It also checks the pods behind each webhook
-// (rollout.go, replicas.go), and the conversion webhooks on its Service (conversions.go).
+// and judges the replies together with that apiserver's counters (judge.go) and earlier failures (flapping.go). It also
+// checks the pods behind each webhook (rollout.go, replicas.go), and the conversion webhooks on its Service (conversions.go).
 package preflight
 
 import (
@@ -50,12 +50,14 @@ type waiter struct {
 	// stored maps an object's path to its storedObject. Reading thousands again would slow every attempt, so an entry
 	// stands until a dry run contradicts it.
 	stored sync.Map
-	// mutated maps a workload's description to what its dry run returned, if that brings its pods to more webhooks.
+	// mutated maps the description of a workload or a Namespace to what its dry run returned, if that brings the workload's
+	// pods or the namespace's objects to more webhooks.
 	mutated sync.Map
 	// conversions maps a CRD's name and resourceVersion to its conversion webhooks.
 	conversions sync.Map
 	// faulty maps a probe's target to the cause for which its review last kept the gate shut.
 	faulty    sync.Map
+	histories callHistories
 	forwarder *portforward.Forwarder
 
 	mu       sync.Mutex
@@ -71,6 +73,7 @@ func Wait(ctx context.Context, config *rest.Config, options Options, progress fu
 		return blockedBy(err)
 	}
 	w := &waiter{Options: options, config: config, forwarder: forwarder, progress: progress}
+	w.histories.byPath = map[callPath]callHistory{}
 	w.last.block(Blocker{Subject: "the apiserver", Problem: "no answer yet"})
 	defer func() { w.apiservers.close() }()
 	began := time.Now()
@@ -123,7 +126,7 @@ func (w *waiter) attempt(ctx context.Context) Outcome {
 		return blockedBy(err)
 	}
 	outcome := combine(outcomes)
-	w.apiservers.vouchFor(&outcome)
+	w.apiservers.noteCoverage(&outcome)
 	if w.AllowUnverified {
 		outcome.allowUnverified()
 	}

@@ -48,6 +48,15 @@ func (m *Matcher) HasObjectSelector() bool {
 	return err != nil || !selector.Empty()
 }
 
+// NamespaceSelector selects everything if the webhook's own is not valid.
+func (m *Matcher) NamespaceSelector() labels.Selector {
+	selector, err := m.selectors.namespace()
+	if err != nil {
+		return labels.Everything()
+	}
+	return selector
+}
+
 // selectors has the methods through which the apiserver's matchers read a webhook.
 type selectors struct {
 	namespace, object func() (labels.Selector, error)
