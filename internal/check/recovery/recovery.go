@@ -34,6 +34,7 @@ func Prove(ctx context.Context, history *ledger.Ledger, past *ledger.History, ob
 	s := search{objects: objects, lastRejections: saved.LastRejections(), pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
 	for _, webhook := range objects.Webhooks() {
 		s.webhooks[webhook.Name] = append(s.webhooks[webhook.Name], webhook)
+		s.hasConfigurations = s.hasConfigurations || !webhook.Source.CreationTimestamp.IsZero()
 	}
 	for _, log := range past.Logs {
 		if !log.Etcd {
@@ -44,8 +45,9 @@ func Prove(ctx context.Context, history *ledger.Ledger, past *ledger.History, ob
 	nextGap := map[evidence.Target]time.Time{}
 	for _, gap := range slices.Backward(past.Gaps) {
 		if needsProof(gap) {
-			if at, found := s.firstGuarded(ctx, &gap, nextGap[gap.Target()]); found {
-				history.Prove(gap.Type, gap.Webhook, ledger.Proof{At: at, Evidence: v1alpha1.ProofAdmitted, Service: gap.Service})
+			registered := s.registered(&gap)
+			if at, found := s.firstGuarded(ctx, &gap, registered, nextGap[gap.Target()]); found {
+				history.Prove(gap.Type, gap.Webhook, ledger.Proof{At: at, Evidence: s.evidenceFor(registered), Service: gap.Service})
 			}
 		}
 		nextGap[gap.Target()] = gap.First
@@ -62,13 +64,29 @@ type search struct {
 	pods           []workload.StoredPod
 	webhooks       map[string][]*inventory.Webhook
 	apiServers     int
+	// hasConfigurations is true if some webhook configuration was saved from the cluster.
+	hasConfigurations bool
+}
+
+// registered returns the saved webhooks that a gap may be of.
+func (s *search) registered(gap *ledger.Gap) []*inventory.Webhook {
+	return slices.DeleteFunc(slices.Clone(s.webhooks[gap.Webhook]), func(w *inventory.Webhook) bool {
+		return !gap.Target().MayBe(&evidence.Webhook{Registration: *w.Registration})
+	})
+}
+
+// evidenceFor says why a pod got in. To delete a broken webhook is a usual way out, and only saved configurations that lack it
+// can show that. With none, as in kubectl cluster-info dump, it is taken to have answered. The gap has ended either way.
+func (s *search) evidenceFor(registered []*inventory.Webhook) v1alpha1.RecoveryEvidence {
+	if len(registered) == 0 && s.hasConfigurations {
+		return ledger.Removal
+	}
+	return v1alpha1.ProofAdmitted
 }
 
 // firstGuarded returns when the first pod that the webhook guards was stored, after a gap and before the next, if there is one.
-func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, nextGap time.Time) (at time.Time, found bool) {
-	registered := slices.DeleteFunc(slices.Clone(s.webhooks[gap.Webhook]), func(w *inventory.Webhook) bool {
-		return !gap.Target().MayBe(&evidence.Webhook{Registration: *w.Registration})
-	})
+// With no saved webhook, only a pod counts whose controller the webhook's failure had stopped.
+func (s *search) firstGuarded(ctx context.Context, gap *ledger.Gap, registered []*inventory.Webhook, nextGap time.Time) (at time.Time, found bool) {
 	// The objects may have been saved after the log, or the log may be in another zone. Then Events show later failures.
 	lastFailure := gap.Last.At
 	if nextGap.IsZero() {
