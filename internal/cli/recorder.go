@@ -132,7 +132,7 @@ func (r *recorder) attach(ctx, asking context.Context, config *rest.Config, name
 		r.recordings = slices.Concat(r.recordings[i:i+1], r.recordings[:i], r.recordings[i+1:])
 		return nil
 	}
-	next, err := r.startRecording(ctx, config, identity, r.freeName(name))
+	next, err := r.startRecording(ctx, config, identity, name)
 	if err != nil {
 		return err
 	}

@@ -30,12 +30,18 @@ import (
 const (
 	// contextAnnotation names a cluster within its recording.
 	contextAnnotation = "bootreport.dev/context"
+	// kubeContextAnnotation is its context in the kubeconfig. That differs for the second cluster of one context.
+	kubeContextAnnotation = "bootreport.dev/kube-context"
 	// leftoverAnnotation marks a cluster that is shown and checked only if --context names it.
 	leftoverAnnotation = "bootreport.dev/leftover"
 )
 
 func contextOf(report *v1alpha1.ClusterBootstrapReport) string {
 	return report.Annotations[contextAnnotation]
+}
+
+func kubeContextOf(report *v1alpha1.ClusterBootstrapReport) string {
+	return cmp.Or(report.Annotations[kubeContextAnnotation], contextOf(report))
 }
 
 func contextsOf(reports []*v1alpha1.ClusterBootstrapReport) (names []string) {
@@ -51,6 +57,7 @@ var servicesResource = corev1.SchemeGroupVersion.WithResource("services")
 type recording struct {
 	recorder *recorder
 	name     string
+	context  string
 	cluster  types.UID
 	config   *rest.Config
 	observer *observer.Observer
@@ -95,7 +102,7 @@ func (r *recorder) startRecording(ctx context.Context, config *rest.Config, iden
 		return nil, err
 	}
 	c := &recording{
-		recorder: r, name: name, cluster: identity.UID, config: config, observer: o, report: defaultQuestion().report,
+		recorder: r, name: r.freeName(name), context: name, cluster: identity.UID, config: config, observer: o, report: defaultQuestion().report,
 		clusterCreatedAt: identity.CreationTimestamp.Time, answeredAt: o.ClusterTime(), notices: rootNotices{out: r.stderr},
 	}
 	ctx, c.stop = context.WithCancel(ctx)
@@ -166,6 +173,9 @@ func (r *recording) judge(resync evidence.Resync) {
 	result := status.Evaluate(in)
 	r.report.Status, r.quotes = result.Status, result.Quotes
 	r.report.Annotations = map[string]string{finding.RecordedAnnotation: r.observer.ClusterTime().Format(time.RFC3339), contextAnnotation: r.name}
+	if r.context != r.name {
+		r.report.Annotations[kubeContextAnnotation] = r.context
+	}
 }
 
 // keep publishes the report. Only a finished recording of a cluster that is still there can say that all is well.

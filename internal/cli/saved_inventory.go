@@ -102,6 +102,7 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (clusters
 	for _, report := range reports {
 		migrate.Report(report)
 	}
+	e.Recorded = slices.ContainsFunc(reports, finding.IsRecording)
 	// A latched gate can add gaps to a history, but is none itself.
 	var history *v1alpha1.ClusterBootstrapReport
 	switch first := slices.IndexFunc(reports, hasHistory); {
@@ -145,7 +146,10 @@ func (s *skippedCommand) readFiles(cmd *cobra.Command, paths []string) (clusters
 	var chosen []skipped.Evidence
 	for i, e := range clusters {
 		if slices.Contains(wanted, recorded[i]) {
-			e.Kubectl = []string{"kubectl", "--context=" + contextOf(recorded[i])}
+			name := kubeContextOf(recorded[i])
+			e.Kubectl = []string{"kubectl", "--context=" + name}
+			// The cluster that was current last comes first.
+			e.ContextReused = slices.ContainsFunc(recorded[:i], func(r *v1alpha1.ClusterBootstrapReport) bool { return kubeContextOf(r) == name })
 			chosen = append(chosen, e)
 		}
 	}

@@ -81,6 +81,7 @@ func (s *skippedCommand) run(cmd *cobra.Command, paths []string) error {
 	return o.err("--fail")
 }
 
+// isNarrowed is true of a report that has only a part of the gaps.
 func isNarrowed(report *v1alpha1.ClusterBootstrapReport) bool {
 	return report.Spec.Since != nil || report.Spec.Until != nil
 }

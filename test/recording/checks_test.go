@@ -158,6 +158,7 @@ func TestEveryClusterIsKept(t *testing.T) {
 	first.Stop()
 	s.point("kind", second)
 	s.end("Cluster kind went away")
+	s.await("run.json", `kube-context": "kind"`)
 	s.check(1, "analyze run.json --fail-on fail-open", "in kind: ")
 	s.check(0, "analyze run.json --fail-on fail-open,stuck --context kind.2")
 

@@ -43,9 +43,33 @@ type scope struct {
 }
 
 // isMissing reports whether an object that is not among the saved ones should be. They may have been saved before it was made.
+// Objects that were saved with a label selector or by name look like all of their scope: kubectl's output does not say so.
 func (s *search) isMissing(skip *audit.Skip) bool {
 	_, ended := during(skip)
-	return s.saved[scope{skip.Resource.GroupResource(), skip.Object.Namespace}] && s.stored[len(s.stored)-1].CreationTimestamp.After(ended)
+	return !s.Recorded && s.saved[scope{skip.Resource.GroupResource(), skip.Object.Namespace}] &&
+		s.stored[len(s.stored)-1].CreationTimestamp.After(ended)
+}
+
+// tracedSkip is a skipped call with the object that it was for.
+type tracedSkip struct {
+	skip     *audit.Skip
+	metadata *metav1.ObjectMeta
+	entry    Object
+}
+
+// rank puts first what matters most, since an object is listed for only one of its skips.
+func (t tracedSkip) rank() int {
+	switch {
+	case t.entry.Gone && t.entry.Updated:
+		return 4
+	case t.entry.Gone:
+		return 3
+	case t.entry.Evidence != ByAudit:
+		return 2
+	case t.entry.Updated:
+		return 1
+	}
+	return 0
 }
 
 func entryOf(skip *audit.Skip) Object {
@@ -58,12 +82,7 @@ func (s *search) confirm(ctx context.Context) {
 		byIdentity[object.identity()] = object
 		s.saved[scope{object.resource.GroupResource(), object.Namespace}] = true
 	}
-	type namedSkip struct {
-		skip     *audit.Skip
-		metadata *metav1.ObjectMeta
-		entry    Object
-	}
-	var all []namedSkip
+	var all []tracedSkip
 	var unnamed []*audit.Skip
 	slices.SortStableFunc(s.skips, func(a, b audit.Skip) int { return a.Ended.Compare(b.Ended) })
 	for i := range s.skips {
@@ -75,7 +94,7 @@ func (s *search) confirm(ctx context.Context) {
 			unnamed = append(unnamed, skip)
 			continue
 		}
-		n := namedSkip{skip, &skip.Object, entryOf(skip)}
+		n := tracedSkip{skip, &skip.Object, entryOf(skip)}
 		object, found := byIdentity[identity{skip.Resource.GroupResource(), skip.Object.Namespace, skip.Object.Name}]
 		switch _, ended := during(skip); {
 		case !found:
@@ -87,33 +106,30 @@ func (s *search) confirm(ctx context.Context) {
 		}
 		all = append(all, n)
 	}
-	// An object is listed for the first of its skips, so those that matter most go first.
-	rank := func(n namedSkip) (rank int) {
-		if n.entry.Gone {
-			rank += 2
-		}
-		if n.entry.Updated {
-			rank++
-		}
-		return rank
-	}
-	slices.SortStableFunc(all, func(a, b namedSkip) int { return rank(a) - rank(b) })
+	all = append(all, s.name(ctx, unnamed, all)...)
+	slices.SortStableFunc(all, func(a, b tracedSkip) int { return a.rank() - b.rank() })
 	for _, n := range all {
 		s.list(n.skip.Webhook, n.skip.Resource, n.metadata, n.entry)
 	}
-	s.name(ctx, unnamed)
 }
 
-// name finds the objects whose names the apiserver generated. Each request takes the oldest that was created while it
-// ran. If that leaves some over, there is no telling which is which, and all are suspects.
-func (s *search) name(ctx context.Context, skips []*audit.Skip) {
+// name finds the objects whose names the apiserver generated, which an audit event has only at the level RequestResponse.
+// Each request takes the oldest that was created while it ran. If that leaves some over, there is no telling which is
+// which, and all are suspects. withName are the skips that have a name.
+func (s *search) name(ctx context.Context, skips []*audit.Skip, withName []tracedSkip) (traced []tracedSkip) {
+	// claimed has the objects whose creation is accounted for.
 	claimed := map[listing]bool{}
+	for _, t := range withName {
+		if t.skip.Created {
+			claimed[listing{identity{t.skip.Resource.GroupResource(), t.metadata.Namespace, t.metadata.Name}, t.skip.Webhook}] = true
+		}
+	}
 	unclaimed := func(skip *audit.Skip) func(storedObject) bool {
 		registered := named(s.webhooks, skip.Webhook)
 		return func(o storedObject) bool {
 			return o.resource.GroupResource() == skip.Resource.GroupResource() && o.Namespace == skip.Object.Namespace &&
 				o.GenerateName != "" && (skip.Object.GenerateName == "" || skip.Object.GenerateName == o.GenerateName) &&
-				!claimed[listing{o.identity(), skip.Webhook}] && !s.listed[listing{o.identity(), skip.Webhook}] &&
+				!claimed[listing{o.identity(), skip.Webhook}] &&
 				(len(registered) == 0 || s.match(ctx, registered, o).Answer != admissionmatch.No)
 		}
 	}
@@ -133,6 +149,7 @@ func (s *search) name(ctx context.Context, skips []*audit.Skip) {
 			}
 		}
 	}
+	suspected := map[listing]bool{}
 	for i, skip := range skips {
 		switch {
 		case taken[i] == nil:
@@ -141,13 +158,18 @@ func (s *search) name(ctx context.Context, skips []*audit.Skip) {
 			entry.Gone = s.isMissing(skip) && !slices.ContainsFunc(s.createdIn(during(skip)), func(o storedObject) bool {
 				return o.resource == skip.Resource && o.Namespace == skip.Object.Namespace && o.GenerateName != "" && !claimed[listing{o.identity(), skip.Webhook}]
 			})
-			s.list(skip.Webhook, skip.Resource, &skip.Object, entry)
+			traced = append(traced, tracedSkip{skip, &skip.Object, entry})
 		case leftOver[i] == nil:
-			s.list(skip.Webhook, skip.Resource, &taken[i].ObjectMeta, Object{Evidence: ByAudit, At: skip.Ended})
+			traced = append(traced, tracedSkip{skip, &taken[i].ObjectMeta, Object{Evidence: ByAudit, At: skip.Ended, namedByTime: true}})
 		default:
 			for _, object := range append(leftOver[i], *taken[i]) {
-				s.list(skip.Webhook, skip.Resource, &object.ObjectMeta, Object{Evidence: ByCreationTime, At: object.CreationTimestamp.Time})
+				// A burst of requests has the same objects left over many times.
+				if id := (listing{object.identity(), skip.Webhook}); !suspected[id] {
+					suspected[id] = true
+					traced = append(traced, tracedSkip{skip, &object.ObjectMeta, Object{Evidence: ByCreationTime, At: object.CreationTimestamp.Time}})
+				}
 			}
 		}
 	}
+	return traced
 }

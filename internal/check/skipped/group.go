@@ -135,6 +135,8 @@ func (s *search) remedy(g *Group) (advice, command string) {
 	}
 	isPod, owner := g.Resource == "pods", g.objects[0].owner
 	switch {
+	case s.ContextReused:
+		return "This cluster's context was later used for another cluster, so no command is given.", ""
 	case isPod && !slices.ContainsFunc(g.objects, func(o *Object) bool { return !o.Updated }):
 		return "Only an update skipped the webhook. Check what it changed.", ""
 	case isPod && owner.GroupKind.String() == "Deployment.apps":

@@ -45,7 +45,8 @@ func (s *search) noteLimits(suspected bool) {
 	}
 	gone = slices.Compact(gone)
 	if len(gone) > 0 {
-		*limits = append(*limits, "These skipped a webhook too, but are not among the saved objects, so they count as deleted: "+phrase.List(gone, namesShown)+".")
+		*limits = append(*limits, "These skipped a webhook too, but are not among the saved objects, so they count as deleted: "+
+			phrase.List(gone, namesShown)+". If you saved with a selector or by name, save all of that kind instead.")
 	}
 	s.noteEnds()
 }

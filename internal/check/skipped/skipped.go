@@ -30,9 +30,13 @@ type Evidence struct {
 	Status    *v1alpha1.ClusterBootstrapReportStatus
 	Doubt     string
 	Inventory *inventory.Inventory
-	// Namespace, if set, leaves out the objects of all others. Kubectl begins each printed command.
+	// Recorded is true if objects come from a recording. That keeps only the suspects, so one that it lacks may exist.
+	Recorded bool
+	// Namespace, if set, leaves out the objects of all others.
 	Namespace string
-	Kubectl   []string
+	// Kubectl begins each printed command. None is printed if ContextReused is true: it would go to another cluster.
+	Kubectl       []string
+	ContextReused bool
 
 	otherReports []*v1alpha1.ClusterBootstrapReportStatus
 	skips        []audit.Skip
@@ -55,7 +59,7 @@ func (e *Evidence) AddReport(other *v1alpha1.ClusterBootstrapReportStatus) {
 	for _, gap := range other.WebhookGaps {
 		if !slices.ContainsFunc(known, func(k v1alpha1.WebhookGap) bool {
 			return k.Webhook == gap.Webhook && k.FailedOpen >= gap.FailedOpen &&
-				k.FirstFailure.Sub(gap.FirstFailure.Time) < moment && gap.LastFailure.Sub(k.LastFailure.Time) < moment
+				k.FirstFailure.Sub(gap.FirstFailure.Time) < time.Second && gap.LastFailure.Sub(k.LastFailure.Time) < time.Second
 		}) {
 			e.Status.WebhookGaps = append(e.Status.WebhookGaps, gap)
 		}
@@ -108,6 +112,8 @@ type Object struct {
 	owner   owner
 	// ownerUnknown is true if neither the object nor its body in an audit log was seen.
 	ownerUnknown bool
+	// namedByTime is true if the audit log lacks the name, so that it is that of an object from the same second.
+	namedByTime bool
 }
 
 // Existing counts the objects that are not known to be gone, each once.

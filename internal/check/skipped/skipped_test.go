@@ -74,6 +74,12 @@ func stored(name string, seconds float64) audit.Skip {
 	}
 }
 
+func updated(name string, seconds float64) audit.Skip {
+	skip := stored(name, seconds)
+	skip.Created = false
+	return skip
+}
+
 func evidenceOf(t *testing.T, status v1alpha1.ClusterBootstrapReportStatus, manifests string) Evidence {
 	t.Helper()
 	e := Evidence{Status: &status, Inventory: inventory.New(), Kubectl: []string{"kubectl"}}
@@ -158,6 +164,13 @@ func TestWhichObjects(t *testing.T) {
 		"more of them than requests": {
 			status: refused(1), objects: mutating + pod("web-5d-a", 105, ofWeb) + pod("web-5d-b", 105, ofWeb), skips: []audit.Skip{stored("", 105.3)}, want: "web-5d-a? web-5d-b?",
 		},
+		"created with no name, and then updated": {
+			status: refused(2), objects: mutating + pod("web-5d-a", 105, ofWeb), skips: []audit.Skip{stored("", 105.3), updated("web-5d-a", 106)}, want: "web-5d-a!",
+		},
+		"its update does not put the name on another": {
+			status: refused(2), objects: mutating + pod("web-5d-a", 105, ofWeb) + pod("web-5d-b", 105, ofWeb),
+			skips: []audit.Skip{stored("", 105.3), updated("web-5d-a", 106)}, want: "web-5d-a! web-5d-b?",
+		},
 		"none that is left": {status: refused(1), objects: mutating + spread, skips: []audit.Skip{stored("", 105.3)}, want: "!gone"},
 		"fewer":             {status: refused(2), objects: mutating + pod("web-5d-a", 105, ofWeb), skips: []audit.Skip{stored("", 105.3), stored("", 105.6)}, want: "! web-5d-a!"},
 	} {
@@ -228,11 +241,9 @@ func TestOwnersAndCommands(t *testing.T) {
 }
 
 func TestAnAuditEventAloneDeletesNoPod(t *testing.T) {
-	update := stored("db-0", 105)
-	update.Created = false
 	for advice, groups := range map[string][]Group{
 		"does not show its owner": find(t, refused(1), mutating, stored("db-0", 105)).Groups,
-		"Only an update":          find(t, refused(1), mutating+pod("db-0", 5, ownedBy("apps/v1", "StatefulSet", "db")), update).Groups,
+		"Only an update":          find(t, refused(1), mutating+pod("db-0", 5, ownedBy("apps/v1", "StatefulSet", "db")), updated("db-0", 105)).Groups,
 	} {
 		if len(groups) != 1 || groups[0].Command != "" || !strings.Contains(groups[0].Advice, advice) {
 			t.Errorf("want %q and no command, got %+v", advice, groups)

@@ -68,6 +68,9 @@ func (g *Group) finding() finding.Finding {
 
 	first := slices.MinFunc(g.objects, func(a, b *Object) int { return a.At.Compare(b.At) })
 	f.Details = append(f.Details, fmt.Sprintf("%s, at %s.", proof, first.At.Format(time.DateTime+" UTC")))
+	if slices.ContainsFunc(g.objects, func(o *Object) bool { return o.namedByTime }) {
+		f.Details = append(f.Details, "The audit log lacks generated names, so they are matched by creation time.")
+	}
 	if i := slices.IndexFunc(g.objects, func(o *Object) bool { return o.Undecided != "" }); i >= 0 {
 		f.Details = append(f.Details, fmt.Sprintf("It is undecided whether %s guards it: %s.", g.objects[i].Webhook, g.objects[i].Undecided))
 	}

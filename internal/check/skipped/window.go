@@ -28,9 +28,9 @@ type Window struct {
 type Windows []Window
 
 const (
-	// moment is the most that passes between a quick failure and the creation of its object.
-	moment          = time.Second
-	requestDeadline = admissionmatch.RequestDeadline
+	// maxCreationDelay is the most that passes between a quick failure and the creation of its object.
+	maxCreationDelay = time.Second
+	requestDeadline  = admissionmatch.RequestDeadline
 )
 
 // never is the end of a downtime that lasts. The present would not do, since the cluster's clock may be ahead of ours.
@@ -93,7 +93,7 @@ func (w *Window) boundCreation(all Windows) {
 			before = max(before, webhook.Timeout)
 		}
 	}
-	w.earliest, w.latest = w.from.Add(-moment-before), w.to.Add(moment+after)
+	w.earliest, w.latest = w.from.Add(-maxCreationDelay-before), w.to.Add(maxCreationDelay+after)
 }
 
 // hangingAt adds up the timeouts of the other mutating webhooks that a window's last request may have waited for.
