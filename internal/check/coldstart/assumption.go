@@ -36,7 +36,8 @@ const notOptedIn = namespaceNotOptedIn | podNotOptedIn
 type statement struct {
 	assumption
 	text, advice string
-	// oftenWrong makes the answer "cannot tell" if it decides. Any other gives a warning.
+	// oftenWrong makes the answer "cannot tell" if it decides. Any other gives a warning: it is usually right, and
+	// a check that could not tell for most charts would be turned off.
 	oftenWrong bool
 }
 

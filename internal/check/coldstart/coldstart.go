@@ -1,6 +1,9 @@
 // Package coldstart predicts whether a cluster would come back with every pod and node gone. A webhook's server needs
 // some requests to be admitted before it can run. If those wait for the webhook itself, or for one that waits for it,
 // that is a deadlock.
+//
+// It does not read admission policies or the webhooks in an apiserver's own files, and does not apply one webhook's changes
+// before it matches the next.
 package coldstart
 
 import (

@@ -227,6 +227,7 @@ func (s *start) exemptUntilUp(group []*server) (made []exemption) {
 	}
 }
 
+// maxSearched is the most servers or exemptions among which the smallest fix is looked for. Each try walks over all servers.
 const maxSearched = 30
 
 // withoutSpare takes back the exemptions that later ones have made needless.
@@ -249,7 +250,7 @@ func (s *start) toFree(server *server) (all []exemption) {
 	for _, n := range server.needs {
 		left := slices.DeleteFunc(slices.Clone(s.blockers(n)), func(g guard) bool { return planned[exemption{g.webhook, n.request.Namespace}] })
 		// Those that fail closed come first, and then the slowest.
-		slices.SortStableFunc(left, func(a, b guard) int { return cmp.Compare(harm(b), harm(a)) })
+		slices.SortStableFunc(left, func(a, b guard) int { return cmp.Compare(holdsUpFor(b), holdsUpFor(a)) })
 		for ; len(left) > 0 && (!left[0].FailsOpen() || delay(left) >= n.deadline()); left = left[1:] {
 			e := exemption{left[0].webhook, n.request.Namespace}
 			planned[e], all = true, append(all, e)
@@ -258,7 +259,8 @@ func (s *start) toFree(server *server) (all []exemption) {
 	return all
 }
 
-func harm(g guard) time.Duration {
+// holdsUpFor is how long a webhook that is down can hold up a request.
+func holdsUpFor(g guard) time.Duration {
 	if g.FailsOpen() {
 		return g.Timeout
 	}

@@ -149,7 +149,7 @@ func (m *model) findRegistrars(webhooks []*inventory.Webhook, unseen, suspected 
 				suspected.add(addOn, right+". It is assumed to have none besides those in these manifests.")
 			}
 		case len(administrators) > 0 && o.Kind.GroupKind() == inventory.ServiceKind && webhookService.MatchString(o.Name):
-			// Many add-ons are administrators, so that alone is no sign.
+			// Many add-ons are administrators, so that alone shows nothing.
 			account := m.accountBehind(o)
 			hasSome := has[v1alpha1.KindMutating].HasAny(account...) || has[v1alpha1.KindValidating].HasAny(account...)
 			if addOn := cmp.Or(addOnOf(o), o.Name); administrators.HasAny(account...) && !hasSome {

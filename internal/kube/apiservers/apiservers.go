@@ -19,9 +19,11 @@ import (
 // SlicePath is where the apiservers list themselves: the EndpointSlice of the Service default/kubernetes.
 const SlicePath = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
 
+// maxListed is more than any control plane has. It bounds the connections that a wrong slice can cause.
 const maxListed = 64
 
-// Listed returns the addresses in the slice at SlicePath, each with its port.
+// Listed returns the addresses in the slice at SlicePath, each with its port. A managed control plane may list only its load
+// balancer, which then counts as one apiserver.
 func Listed(slice *discoveryv1.EndpointSlice) []string {
 	if len(slice.Ports) == 0 || slice.Ports[0].Port == nil {
 		return nil

@@ -16,8 +16,8 @@ const (
 	// maxOnePage is the most metadata, in bytes, that is listed in one page instead.
 	maxOnePage = 6 << 20
 	syncPoll   = 5 * time.Millisecond
-	// syncPatience is how long a watch may lag before it is given up for a new list.
-	syncPatience = 2 * time.Second
+	// maxWatchLag is how long a watch may lag before it is given up for a new list.
+	maxWatchLag = 2 * time.Second
 	// syncTimeout allows for a new list of thousands of CRDs.
 	syncTimeout = 2 * time.Minute
 )
@@ -39,8 +39,8 @@ func (m *Mirror[T]) Sync(ctx context.Context) error {
 	if at < before {
 		m.listAgain() // etcd was restored from a backup.
 	}
-	patience := time.AfterFunc(syncPatience, m.listAgain)
-	defer patience.Stop()
+	relist := time.AfterFunc(maxWatchLag, m.listAgain)
+	defer relist.Stop()
 	err = wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
 		health := m.Health()
 		return health.Working && m.holds(listed, at), health.Err
