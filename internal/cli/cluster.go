@@ -153,45 +153,45 @@ func tidy(report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapRep
 	return report
 }
 
-// sighting is a report's state at one moment. With neither field set, it does not exist.
-type sighting struct {
+// reportState is the result of reading a report once. With neither field set, the report does not exist.
+type reportState struct {
 	report *v1alpha1.ClusterBootstrapReport
 	err    error
 }
 
 // follow yields each state of a report until ctx ends, and the same state again at least every watchTimeout.
-func (r reports) follow(ctx context.Context, name string) iter.Seq[sighting] {
-	return retrying(ctx, func(yield func(sighting) bool) (bool, error) { return r.followOnce(ctx, name, yield) })
+func (r reports) follow(ctx context.Context, name string) iter.Seq[reportState] {
+	return retrying(ctx, func(yield func(reportState) bool) (bool, error) { return r.followOnce(ctx, name, yield) })
 }
 
 // requestVerdict sets the report's requestedAt annotation. It yields what keeps it from that, and then the report.
-func (r reports) requestVerdict(ctx context.Context, name, request string) iter.Seq[sighting] {
+func (r reports) requestVerdict(ctx context.Context, name, request string) iter.Seq[reportState] {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RequestedAtAnnotation, request)
-	return retrying(ctx, func(yield func(sighting) bool) (bool, error) {
+	return retrying(ctx, func(yield func(reportState) bool) (bool, error) {
 		var report v1alpha1.ClusterBootstrapReport
 		err := r.client.Patch(types.MergePatchType).Resource(v1alpha1.Resource).Name(name).Body(patch).
 			MaxRetries(0).Timeout(readTimeout).Do(ctx).Into(&report)
 		if apierrors.IsNotFound(err) {
 			// A list tells a missing report from a missing CRD.
 			_, err = r.list(ctx, named(name))
-			return err != nil || yield(sighting{}), err
+			return err != nil || yield(reportState{}), err
 		}
 		if err != nil {
 			return true, err
 		}
-		yield(sighting{report: tidy(&report)})
+		yield(reportState{report: tidy(&report)})
 		return false, nil
 	})
 }
 
 // retrying calls try for as long as it asks for more. It yields an error and tries again, unless the error is a
-// lasting refusal: then that is the last sighting.
-func retrying(ctx context.Context, try func(yield func(sighting) bool) (more bool, err error)) iter.Seq[sighting] {
-	return func(yield func(sighting) bool) {
+// lasting refusal: then it stops after that error.
+func retrying(ctx context.Context, try func(yield func(reportState) bool) (more bool, err error)) iter.Seq[reportState] {
+	return func(yield func(reportState) bool) {
 		lastAllowed := time.Now()
 		for {
 			more, err := try(yield)
-			if !more || ctx.Err() != nil || err != nil && !yield(sighting{err: err}) {
+			if !more || ctx.Err() != nil || err != nil && !yield(reportState{err: err}) {
 				return
 			}
 			if !refused(err) {
@@ -219,12 +219,12 @@ func pause(ctx context.Context, length time.Duration) bool {
 func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
 
 // followOnce lists, then watches until the watch ends. A broken watch is no error: the next list tells if there is one.
-func (r reports) followOnce(ctx context.Context, name string, yield func(sighting) bool) (more bool, err error) {
+func (r reports) followOnce(ctx context.Context, name string, yield func(reportState) bool) (more bool, err error) {
 	list, err := r.list(ctx, named(name))
 	if err != nil {
 		return true, err
 	}
-	if !yield(sighting{report: only(list)}) {
+	if !yield(reportState{report: only(list)}) {
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
@@ -239,7 +239,7 @@ func (r reports) followOnce(ctx context.Context, name string, yield func(sightin
 		if !ok {
 			break
 		}
-		seen := sighting{report: tidy(report)}
+		seen := reportState{report: tidy(report)}
 		if event.Type == watch.Deleted {
 			seen.report = nil
 		}

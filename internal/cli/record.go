@@ -70,10 +70,10 @@ const (
 )
 
 const (
-	// headStart is the longest that the command waits for the recorder's first look at a cluster that exists.
-	headStart = 3 * time.Second
-	// reportPatience is the longest that the step waits for the report.
-	reportPatience = 30 * time.Second
+	// firstLookTimeout is the longest that the command waits for the recorder's first look at a cluster that exists.
+	firstLookTimeout = 3 * time.Second
+	// reportTimeout is the longest that the step waits for the report.
+	reportTimeout = 30 * time.Second
 )
 
 func (r *record) run(cmd *cobra.Command, args []string) error {
@@ -153,10 +153,10 @@ func startRecorder(cmd *cobra.Command, commandWords int) (states io.Writer, fini
 	}()
 	select {
 	case <-began:
-	case <-time.After(headStart):
+	case <-time.After(firstLookTimeout):
 	}
 	return running, func() ([]byte, error) {
-		defer time.AfterFunc(reportPatience, func() { _ = child.Process.Kill() }).Stop()
+		defer time.AfterFunc(reportTimeout, func() { _ = child.Process.Kill() }).Stop()
 		closeErr := running.Close()
 		<-began
 		forStream, readErr := io.ReadAll(watching)

@@ -122,7 +122,7 @@ func (f saveFile) send(text []byte) error {
 	if err != nil {
 		return err
 	}
-	_ = stream.SetWriteDeadline(time.Now().Add(reportPatience)) // Only those that can block have deadlines.
+	_ = stream.SetWriteDeadline(time.Now().Add(reportTimeout)) // Only those that can block have deadlines.
 	_, err = stream.Write(text)
 	return errors.Join(err, stream.Close())
 }

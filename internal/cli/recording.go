@@ -114,7 +114,7 @@ func (r *recorder) startRecording(ctx context.Context, config *rest.Config, iden
 
 // awaitFirstLook lets the command wait for what it will change: a rollout or a failed call shows only as a difference.
 func (r *recording) awaitFirstLook(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, headStart)
+	ctx, cancel := context.WithTimeout(ctx, firstLookTimeout)
 	defer cancel()
 	r.observer.AwaitWorkloads(ctx)
 	r.observer.ResyncExceptInstalls(ctx, webhookhealth.All)

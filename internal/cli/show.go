@@ -156,7 +156,7 @@ func (s *show) extendToNow(report *v1alpha1.ClusterBootstrapReport) {
 func (s *show) follow(cmd *cobra.Command, reports reports, name string) error {
 	out, notices := cmd.OutOrStdout(), narrator{out: cmd.ErrOrStderr()}
 	var shown *v1alpha1.ClusterBootstrapReport
-	var last sighting
+	var last reportState
 	for last = range reports.follow(cmd.Context(), name) {
 		if last.report == nil {
 			notices.tell(last.absence(name))

@@ -25,9 +25,9 @@ type reportWait struct {
 	name string
 	// request is the value that --fresh gives to the requestedAt annotation. It is empty without that flag.
 	request string
-	story   narrator
+	out     narrator
 
-	last sighting
+	last reportState
 	// statusSeenAt is when the status of last was first seen. statusUpdated is true once a status has replaced another.
 	statusSeenAt  time.Time
 	statusUpdated bool
@@ -39,9 +39,9 @@ func waitForReport(cmd *cobra.Command, cluster cluster, reports reports, name st
 	ctx, cancel := flags.withTimeout(cmd.Context())
 	defer cancel()
 	w := &reportWait{
-		name:  name,
-		story: narrator{out: cmd.OutOrStdout(), began: time.Now()},
-		last:  sighting{err: errors.New("the apiserver did not answer")},
+		name: name,
+		out:  narrator{out: cmd.OutOrStdout(), began: time.Now()},
+		last: reportState{err: errors.New("the apiserver did not answer")},
 	}
 	if flags.fresh {
 		// The random part keeps the value new on a machine whose clock stands still or goes back.
@@ -50,7 +50,7 @@ func waitForReport(cmd *cobra.Command, cluster cluster, reports reports, name st
 	final := w.run(ctx, cluster, reports)
 	switch report := w.last.report; {
 	case final && report.Verdict() == v1alpha1.VerdictReady:
-		w.story.tell(readyLine(report))
+		w.out.tell(readyLine(report))
 		return nil
 	case final:
 		return negative{fmt.Errorf("report %s is Stalled: %s\n%s", name, message(report, v1alpha1.ConditionStalled), w.explain())}
@@ -70,7 +70,7 @@ func (w *reportWait) run(ctx context.Context, cluster cluster, reports reports) 
 			return true
 		}
 		// Somebody replaced the request. Theirs has its verdict now, so to ask again takes nothing from them.
-		w.story.tell(w.awaited()...)
+		w.out.tell(w.awaited()...)
 		if !pause(ctx, retryPause) {
 			break
 		}
@@ -84,7 +84,7 @@ func (w *reportWait) sendRequest(ctx context.Context, reports reports) (sent boo
 		if seen.report != nil {
 			return true
 		}
-		w.story.tell(w.awaited()...)
+		w.out.tell(w.awaited()...)
 	}
 	return false
 }
@@ -105,7 +105,7 @@ func (w *reportWait) untilCurrent(ctx context.Context, cluster cluster, reports 
 			w.operatorIsDown = false // The report is read once more, since this one is from before the operator came back.
 		}
 		if w.operatorIsDown {
-			w.story.tell(w.awaited()...)
+			w.out.tell(w.awaited()...)
 		}
 		if !pause(ctx, retryPause) {
 			break
@@ -115,7 +115,7 @@ func (w *reportWait) untilCurrent(ctx context.Context, cluster cluster, reports 
 }
 
 // readyUnlatched is true of a Ready that holds only while the operator keeps it current.
-func (s sighting) readyUnlatched() bool {
+func (s reportState) readyUnlatched() bool {
 	return s.report.Verdict() == v1alpha1.VerdictReady &&
 		meta.FindStatusCondition(s.report.Status.Conditions, v1alpha1.ConditionReady).Reason != v1alpha1.ReasonLatched
 }
@@ -127,12 +127,12 @@ func (w *reportWait) untilFinal(ctx context.Context, reports reports) bool {
 		if seen.final() {
 			return true
 		}
-		w.story.tell(w.progress(time.Now())...)
+		w.out.tell(w.progress(time.Now())...)
 	}
 	return false
 }
 
-func (s sighting) final() bool {
+func (s reportState) final() bool {
 	if s.report == nil || s.report.DeletionTimestamp != nil {
 		return false
 	}
@@ -140,7 +140,7 @@ func (s sighting) final() bool {
 	return verdict == v1alpha1.VerdictReady || verdict == v1alpha1.VerdictStalled
 }
 
-func (w *reportWait) see(seen sighting, now time.Time) {
+func (w *reportWait) see(seen reportState, now time.Time) {
 	before := w.last.report
 	w.last = seen
 	if before == nil || seen.report == nil || !reflect.DeepEqual(before.Status, seen.report.Status) {
@@ -156,7 +156,7 @@ func (w *reportWait) progress(now time.Time) []string {
 	return lines
 }
 
-// awaited has a line for each thing that stands between the last sighting and Ready.
+// awaited has a line for each thing that stands between the last state and Ready.
 func (w *reportWait) awaited() []string {
 	report := w.last.report
 	switch {
@@ -221,8 +221,8 @@ func message(report *v1alpha1.ClusterBootstrapReport, condition string) string {
 	return meta.FindStatusCondition(report.Status.Conditions, condition).Message
 }
 
-// absence says why a sighting has no report.
-func (s sighting) absence(name string) string {
+// absence says why there is no report.
+func (s reportState) absence(name string) string {
 	var failed *url.Error
 	switch {
 	case s.err == nil:

@@ -18,10 +18,10 @@ import (
 )
 
 func TestWaitSaysWhenTheStatusIsNotUpdated(t *testing.T) {
-	saying := func(message string) sighting {
+	saying := func(message string) reportState {
 		report := newReport("shop")
 		report.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Message: message}}
-		return sighting{report: report}
+		return reportState{report: report}
 	}
 	w, began := &reportWait{name: "shop"}, time.Now()
 	for _, step := range []struct {

@@ -32,7 +32,7 @@ func (r *Recorder) Check(ctx context.Context) error {
 func (r *Recorder) Guard(t T) {
 	t.Helper()
 	read := func() (failures, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		return r.failures(ctx)
 	}

@@ -33,8 +33,8 @@ import (
 // a suite must not delete them.
 const NodeName = "bootreport"
 
-// patience bounds the waits for which the caller gives no context.
-const patience = time.Minute
+// timeout bounds the waits for which the caller gives no context.
+const timeout = time.Minute
 
 // Recorder follows the log of an envtest apiserver. It is safe for concurrent use, apart from Stop.
 type Recorder struct {
@@ -166,7 +166,7 @@ func (r *Recorder) serve(env *envtest.Environment, log *kubelet.Log) error {
 	pod := node.AddPod("kube-apiserver", log)
 	// kube-system may not exist yet.
 	var last error
-	if wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
 		last = pod.Publish(ctx, c)
 		return last == nil, nil
 	}) != nil {

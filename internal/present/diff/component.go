@@ -112,7 +112,7 @@ func compareOrderAndPace(components []Component, tolerance Seconds) []Step {
 	markReordered(components, runs-1)
 
 	previous := Component{Runs: slices.Repeat([]*Install{{}}, runs)}
-	for _, c := range backbone(components, runs) {
+	for _, c := range commonOrder(components, runs) {
 		step := Step{From: previous.Name, To: c.Name, Took: make([]*Seconds, runs)}
 		var took []Seconds
 		for run := range runs {
@@ -167,8 +167,8 @@ func swapped(a, b *Component, before, after int) bool {
 	return (was < 0) != (is < 0) && max(was-is, is-was) > together
 }
 
-// backbone is a long sequence of components that two or more runs have, and that no run has in another order.
-func backbone(components []Component, runs int) []*Component {
+// commonOrder is a long sequence of components that two or more runs have, and that no run has in another order.
+func commonOrder(components []Component, runs int) []*Component {
 	fullest := 0
 	for run := range runs {
 		if len(sharedBy(components, run, run)) > len(sharedBy(components, fullest, fullest)) {

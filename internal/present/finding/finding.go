@@ -97,8 +97,8 @@ func (s Severity) String() string {
 func Of(report *v1alpha1.ClusterBootstrapReport) []Finding {
 	h := historyOf(report)
 	aroundGaps, untold := h.splitDowntime()
-	findings := slices.Concat(h.unready(), h.gaps(aroundGaps), h.brokenWebhooks(untold), h.waits(untold),
-		h.crashes(), h.restarts(), h.lulls(), h.outages(), h.stalls(), h.unseen())
+	findings := slices.Concat(h.unready(), h.gaps(aroundGaps), h.brokenWebhooks(untold), h.downtimeFindings(untold),
+		h.crashes(), h.restarts(), h.pauses(), h.outages(), h.stalls(), h.unseen())
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Topic, b.Topic), cmp.Compare(b.weight, a.weight))
 	})

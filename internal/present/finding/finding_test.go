@@ -210,12 +210,12 @@ func TestFindings(t *testing.T) {
 				}),
 			[]string{"warning: etcd was unavailable to cp1 for about 12s"}, nil,
 		},
-		"lulls, but not the cluster's later life": {
+		"pauses, but not the cluster's later life": {
 			all(withService("db", 630), withService("web", 720), withService("upgrade", 90000)),
 			[]string{"warning: Nothing new appeared for 10m, between shop and db", "notice: Nothing new appeared for 1m30s, between db and web"},
 			[]string{"83%", "until Service db/api"},
 		},
-		"a lull over a hole is in doubt": {
+		"a pause over a hole is in doubt": {
 			all(withService("db", 630), hole),
 			[]string{"notice: Nothing new appeared for 10m, between shop and db", "unseen: 1m40s of log, in 1 hole"},
 			[]string{"Some installs may be missing"},

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// A pause shorter than minLull is the ordinary wait for a pod.
-	minLull = time.Minute
-	// A lull of longLull that is also a fifth of the bootstrap is worth a warning.
-	longLull  = 3 * time.Minute
-	mostLulls = 3
+	// A pause shorter than minPause is the ordinary wait for a pod.
+	minPause = time.Minute
+	// A pause of longPause that is also a fifth of the bootstrap is worth a warning.
+	longPause  = 3 * time.Minute
+	mostPauses = 3
 	// A step is named if it took a twentieth of a pause.
-	minStepShare    = 20
-	mostStepsInLull = 5
+	minStepShare     = 20
+	mostStepsInPause = 5
 )
 
 // BootstrapEnd returns the last install that belongs to the bootstrap, or its beginning if none does.
@@ -45,8 +45,8 @@ func (h history) bootstrapEnd() time.Time {
 	return end
 }
 
-// lulls are the longest stretches of the bootstrap in which nothing was installed, unless the critical path explains them.
-func (h history) lulls() []Finding {
+// pauses are the longest stretches of the bootstrap in which nothing was installed, unless the critical path explains them.
+func (h history) pauses() []Finding {
 	if h.Coverage.ListsOnlyJudged() {
 		return nil
 	}
@@ -57,15 +57,15 @@ func (h history) lulls() []Finding {
 	}
 	var findings []Finding
 	for i := 1; i < len(steps); i++ {
-		if pause := steps[i].At.Sub(steps[i-1].At); pause >= minLull && h.explainedWithin(steps[i-1].At, steps[i].At) < pause/2 {
-			findings = append(findings, h.lull(steps[i-1], steps[i], steps[len(steps)-1].At.Sub(steps[0].At)))
+		if pause := steps[i].At.Sub(steps[i-1].At); pause >= minPause && h.explainedWithin(steps[i-1].At, steps[i].At) < pause/2 {
+			findings = append(findings, h.pause(steps[i-1], steps[i], steps[len(steps)-1].At.Sub(steps[0].At)))
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
 	if len(findings) > 0 && findings[0].Topic == Pace && len(h.Steps) == 0 && h.saved() {
 		findings[0].Steps[0].Advice += " To name the installer's steps, give analyze the CI job's log too."
 	}
-	findings = findings[:min(len(findings), mostLulls)]
+	findings = findings[:min(len(findings), mostPauses)]
 	advised := map[string]time.Duration{}
 	for i := range findings {
 		if findings[i].Topic == Pace {
@@ -89,7 +89,7 @@ func (h history) firstGoodStart() time.Time {
 	return h.clock.Zero
 }
 
-func (h history) lull(before, after Arrival, total time.Duration) Finding {
+func (h history) pause(before, after Arrival, total time.Duration) Finding {
 	span := after.At.Sub(before.At)
 	if h.downtime.lengthWithin(before.At, after.At) >= span/2 {
 		return h.pauseInDowntime(before, after)
@@ -111,7 +111,7 @@ func (h history) lull(before, after Arrival, total time.Duration) Finding {
 	}
 	if h.Coverage.HasHole(before.At, after.At) || h.Coverage.HasBlindSpot(v1alpha1.BlindAPIGroupsNotLogged) || h.Omitted.Components+h.Omitted.Evidence > 0 {
 		f.Evidence += " Some installs may be missing from this evidence."
-	} else if span >= longLull && span >= total/5 {
+	} else if span >= longPause && span >= total/5 {
 		f.Severity = Warning
 	}
 	return f
@@ -143,7 +143,7 @@ func (h history) nameSteps(f *Finding, advised map[string]time.Duration) {
 	span, steps := f.To.Sub(f.From), h.stepsWithin(f.From, f.To)
 	steps = slices.DeleteFunc(steps, func(s stepTime) bool { return s.length < span/minStepShare })
 	var named time.Duration
-	for _, s := range steps[:min(len(steps), mostStepsInLull)] {
+	for _, s := range steps[:min(len(steps), mostStepsInPause)] {
 		f.Details = append(f.Details, fmt.Sprintf(`%s in the step "%s"`, phrase.Duration(s.length), s.name))
 		named += s.length
 	}

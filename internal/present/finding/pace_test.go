@@ -38,7 +38,7 @@ func TestAPauseNamesItsSteps(t *testing.T) {
 			details: []string{`1m in the step "Pull"`},
 		},
 	} {
-		f := historyOf(shop(all(withService("late", 630), func(s *status) { s.Steps = test.steps }))).lulls()[0]
+		f := historyOf(shop(all(withService("late", 630), func(s *status) { s.Steps = test.steps }))).pauses()[0]
 		if !strings.HasSuffix(f.Title, test.title) || !strings.Contains(f.Remedy(), test.advice) || !slices.Equal(f.Details, test.details) {
 			t.Errorf("%s: got %+v", name, f)
 		}
@@ -51,8 +51,8 @@ func TestPausesShareTheirAdvice(t *testing.T) {
 			{Name: "Build", From: at(30), To: at(330)}, {Name: "Pull", From: at(330), To: at(530)}, {Name: "kubectl wait", From: at(530), To: at(630)},
 		}
 	}))
-	lulls, want := historyOf(report).lulls(), []string{"Shorten “Build”", "The same fix as for the pause of 5m.", "See what “kubectl wait”"}
-	if !slices.EqualFunc(lulls, want, func(f Finding, advice string) bool { return strings.Contains(f.Remedy(), advice) }) {
-		t.Errorf("got %+v, want %q", lulls, want)
+	pauses, want := historyOf(report).pauses(), []string{"Shorten “Build”", "The same fix as for the pause of 5m.", "See what “kubectl wait”"}
+	if !slices.EqualFunc(pauses, want, func(f Finding, advice string) bool { return strings.Contains(f.Remedy(), advice) }) {
+		t.Errorf("got %+v, want %q", pauses, want)
 	}
 }

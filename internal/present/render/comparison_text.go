@@ -62,13 +62,13 @@ func (t *terminal) table(tbl table) {
 		if columns(row[0].Text) > widths[0] {
 			first = append(wrap(row[0].Text, widths[0]-2), "")
 		}
-		line := []string{t.paint(row[0].Tone, padRight(first[0], widths[0]))}
+		line := []string{t.colored(row[0].Tone, padRight(first[0], widths[0]))}
 		for i := 1; i < len(row); i++ {
 			text := row[i].Text
 			if tbl.Numeric(i) {
 				text = padLeft(text, widths[i])
 			}
-			line = append(line, padRight("", gutter), t.paint(row[i].Tone, text), padRight("", widths[i]-columns(text)))
+			line = append(line, padRight("", gutter), t.colored(row[i].Tone, text), padRight("", widths[i]-columns(text)))
 		}
 		t.line(line...)
 		for _, more := range first[1:] {

@@ -147,7 +147,7 @@ func (t *terminal) cost(s finding.Saving) {
 	figures, title := costFigures(s.Length, s.Percent), s.Title()
 	// A bar that is cut would mislead, so one that does not fit is left out.
 	if bar := max(1, s.Percent*fullBar/100); columns(figures+title)+1+bar <= t.width {
-		t.line(t.paint(heading, figures+title), " ", t.paint(cellOf(s.Cause).tone, strings.Repeat("█", bar)))
+		t.line(t.colored(heading, figures+title), " ", t.colored(cellOf(s.Cause).tone, strings.Repeat("█", bar)))
 	} else {
 		t.item(heading, figures, heading, title)
 	}

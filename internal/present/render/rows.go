@@ -61,11 +61,11 @@ func (v view) holeRow() []row {
 	return []row{r}
 }
 
-func (v view) lullRow() []row {
+func (v view) pauseRow() []row {
 	r := row{Label: "nothing new", Tone: muted}
 	for _, f := range v.Findings {
 		if f.Topic == finding.Pace {
-			r.Marks = append(r.Marks, v.mark(markLull, f.From, f.To, f.Title))
+			r.Marks = append(r.Marks, v.mark(markPause, f.From, f.To, f.Title))
 			r.Note = cmp.Or(r.Note, "longest "+phrase.Duration(f.To.Sub(f.From)))
 		}
 	}
@@ -83,7 +83,7 @@ func (v view) etcdRow() row {
 		m := v.mark(markStall, e.Start.Time, e.End.Time, finding.EpisodeName(e), episodeCounts(e), labelled("unreachable", e.UnreachableMembers),
 			labelled("installing", e.Installing), labelled("leases delayed", e.DelayedLeases))
 		if e.Approximate {
-			m.Kind = markVague
+			m.Kind = markApproximate
 		}
 		if e.Kind == v1alpha1.EpisodeOutage {
 			m.Kind = markOutage

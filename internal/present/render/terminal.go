@@ -29,7 +29,7 @@ func newTerminal(opts Options) *terminal {
 // The sixteen basic colours follow the user's theme, so they read on light and dark alike.
 var escapes = map[tone]string{good: "32", bad: "31", warn: "33", info: "34", etcd: "35", work: "36", timer: "35", muted: "2", heading: "1"}
 
-func (t *terminal) paint(tone tone, text string) string {
+func (t *terminal) colored(tone tone, text string) string {
 	if !t.color || tone == plain || strings.TrimSpace(text) == "" {
 		return text
 	}
@@ -43,14 +43,14 @@ func (t *terminal) line(parts ...string) {
 // section starts a part of the view, with a remark beside its title if there is room.
 func (t *terminal) section(title, remark string) {
 	t.line()
-	t.line(t.paint(heading, title), "  ", t.paint(muted, clip(remark, t.width-len(title)-2)))
+	t.line(t.colored(heading, title), "  ", t.colored(muted, clip(remark, t.width-len(title)-2)))
 }
 
 // item writes text behind a bullet, wrapped and indented to stay clear of it.
 func (t *terminal) item(bulletTone tone, bullet string, textTone tone, text string) {
-	lead := t.paint(bulletTone, bullet)
+	lead := t.colored(bulletTone, bullet)
 	for _, line := range wrap(text, min(t.width, maxProse)-columns(bullet)) {
-		t.line(lead, t.paint(textTone, line))
+		t.line(lead, t.colored(textTone, line))
 		lead = strings.Repeat(" ", columns(bullet))
 	}
 }

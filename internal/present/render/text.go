@@ -133,7 +133,7 @@ func (t *terminal) entries(indent string, entries []entry, wordsTone tone) {
 			t.line(indent, line)
 			line, used = "", 0
 		}
-		line += t.paint(e.tone, e.symbol) + " " + t.paint(wordsTone, words) + "  "
+		line += t.colored(e.tone, e.symbol) + " " + t.colored(wordsTone, words) + "  "
 		used += columns(words) + 4
 	}
 	if used > 0 {
@@ -149,11 +149,11 @@ type cell struct {
 
 var cells = map[markKind]cell{
 	markServing: {"─", muted}, markStart: {"▶", good}, markStop: {"■", muted}, markHole: {"░", muted},
-	markLull: {"═", muted}, markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
+	markPause: {"═", muted}, markSpan: {"━", info}, markArrival: {"●", info}, markRemoved: {"○", info},
 	markUnproven: {"╌", muted}, markSkipped: {"▒", warn}, markRejected: {"█", bad},
 	markOnPath: {"━", plain}, markPhase: {"─", plain},
 	markDown: {"▄", warn}, markStillDown: {"»", bad}, markPartial: {"▽", warn},
-	markStall: {"▲", etcd}, markVague: {"△", etcd}, markOutage: {"▼", bad},
+	markStall: {"▲", etcd}, markApproximate: {"△", etcd}, markOutage: {"▼", bad},
 }
 
 const (
@@ -192,7 +192,7 @@ func (t *terminal) timeline(tl timeline) {
 		blank[p.first-2] = cell{"≈", muted}
 	}
 
-	t.line(strings.Repeat(" ", labels+atColumns+2), t.paint(muted, scale))
+	t.line(strings.Repeat(" ", labels+atColumns+2), t.colored(muted, scale))
 	for _, r := range tl.Rows {
 		drawn := slices.Clone(blank)
 		for _, m := range r.Marks {
@@ -203,8 +203,8 @@ func (t *terminal) timeline(tl timeline) {
 				draw(drawn[first:last+1], m)
 			}
 		}
-		t.line(t.paint(r.Tone, padRight(label(r), labels)), " ", t.paint(muted, padLeft(r.At, atColumns)), " ",
-			t.cells(drawn), "  ", t.paint(muted, clip(r.Note, notes)))
+		t.line(t.colored(r.Tone, padRight(label(r), labels)), " ", t.colored(muted, padLeft(r.At, atColumns)), " ",
+			t.cells(drawn), "  ", t.colored(muted, clip(r.Note, notes)))
 	}
 
 	var legend []entry
@@ -241,13 +241,13 @@ func draw(span []cell, m mark) {
 	}
 }
 
-// cells paints each run of one tone at once.
+// cells colours each run of one tone at once.
 func (t *terminal) cells(cells []cell) string {
 	var out, run strings.Builder
 	for i, c := range cells {
 		run.WriteString(c.shape)
 		if i == len(cells)-1 || cells[i+1].tone != c.tone {
-			out.WriteString(t.paint(c.tone, run.String()))
+			out.WriteString(t.colored(c.tone, run.String()))
 			run.Reset()
 		}
 	}

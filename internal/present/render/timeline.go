@@ -41,25 +41,25 @@ type mark struct {
 type markKind string
 
 const (
-	markServing   markKind = "serving"
-	markStart     markKind = "start"
-	markStop      markKind = "stop"
-	markHole      markKind = "hole"
-	markLull      markKind = "lull"
-	markSpan      markKind = "span"
-	markArrival   markKind = "arrival"
-	markRemoved   markKind = "removed"
-	markUnproven  markKind = "unproven"
-	markDown      markKind = "down"
-	markStillDown markKind = "still-down"
-	markSkipped   markKind = "skipped"
-	markRejected  markKind = "rejected"
-	markStall     markKind = "stall"
-	markVague     markKind = "vague"
-	markOutage    markKind = "outage"
-	markPartial   markKind = "partial"
-	markPhase     markKind = "phase"
-	markOnPath    markKind = "on-path"
+	markServing     markKind = "serving"
+	markStart       markKind = "start"
+	markStop        markKind = "stop"
+	markHole        markKind = "hole"
+	markPause       markKind = "lull"
+	markSpan        markKind = "span"
+	markArrival     markKind = "arrival"
+	markRemoved     markKind = "removed"
+	markUnproven    markKind = "unproven"
+	markDown        markKind = "down"
+	markStillDown   markKind = "still-down"
+	markSkipped     markKind = "skipped"
+	markRejected    markKind = "rejected"
+	markStall       markKind = "stall"
+	markApproximate markKind = "vague"
+	markOutage      markKind = "outage"
+	markPartial     markKind = "partial"
+	markPhase       markKind = "phase"
+	markOnPath      markKind = "on-path"
 )
 
 // key is an entry of the legend.
@@ -77,7 +77,7 @@ var markWords = []struct {
 	{markArrival, "API group or Service"}, {markRemoved, "removed"}, {markRejected, "calls failed"},
 	{markSkipped, "calls skipped"}, {markDown, "webhook down"}, {markStillDown, "still down"},
 	{markUnproven, "until proof of recovery"}, {markStall, "etcd stall"},
-	{markVague, "etcd stall somewhere here"}, {markOutage, "etcd outage"}, {markPartial, "part of etcd unreachable"},
+	{markApproximate, "etcd stall somewhere here"}, {markOutage, "etcd outage"}, {markPartial, "part of etcd unreachable"},
 	{markStart, "start"}, {markStop, "shutdown"}, {markHole, "log lost"},
 }
 
@@ -124,9 +124,9 @@ func (v view) Timeline() timeline {
 	switch {
 	case status.Coverage.ListsOnlyJudged() && len(status.Etcd.Episodes) == 0: // An empty row would say that etcd was well.
 	case finding.ObjectsAlone(status) && len(status.Coverage.EtcdLatencySources) == 0:
-		rows = v.lullRow()
+		rows = v.pauseRow()
 	default:
-		rows = slices.Concat(v.holeRow(), []row{v.etcdRow()}, v.lullRow())
+		rows = slices.Concat(v.holeRow(), []row{v.etcdRow()}, v.pauseRow())
 	}
 	rows = append(rows, v.pathRow()...)
 	listed, workloads := map[string]bool{}, v.workloadsByComponent()

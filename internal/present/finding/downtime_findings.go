@@ -53,26 +53,26 @@ func (h history) downtimeSentence(d Downtime) string {
 	return fmt.Sprintf(" It was seen down for %s: %s.", phrase.Duration(d.Length()), d.reasons())
 }
 
-// waits tell the downtime that no other finding does. Behind a gate that works, that is all of it.
+// downtimeFindings tell the downtime that no other finding does. Behind a gate that works, that is all of it.
 // An ordinary start leaves nothing to change, so only the timeline has it.
-func (h history) waits(untold Downtime) []Finding {
+func (h history) downtimeFindings(untold Downtime) []Finding {
 	var findings []Finding
 	for _, webhook := range untold.Webhooks() {
 		past, present := untold.Of(webhook).splitAtLastRecovery()
 		if len(past) > 0 && !h.isOrdinaryStart(past) {
-			findings = append(findings, h.wait(past))
+			findings = append(findings, h.downtimeFinding(past))
 		}
 		toldAsBroken := slices.ContainsFunc(h.Webhooks, func(hook v1alpha1.Webhook) bool {
 			return hook.Name == webhook && hook.State == v1alpha1.WebhookNotReady
 		})
 		if len(present) > 0 && !toldAsBroken {
-			findings = append(findings, h.wait(present))
+			findings = append(findings, h.downtimeFinding(present))
 		}
 	}
 	return findings
 }
 
-func (h history) wait(d Downtime) Finding {
+func (h history) downtimeFinding(d Downtime) Finding {
 	from, to, length := d[0].From.Time, d.End(), d.Length()
 	f := Finding{
 		Topic: Webhooks, Severity: Notice, From: from, To: to,
