@@ -30,9 +30,13 @@ apiserver started. Each is a log, a folder or archive of logs and objects, a rec
 report. The last one is judged against those before it.
 
 A regression is something that no earlier run had: a webhook gap, an etcd outage, a
-stall over the latency limit, a missing component, a root that it is stuck on, a worse verdict, a
-command that failed or took longer, a longer critical path, or a longer time to install
-the same components.`,
+stall over the latency limit, a missing component, a root that it is stuck on, a worse verdict or
+another condition that fails, a command that failed or took longer, a longer critical path, or a
+longer time to install the same components.
+
+Without a regression, --fail-on-regression exits 3 if the last run is incomplete, or cannot show
+something that an earlier one shows. What no run shows, such as etcd on a managed cluster, is not
+compared.`,
 		Example: `  # What changed since the last good run
   kubectl bootreport diff good.log bad.log
 

@@ -164,6 +164,7 @@ func caveats(r run) []string {
 	command := r.Status.Command
 	add(command != nil && r.measure == byPath, "is compared by its workloads and not by its command's time, since not every run is a recording")
 	add(command != nil && command.StartUnknown && r.measure != byPath, "does not say when its command started, so the time before a new cluster is not compared")
+	add(r.judgesOnlyWorkloads(), "is from an earlier version, which recorded neither its command's exit status nor a release that fails")
 	add(r.commandFailed(), "is of a command that failed, so its times are not those of a whole install")
 	add(!r.timed() && command == nil, "lacks the cluster's first start. Its times count from its earliest evidence, and earlier events may be missing")
 	add(!r.hasLatencySource(), "cannot show etcd stalls")

@@ -60,6 +60,9 @@ func bootstrap(day int, story string) Input {
 			s.Coverage.FirstBoot = false
 		case name == "objects":
 			s.Conditions = append(s.Conditions, metav1.Condition{Type: v1alpha1.ConditionInstallsHealthy, Status: metav1.ConditionTrue})
+		case strings.HasPrefix(name, "WebhooksReady="), strings.HasPrefix(name, "EtcdHealthy="):
+			condition, status, _ := strings.Cut(name, "=")
+			s.Conditions = append(s.Conditions, metav1.Condition{Type: condition, Status: metav1.ConditionStatus(status), Message: "Why."})
 		case name == "failed":
 			s.Conditions[0].Status = metav1.ConditionFalse
 		default:
@@ -128,6 +131,14 @@ func TestCompare(t *testing.T) {
 			[]string{"a@10 b@20 gap:b@21", "a@10 b@20 gap:b@21", "a@10 failed"},
 			[]string{"b Missing", "b-hook 2/2 EveryTime", "It ended not ready.", "It lacks 1 component: b."},
 		},
+		"not ready for a new reason": {
+			[]string{"failed EtcdHealthy=False WebhooksReady=True", "failed EtcdHealthy=False WebhooksReady=False"},
+			[]string{"WebhooksReady is False: Why."},
+		},
+		"stuck as before, and a webhook is down too": {
+			[]string{"stuck failed WebhooksReady=True", "stuck failed WebhooksReady=False"}, []string{"WebhooksReady is False: Why."},
+		},
+		"not ready for a known reason":                {[]string{"WebhooksReady=True", "failed WebhooksReady=False", "failed WebhooksReady=False"}, nil},
 		"a new outage":                                {[]string{"stall@5", "outage@90"}, []string{"Stall Gone", "Outage New", "etcd had an outage."}},
 		"a new partial outage":                        {[]string{"a@1", "a@1 partial@90"}, []string{"Outage New", "Part of etcd was unreachable."}},
 		"a full outage after a partial one":           {[]string{"partial@90", "outage@90"}, []string{"Outage Gone", "Outage New", "etcd had an outage."}},

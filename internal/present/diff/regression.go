@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
@@ -19,10 +22,11 @@ func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
 	if onlyLast(run.commandFailed) {
 		add("Its command exited with %d.", *last.Status.Command.ExitStatus)
 	}
-	switch {
-	case last.stuck() && slices.ContainsFunc(before, run.stuck): // Their roots are compared, whatever their specs make of those.
-	case onlyLast(run.failed):
+	// If both are stuck, their roots are compared, whatever their specs make of those.
+	if bothStuck := last.stuck() && slices.ContainsFunc(before, run.stuck); onlyLast(run.failed) && !bothStuck {
 		add("It ended not ready.")
+	} else {
+		out = append(out, newBlockers(before, last)...)
 	}
 	var missing []string
 	for _, component := range c.Components {
@@ -53,8 +57,25 @@ func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
 	return out
 }
 
-func (r run) failed() bool {
-	verdict := r.Verdict()
+// newBlockers keeps a baseline that fails for one reason from excusing another. InstallsHealthy is compared by its roots.
+func newBlockers(before []run, last run) (out []string) {
+	for _, c := range last.Blockers() {
+		was := func(status metav1.ConditionStatus) bool {
+			return slices.ContainsFunc(before, func(r run) bool { return meta.IsStatusConditionPresentAndEqual(r.Status.Conditions, c.Type, status) })
+		}
+		if c.Type != v1alpha1.ConditionInstallsHealthy && c.Status == metav1.ConditionFalse && was(metav1.ConditionTrue) && !was(metav1.ConditionFalse) {
+			out = append(out, c.Type+" is False: "+c.Message)
+		}
+	}
+	return out
+}
+
+func (r run) failed() bool { return isFailure(r.Verdict()) }
+
+// Failed reports whether the run ended not ready.
+func (r Run) Failed() bool { return isFailure(r.Verdict) }
+
+func isFailure(verdict v1alpha1.Verdict) bool {
 	return verdict == v1alpha1.VerdictNotReady || verdict == v1alpha1.VerdictStalled
 }
 

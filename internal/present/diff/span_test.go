@@ -15,6 +15,7 @@ import (
 // recorded builds a recording from words. "Job=30s" is a segment of its path. "age=5m" is how long the cluster was there before
 // the command, and without it the command created the cluster. Its first segment that is not Idle installs a component.
 // "failed" and "killed" are how it ended, "old" is a migrated one, and "operator" makes it no recording.
+// "unfinished" leaves a rollout under way, and "podless" hides what workloads wait for.
 func recorded(day int, story string) Input {
 	in := bootstrap(day, "objects")
 	report, s := in.Report, &in.Report.Status
@@ -33,6 +34,11 @@ func recorded(day int, story string) Input {
 			s.Command.ExitStatus, s.Command.Ongoing = nil, true
 		case "old":
 			s.Command.ExitStatus, s.Command.StartUnknown, s.Conditions = nil, true, s.Conditions[:1]
+			s.Summary.Workloads = 1
+		case "unfinished":
+			s.Workloads = []v1alpha1.Workload{{Name: "Deployment/shop/web", State: v1alpha1.WorkloadProgressing}}
+		case "podless":
+			s.Coverage.BlindSpots = []v1alpha1.BlindSpot{{Reason: v1alpha1.BlindWorkloadsIncomplete, Message: "Pods cannot be read."}}
 		case "operator":
 			s.Command = nil
 		default:
@@ -68,6 +74,8 @@ func TestRecordingsAreComparedByTheirCommands(t *testing.T) {
 		"a command that is cut":    {runs: []string{"age=1m Job=200s", "age=1m Job=5s killed"}, undecided: "not seen to end"},
 		"a start that is unknown":  {runs: []string{"Job=60s Idle=10s old", "Idle=90s Job=60s Idle=10s"}},
 		"two old recordings":       {runs: []string{"Job=60s old", "Job=70s old"}},
+		"an old one ends early":    {runs: []string{"Job=60s old", "Job=5s old unfinished"}, undecided: "Deployment/shop/web was still"},
+		"an old one saw no pods":   {runs: []string{"Job=60s old", "Job=60s old podless"}, undecided: "Pods cannot be read."},
 		"an old one is judged":     {runs: []string{"Job=60s", "Job=70s old"}, undecided: "no condition InstallsHealthy"},
 		"a report of the operator": {runs: []string{"Job=60s operator", "Idle=90s Job=60s Idle=90s"}},
 		"a timeout is no baseline": {

@@ -39,9 +39,12 @@ func undecided(c *Comparison, runs []run) []string {
 	if slices.ContainsFunc(runs, func(r run) bool { return !r.savedObjectsAlone() }) {
 		add(last, finding.WebhookDoubt(last.ClusterBootstrapReport))
 	}
-	someJudgesMore := slices.ContainsFunc(runs, func(r run) bool { return !r.judgesOnlyWorkloads() })
-	if !last.stuck() && someJudgesMore && slices.ContainsFunc(runs, run.hasWorkloads) {
+	switch {
+	case last.stuck() || !slices.ContainsFunc(runs, run.hasWorkloads):
+	case slices.ContainsFunc(runs, func(r run) bool { return !r.judgesOnlyWorkloads() }):
 		add(last, finding.InstallsDoubt(last.ClusterBootstrapReport))
+	default:
+		add(last, last.workloadsDoubt())
 	}
 	if !last.failed() {
 		inLast(finding.ReadyDoubt)
@@ -90,6 +93,17 @@ func (r run) hasWorkloads() bool {
 func (r run) judgesOnlyWorkloads() bool {
 	return r.Status.Command != nil && meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionInstallsHealthy) == nil &&
 		!r.Status.Coverage.HasBlindSpot(v1alpha1.BlindWorkloadsInvisible)
+}
+
+// workloadsDoubt is the doubt that no workload is stuck, for a run that judges only those. Nothing else shows that such a
+// recording was cut short.
+func (r run) workloadsDoubt() string {
+	for _, w := range r.Status.Workloads {
+		if w.State == v1alpha1.WorkloadProgressing {
+			return w.Name + " was still rolling out when the recording ended. Record a command that waits for it."
+		}
+	}
+	return r.Status.Coverage.BlindSpot(v1alpha1.BlindWorkloadsIncomplete)
 }
 
 func (r run) scope() string {

@@ -51,32 +51,37 @@ func (c comparisonView) Tone() tone {
 	if len(c.Undecided) > 0 {
 		return muted
 	}
-	if len(c.lastRoots()) > 0 || c.lastCommand().Failed() {
+	if c.knownTrouble() != "" {
 		return warn
 	}
 	return good
 }
 
-func (c comparisonView) lastRoots() []string { return c.Runs[len(c.Runs)-1].Stuck }
-
-func (c comparisonView) lastCommand() *v1alpha1.Command { return c.Runs[len(c.Runs)-1].Command }
+// knownTrouble is what is wrong with the last run, whether or not it is new. It may be empty.
+func (c comparisonView) knownTrouble() string {
+	switch last := c.Runs[len(c.Runs)-1]; {
+	case len(last.Stuck) > 0:
+		return "it is still stuck on " + phrase.List(last.Stuck, 1)
+	case last.Command.Failed():
+		return fmt.Sprintf("its command exited with %d", *last.Command.ExitStatus)
+	case last.Failed():
+		return "it is still not ready"
+	}
+	return ""
+}
 
 func (c comparisonView) Headline() string {
 	letters := c.letters()
 	last, baseline := letters[len(letters)-1], phrase.List(letters[:len(letters)-1], 6)
-	if len(c.Regressions) == 0 && len(c.Undecided) > 0 {
+	switch {
+	case len(c.Regressions) > 0:
+		return fmt.Sprintf("%s in %s against %s", phrase.Count(len(c.Regressions), "regression"), last, baseline)
+	case len(c.Undecided) > 0:
 		return fmt.Sprintf("Cannot tell whether %s has a regression against %s", last, baseline)
+	case c.knownTrouble() != "":
+		return fmt.Sprintf("No regression seen in %s against %s, but %s", last, baseline, c.knownTrouble())
 	}
-	if roots := c.lastRoots(); len(c.Regressions) == 0 && len(roots) > 0 {
-		return fmt.Sprintf("No regression seen in %s against %s, but it is still stuck on %s", last, baseline, phrase.List(roots, 1))
-	}
-	if command := c.lastCommand(); len(c.Regressions) == 0 && command.Failed() {
-		return fmt.Sprintf("No regression seen in %s against %s, but its command exited with %d", last, baseline, *command.ExitStatus)
-	}
-	if len(c.Regressions) == 0 {
-		return fmt.Sprintf("No regression seen in %s against %s", last, baseline)
-	}
-	return fmt.Sprintf("%s in %s against %s", phrase.Count(len(c.Regressions), "regression"), last, baseline)
+	return fmt.Sprintf("No regression seen in %s against %s", last, baseline)
 }
 
 // Doubts are what keeps the answer open, and then the caveats.

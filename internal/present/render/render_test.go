@@ -335,3 +335,14 @@ func TestAnyReportFitsItsWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestAComparisonHasNoTickForARunThatIsNotReady(t *testing.T) {
+	runs := []diff.Run{{Verdict: v1alpha1.VerdictNotReady}, {Verdict: v1alpha1.VerdictNotReady}}
+	var out strings.Builder
+	if err := Comparison(&out, &diff.Comparison{Runs: runs}, Options{Format: Text}); err != nil {
+		t.Fatal(err)
+	}
+	if want := "! No regression seen in B against A, but it is still not ready\n"; !strings.HasPrefix(out.String(), want) {
+		t.Errorf("want %q at the start of:\n%s", want, &out)
+	}
+}
