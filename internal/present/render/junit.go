@@ -23,6 +23,7 @@ type junitSuite struct {
 	Failures int         `xml:"failures,attr"`
 	Skipped  int         `xml:"skipped,attr"`
 	Cases    []junitCase `xml:"testcase"`
+	Output   string      `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
@@ -38,9 +39,9 @@ type junitOutcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// reportJUnit gives a case to each root, to the verdict, to each condition, to each topic of findings and to the path.
+// reportJUnit gives a case to each root, to the verdict, to each condition and to each topic of findings.
 // But for the roots, their names are the same in every run, so that a CI system can keep their history. What is unknown is
-// skipped, never passed.
+// skipped, never passed. Where the time went is no check, so it is the output of the suite.
 func reportJUnit(w io.Writer, v view) error {
 	suite := junitSuite{Name: "bootreport"}
 	add := func(class, name string, tone tone, message, text string) {
@@ -80,7 +81,7 @@ func reportJUnit(w io.Writer, v view) error {
 		add("findings", topic.String(), tone, message, text)
 	}
 	if spent := v.TimeSpent(); spent != nil {
-		add("time", "critical path", good, spent.Summary, spent.plainText())
+		suite.Output = "Where the time went: " + spent.Summary + "\n" + spent.plainText()
 	}
 
 	out, err := xml.MarshalIndent(junitSuites{Suites: []junitSuite{suite}}, "", "  ")
