@@ -48,11 +48,19 @@ func (p Proof) Remedy(reason v1alpha1.WebhookReason, service string) string {
 	).Replace(wording.remedy)
 }
 
-// WebhookRemedy is Remedy with the cause that the webhook's pods show, if they show one.
+// ProbesTrustCertificate is the detail of a webhook whose certificate only the apiserver distrusts.
+const ProbesTrustCertificate = "The probes accept its certificate with this caBundle"
+
+// WebhookRemedy is Remedy with the cause that the webhook's pods or the probes show, if they show one.
 func WebhookRemedy(w *v1alpha1.Webhook) string {
 	switch {
 	case w.Detail == "":
 		return Remedy(w.Reason, w.Service)
+	case w.Detail == ProbesTrustCertificate:
+		// kube-apiserver can miss a change that comes while it rebuilds its list of webhooks. It sees the next one.
+		configuration := strings.ToLower(string(w.Kind)) + "webhookconfiguration/" + w.Configuration
+		return w.Detail + ", so kube-apiserver probably holds an old copy of the configuration. Make it read that again: " +
+			Command("kubectl", "annotate", "--overwrite", configuration) + ` reloaded-at="$(date +%s)"`
 	case w.Reason == v1alpha1.CauseNoEndpoints:
 		return w.Detail + "."
 	}
@@ -92,7 +100,8 @@ var wordings = map[v1alpha1.WebhookReason]wording{
 	v1alpha1.CauseDNS: {"name not resolved",
 		"Check that the control plane can resolve the name of {address}."},
 	v1alpha1.CauseUntrustedCertificate: {"certificate not trusted",
-		"Make the caBundle match the certificate of {address}: check whatever injects it."},
+		"Make the caBundle match the certificate of {address}: check whatever injects it. " +
+			"If it matches already, annotate the configuration, so that kube-apiserver reads it again."},
 	v1alpha1.CauseInvalidCertificate: {"certificate not valid",
 		"Check the names and dates in the certificate of {address}, and in its CA."},
 	v1alpha1.CauseClientCertificateRequired: {"client certificate required",

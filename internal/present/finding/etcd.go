@@ -230,7 +230,7 @@ func (h history) stall(during activity, episodes []v1alpha1.EtcdEpisode) Finding
 	case timeUnknown:
 		f.Evidence += " Only metrics show it, so its exact time and its cause are not known."
 		f.Steps = Advise("Check etcd_disk_wal_fsync_duration_seconds. To time the next stall, start kube-apiserver with --vmodule=trace=2.")
-		if ObjectsAlone(h.ClusterBootstrapReportStatus) {
+		if h.Coverage.HasBlindSpot(v1alpha1.BlindNoAPIServerLog) { // The flag only adds lines to that log.
 			f.Steps = Advise("Install less at once. If it happens again, give these times to whoever runs the control plane.")
 		}
 	default:

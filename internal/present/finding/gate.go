@@ -69,7 +69,8 @@ func Gate(report *v1alpha1.ClusterBootstrapReport, component string) (gate *v1al
 	}
 	if len(unprobed) > 0 {
 		notes = append(notes, "No Service is known for "+phrase.List(unprobed, 8)+".",
-			"A webhook with a URL is not probed, so it blocks the gate only once a call has failed.")
+			"A webhook with a URL is not probed, so the gate waits until a call to it succeeds.",
+			"To make one, run kubectl bootreport wait -f FILE with an object that it guards.")
 	}
 	return gate, notes, nil
 }

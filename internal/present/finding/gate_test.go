@@ -58,3 +58,12 @@ func firstSpec(t *testing.T, path string) v1alpha1.ClusterBootstrapReportSpec {
 	}
 	return report.Spec
 }
+
+func TestAGateSaysHowToProveAWebhookWithAURL(t *testing.T) {
+	external := gap(31, 31, 1, 0, v1alpha1.GapQuiet)
+	external.Service = ""
+	_, notes, err := Gate(shop(withGap(external)), AllComponents)
+	if err != nil || !strings.Contains(strings.Join(notes, " "), "waits until a call to it succeeds") {
+		t.Errorf("got %q and %v", notes, err)
+	}
+}
