@@ -111,19 +111,20 @@ func Of(report *v1alpha1.ClusterBootstrapReport) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.turn, b.turn))
 	})
-	h.sayAdviceOnce(findings)
+	h.referToEarlierAdvice(findings)
 	return findings
 }
 
-// sayAdviceOnce replaces advice that an earlier finding of the same topic gives with a reference to that finding.
-func (h history) sayAdviceOnce(findings []Finding) {
-	var told []Finding
+// referToEarlierAdvice replaces advice that an earlier finding of the same topic gives.
+func (h history) referToEarlierAdvice(findings []Finding) {
+	var byTopic [Coverage + 1]givenAdvice
 	for i, f := range findings {
-		remedy := f.Remedy()
-		if j := slices.IndexFunc(told, func(t Finding) bool { return t.Topic == f.Topic && strings.Contains(t.Remedy(), remedy) }); j >= 0 {
-			findings[i].Steps = Advise("The same fix as for the finding at " + h.clock.Offset(told[j].From) + ".")
-		} else if !f.From.IsZero() && f.Severity < Unseen {
-			told = append(told, f)
+		name := ""
+		if !f.From.IsZero() && f.Severity < Unseen {
+			name = "the finding at " + h.clock.Offset(f.From)
+		}
+		if earlier, isRepeat := byTopic[f.Topic].add(name, f.Remedy(), ""); isRepeat {
+			findings[i].Steps = Advise(sameFixAs(earlier))
 		}
 	}
 }

@@ -307,3 +307,11 @@ func TestClockCountsFromOlderEvidence(t *testing.T) {
 		t.Errorf("with an object older than the apiserver: got %v, want %v", got, want)
 	}
 }
+
+func TestNoAdviceIsNotTheSameFix(t *testing.T) {
+	findings := []Finding{{From: at(1).Time, Steps: Advise("Fix it.")}, {From: at(2).Time, Steps: Advise("")}}
+	historyOf(shop(all())).referToEarlierAdvice(findings)
+	if got := findings[1].Remedy(); got != "" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
@@ -66,10 +65,10 @@ func (h history) pauses() []Finding {
 		findings[0].Steps[0].Advice += " To name the installer's steps, give analyze the CI job's log too."
 	}
 	findings = findings[:min(len(findings), mostPauses)]
-	advised := map[string]time.Duration{}
+	var given givenAdvice
 	for i := range findings {
 		if findings[i].Topic == Pace {
-			h.nameSteps(&findings[i], advised)
+			h.nameSteps(&findings[i], &given)
 		}
 	}
 	return findings
@@ -138,8 +137,7 @@ func (h history) stepsWithin(from, to time.Time) []stepTime {
 }
 
 // nameSteps adds what the installer did in a pause. If a few steps fill most of it, the advice is about the longest.
-// advised has each piece of advice that was given, without its step, and the length of the pause that got it.
-func (h history) nameSteps(f *Finding, advised map[string]time.Duration) {
+func (h history) nameSteps(f *Finding, given *givenAdvice) {
 	span, steps := f.To.Sub(f.From), h.stepsWithin(f.From, f.To)
 	steps = slices.DeleteFunc(steps, func(s stepTime) bool { return s.length < span/minStepShare })
 	var named time.Duration
@@ -158,11 +156,8 @@ func (h history) nameSteps(f *Finding, advised map[string]time.Duration) {
 		}
 	}
 	advice := phrase.IdleAdvice(longest.name)
-	pattern := strings.ReplaceAll(advice, "“"+longest.name+"”", "")
-	if pause, isSaid := advised[pattern]; isSaid {
-		advice = "The same fix as for the pause of " + phrase.Duration(pause) + "."
-	} else {
-		advised[pattern] = span
+	if earlier, isRepeat := given.add("the pause of "+phrase.Duration(span), advice, "“"+longest.name+"”"); isRepeat {
+		advice = sameFixAs(earlier)
 	}
 	f.Steps = Advise(fmt.Sprintf("The longest step can save up to %s. %s", phrase.Duration(longest.length), advice))
 }

@@ -62,22 +62,16 @@ const noSaving = "Removing it saves nothing: another wait would take its place."
 // WithAdviceOnce returns a copy in which advice that differs only in its object refers to the first that has it.
 func WithAdviceOnce(savings []Saving) []Saving {
 	savings = slices.Clone(savings)
-	first := map[string]Saving{}
+	var given givenAdvice
 	for i, s := range savings {
-		pattern := s.Advice
-		if name := cmp.Or(s.Object, s.Step); name != "" {
-			pattern = strings.ReplaceAll(pattern, name, "")
-		}
-		switch earlier, isSaid := first[pattern]; {
-		case s.Advice == "":
-		case !isSaid:
-			first[pattern] = s
+		switch earlier, isRepeat := given.add(cmp.Or(s.Object, s.Title()), s.Advice, cmp.Or(s.Object, s.Step)); {
+		case !isRepeat:
 		case s.Amount > 0:
-			savings[i].Advice = "The same fix as for " + cmp.Or(earlier.Object, earlier.Title()) + "."
+			savings[i].Advice = sameFixAs(earlier)
 		case s.Advice == noSaving:
 			savings[i].Advice = "This saves nothing either."
 		default:
-			savings[i].Advice = "The same holds as for " + cmp.Or(earlier.Object, earlier.Title()) + "."
+			savings[i].Advice = "The same holds as for " + earlier + "."
 		}
 	}
 	return savings
