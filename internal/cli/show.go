@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/input"
@@ -29,7 +30,11 @@ func newShow(cluster cluster) *cobra.Command {
 		Use:   "show [NAME|FILE|-]",
 		Short: "Show a report that the operator keeps, or a saved one",
 		Long: `Show a report that the operator keeps (by default "cluster"), or a saved one.
-An argument that has a slash, or ends in .json, .yaml or .yml, is a file.`,
+An argument that has a slash, or ends in .json, .yaml or .yml, is a file.
+
+A stored report goes stale when the operator stops. So before --fail-on passes on one that has not
+latched, show reads the cluster as analyze does. It exits 3 if it finds a fault that the report
+lacks, or if it can neither confirm the report nor see that the operator runs.`,
 		Example: `  # Follow a bootstrap as it runs
   kubectl bootreport show --watch
 
@@ -95,10 +100,7 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 	}
 	if report := only(list); report != nil {
 		s.extendToNow(report)
-		if why := s.whyStale(cmd, report); why != "" {
-			report = outOfDate(report, v1alpha1.ReasonStale, why)
-		}
-		return s.output.write(cmd, answer{report: report, source: "report " + name})
+		return s.output.write(cmd, answer{report: s.markIfStale(cmd, report), source: "report " + name})
 	}
 	if others := reports.names(cmd.Context()); len(others) > 0 {
 		return fmt.Errorf("there is no report %q, only %s", name, phrase.List(others, 8))
@@ -108,6 +110,13 @@ func (s *show) run(cmd *cobra.Command, args []string) error {
 
 func (s *show) asStored() bool {
 	return slices.Contains([]render.Format{render.JSON, render.YAML}, render.Format(s.output.format.value))
+}
+
+func (s *show) markIfStale(cmd *cobra.Command, report *v1alpha1.ClusterBootstrapReport) *v1alpha1.ClusterBootstrapReport {
+	if why := s.whyStale(cmd, report); why != "" {
+		return outOfDate(report, v1alpha1.ReasonStale, why)
+	}
+	return report
 }
 
 // whyStale says why a stored report may no longer be true. The operator writes only on a change, so a report's age says nothing.
@@ -135,12 +144,29 @@ func (s *show) whyStale(cmd *cobra.Command, report *v1alpha1.ClusterBootstrapRep
 	switch {
 	case err == nil:
 		return ""
-	case errors.As(err, new(negative)) && !report.Spec.Expects(): // A gate may rest on proof that one look does not have.
+	case errors.As(err, new(negative)) && (!report.Spec.Expects() || s.showsFault(seen.report)):
 		return fmt.Sprintf("The cluster shows what this report does not (%v). Check the operator's log.%s", err, fresh)
 	case operator == operatorRuns:
 		return ""
 	}
 	return "The operator is not seen to run, and a look at the cluster does not confirm this report." + fresh
+}
+
+// showsFault reports whether a look at the cluster fails a gate's check on a fault. It may also fail for lack of what only
+// the operator has: an earlier proof, a Job that has been deleted, or time in which to settle.
+func (s *show) showsFault(seen *v1alpha1.ClusterBootstrapReport) bool {
+	faults := []string{
+		v1alpha1.ReasonWebhookMissing, v1alpha1.ReasonWebhookFailing, v1alpha1.ReasonWebhookNotReady, v1alpha1.ReasonWebhookRollingOut,
+		v1alpha1.ReasonWorkloadProgressing, v1alpha1.ReasonWorkloadBlocked, v1alpha1.ReasonStuck,
+		v1alpha1.ReasonEtcdSlow, v1alpha1.ReasonEtcdOutage, v1alpha1.ReasonAPIServerCrashed,
+	}
+	return slices.ContainsFunc(s.output.failOn, func(word string) bool {
+		if word == onNotReady {
+			return slices.ContainsFunc(seen.Blockers(), func(c metav1.Condition) bool { return slices.Contains(faults, c.Reason) })
+		}
+		failure, _ := checkFor(word, seen)
+		return failure != ""
+	})
 }
 
 // extendToNow lets a wait that goes on reach the present. The operator does not write a report only because time passes.
@@ -163,19 +189,20 @@ func (s *show) follow(cmd *cobra.Command, reports reports, name string) error {
 			continue
 		}
 		notices.forget()
+		report := s.markIfStale(cmd, last.report)
 		var err error
 		switch opts := s.output.options(out); {
-		case shown != nil && shown.ResourceVersion == last.report.ResourceVersion:
+		case shown != nil && opts.Format != render.Text && shown.ResourceVersion == report.ResourceVersion:
 		case shown != nil && opts.Format == render.Text:
-			err = render.Changes(out, shown, last.report, opts)
+			err = render.Changes(out, shown, report, opts)
 		default:
-			err = render.Report(out, last.report, opts)
+			err = render.Report(out, report, opts)
 			fmt.Fprint(out, map[render.Format]string{render.Text: "\n", render.YAML: "---\n"}[opts.Format])
 		}
 		if err != nil {
 			return err
 		}
-		shown = last.report
+		shown = report
 	}
 	return last.err
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/test/rig"
 )
@@ -34,4 +36,23 @@ func TestAStoredReportPassesOnlyWhileItIsCurrent(t *testing.T) {
 		check(t, err)
 	}
 	start(t, c.Kubeconfig, "show").exits(t, 0, `^\? Readiness unknown.*may be stale`, "has no available pod")
+	start(t, c.Kubeconfig, "show", "--watch").prints(t, `^\? Readiness unknown.*may be stale`)
+}
+
+// An operator whose status writes are rejected leaves the same behind: a Ready gate, and a Deployment that is available.
+func TestAStoredGateDoesNotPassBesideABrokenWebhook(t *testing.T) {
+	c, ctx := rig.ForTest(t, rig.Options{}), t.Context()
+	hook, err := c.NewWebhook(ctx, rig.WebhookOptions{Name: "check.example.com"})
+	check(t, errors.Join(err, hook.Up(ctx), c.Client.Create(ctx, gate("shop", hook.Name))))
+	operator, err := c.NewDeployment(ctx, "bootreport-system", "operator", 1, map[string]string{"app.kubernetes.io/name": "bootreport"})
+	check(t, errors.Join(err, operator.RolledOut(ctx)))
+	manager, err := c.StartManager(ctx)
+	check(t, err)
+	_, err = c.WaitReport(ctx, "shop", rig.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+	check(t, errors.Join(err, manager.Stop(ctx)))
+	show := func() *process { return start(t, c.Kubeconfig, "show", "shop", "--fail-on", "not-ready") }
+	show().exits(t, 0) // One look has no proof, since no port can be forwarded. That is no fault.
+
+	check(t, hook.SetEndpoints(ctx, false))
+	show().exits(t, 3, "The cluster shows what this report does not")
 }
