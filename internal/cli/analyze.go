@@ -42,8 +42,10 @@ Beside those, save the kinds that you install with, such as:
 
 To see what the installer did in a pause, add the CI job's log: GitHub's, or Ansible's with times.
 
-With no argument, read the current cluster. Nothing needs to be installed in it.
--n NAMESPACE narrows the workloads and roots to what that namespace waits for.
+With no argument, read the current cluster. Nothing needs to be installed in it, and nothing is
+stored. Each webhook gets a TLS handshake through pods/portforward, and a dry-run review if no call
+has proven it. -n NAMESPACE narrows the workloads and roots to what that namespace waits for. It
+still needs to read all namespaces, and webhooks and etcd are still judged for the whole cluster.
 
 To save a log:
   kubeadm  kubectl logs -n kube-system kube-apiserver-NODE
@@ -81,7 +83,7 @@ To save a log:
 	a.output.addFlags(cmd)
 	a.logs.addFlags(cmd)
 	a.live.addFlags(cmd)
-	cmd.Flags().StringVarP(&a.specFile, "filename", "f", "", "Judge by this ClusterBootstrapReport manifest, or bare spec")
+	cmd.Flags().StringVarP(&a.specFile, "filename", "f", "", "Judge by this ClusterBootstrapReport manifest, or bare spec; an unknown field is an error")
 	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	cmd.Flags().Var(&a.logs.jobZone, "job-log-zone", "Zone of a CI job's log whose times name none, such as Europe/Berlin or +02:00 (default: UTC)")
 	cmd.Flags().Var(&a.since, "since", "Leave out history before this: an RFC 3339 time, or an age such as 1h")

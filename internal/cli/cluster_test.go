@@ -219,3 +219,23 @@ func TestAnalyzeProvesWebhooksThroughForwardedPorts(t *testing.T) {
 		t.Error("a webhook that has had a successful call got a review")
 	}
 }
+
+func TestRightsInOneNamespacePassNoCheck(t *testing.T) {
+	c, ctx := rig.ForTest(t, rig.Options{NoInstall: true}), t.Context()
+	web, err := c.NewDeployment(ctx, "shop", "web", 1, nil)
+	check(t, errors.Join(err, web.RolledOut(ctx)))
+	tenant := account(t, c, "tenant", "")
+	grant := func(namespace string) {
+		for _, command := range []string{
+			"create role tenant --verb get,list,watch --resource *.*", "create rolebinding tenant --role tenant --serviceaccount default:tenant",
+		} {
+			_, err := c.Kubectl(ctx, append(strings.Fields(command), "--namespace", namespace)...)
+			check(t, err)
+		}
+	}
+	// With the second, the apiserver's log can be read, so analyze has something to report.
+	for _, namespace := range []string{"shop", "kube-system"} {
+		grant(namespace)
+		start(t, tenant, "analyze", "-n", "shop", "--fail-on", "stuck").exits(t, 2, "^error: -n needs to read all namespaces.*forbidden")
+	}
+}

@@ -80,6 +80,9 @@ func (r *clusterReader) judge(cmd *cobra.Command, q question) (judged answer, er
 	defer cancel()
 
 	resync := o.Resync(ctx, webhookhealth.All)
+	if err := o.Snapshot().Cluster.Health[evidence.Workloads].Err; err != nil && q.namespace != nil {
+		return judged, fmt.Errorf("-n needs to read all namespaces, since a root may be in any of them: %w", err)
+	}
 	if resync.Errors[evidence.Logs] != nil && resync.Errors[evidence.Objects] != nil {
 		return judged, fmt.Errorf("reading the cluster: %w", resync.Errors[evidence.Objects])
 	}
@@ -108,9 +111,6 @@ func (r *clusterReader) evaluate(o *observer.Observer, resync evidence.Resync, q
 	snapshot.Cluster.EtcdSampling = evidence.EtcdSampling{OneLook: true}
 
 	in := status.Live(&snapshot, time.Now())
-	if err := snapshot.Cluster.Health[evidence.Workloads].Err; err != nil && q.namespace != nil {
-		return judged, result, fmt.Errorf("-n needs the workloads of all namespaces, since a chain may lead anywhere: %w", err)
-	}
 	if in.Workloads, err = q.narrow(in.Workloads); err != nil {
 		return judged, result, err
 	}
