@@ -38,7 +38,8 @@ a line on standard error names each root that has been stuck for 30 s, with its 
 
 The command's input, output, signals and exit status pass through. Nothing is installed or
 written in the cluster, and trouble with the recording is only a warning. Every cluster that the
-kubeconfig's current context names while the command runs is recorded until the end.`,
+kubeconfig's current context names while the command runs is recorded until the end.
+Set KUBECONFIG outside the command, and delete a cluster only after record has ended.`,
 		Example: `  # Why did this install take so long, or fail?
   kubectl bootreport record -- helm install shop ./chart --wait
 
@@ -51,7 +52,7 @@ kubeconfig's current context names while the command runs is recorded until the 
 	cmd.Flags().SetInterspersed(false)
 	r.recorder.layout.addFlags(cmd, "text", "markdown")
 	r.recorder.live.addFlags(cmd)
-	cmd.Flags().StringVar(&r.recorder.path, "save", "", "Keep the recording in this file, or in "+recordingName+" in this folder")
+	cmd.Flags().StringVar(&r.recorder.path, "save", "", "Keep the recording in this file, or in "+recordingName+" in this folder; it replaces an earlier recording, and no other file")
 	cmd.Flags().BoolVar(&r.isRecorder, recorderFlag, false, "")
 	cobra.CheckErr(cmd.Flags().MarkHidden(recorderFlag))
 	return cmd

@@ -50,8 +50,10 @@ type visit struct {
 }
 
 const (
+	// searchPause is how often the kubeconfig is read, to follow the command to a new cluster.
 	searchPause = 500 * time.Millisecond
-	savePause   = 2 * time.Second
+	// savePause is how often the recording is judged and saved, so that little is lost if everything is killed.
+	savePause = 2 * time.Second
 	// answerTimeout and lastLookTimeout together stay within the ten seconds that a cancelled CI job is given.
 	answerTimeout, lastLookTimeout = 2 * time.Second, 6 * time.Second
 )

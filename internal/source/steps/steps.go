@@ -9,6 +9,7 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
+// A step that is shorter than samplePause may be missed.
 const samplePause = 250 * time.Millisecond
 
 // Sampler follows one command. Its zero value is ready to use.
