@@ -48,19 +48,11 @@ func (p Proof) Remedy(reason v1alpha1.WebhookReason, service string) string {
 	).Replace(wording.remedy)
 }
 
-// ProbesTrustCertificate is the detail of a webhook whose certificate only the apiserver distrusts.
-const ProbesTrustCertificate = "The probes accept its certificate with this caBundle"
-
-// WebhookRemedy is Remedy with the cause that the webhook's pods or the probes show, if they show one.
+// WebhookRemedy is Remedy with the cause that the webhook's pods show, if they show one.
 func WebhookRemedy(w *v1alpha1.Webhook) string {
 	switch {
 	case w.Detail == "":
 		return Remedy(w.Reason, w.Service)
-	case w.Detail == ProbesTrustCertificate:
-		// kube-apiserver can miss a change that comes while it rebuilds its list of webhooks. It sees the next one.
-		configuration := strings.ToLower(string(w.Kind)) + "webhookconfiguration/" + w.Configuration
-		return w.Detail + ", so kube-apiserver probably holds an old copy of the configuration. Make it read that again: " +
-			Command("kubectl", "annotate", "--overwrite", configuration) + ` reloaded-at="$(date +%s)"`
 	case w.Reason == v1alpha1.CauseNoEndpoints:
 		return w.Detail + "."
 	}
@@ -99,6 +91,7 @@ var wordings = map[v1alpha1.WebhookReason]wording{
 		"Check for a NetworkPolicy or firewall in front of {address}, then for an overloaded pod."},
 	v1alpha1.CauseDNS: {"name not resolved",
 		"Check that the control plane can resolve the name of {address}."},
+	// kube-apiserver can miss a change that comes while it rebuilds its list of webhooks. It sees the next one.
 	v1alpha1.CauseUntrustedCertificate: {"certificate not trusted",
 		"Make the caBundle match the certificate of {address}: check whatever injects it. " +
 			"If it matches already, annotate the configuration, so that kube-apiserver reads it again."},

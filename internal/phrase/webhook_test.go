@@ -75,11 +75,3 @@ func TestRemedyNamesWhatIsCalled(t *testing.T) {
 		t.Errorf("an unknown reason became %q", got)
 	}
 }
-
-func TestACABundleThatTheProbesAcceptIsNotBlamed(t *testing.T) {
-	w := &v1alpha1.Webhook{Kind: v1alpha1.KindMutating, Configuration: "shop", Reason: v1alpha1.CauseUntrustedCertificate, Detail: ProbesTrustCertificate}
-	got := WebhookRemedy(w)
-	if strings.Contains(got, "Make the caBundle match") || !strings.Contains(got, "kubectl annotate --overwrite mutatingwebhookconfiguration/shop ") {
-		t.Errorf("got %q", got)
-	}
-}
