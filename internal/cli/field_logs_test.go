@@ -130,7 +130,7 @@ func init() {
 	})
 }
 
-func TestWhatFlapsIsOneFinding(t *testing.T) {
+func TestRepeatedGapsAreOneFinding(t *testing.T) {
 	for title, failure := range map[string]func(int) string{
 		"APIService v1beta1.metrics.k8s.io failed 4 times in 4 periods": apiServiceDown,
 		"4 requests failed on webhook a.example.com in 4 periods":       func(s int) string { return failedCall(s, "a.example.com", "hook.shop") },

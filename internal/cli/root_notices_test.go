@@ -17,9 +17,9 @@ func TestRootNotices(t *testing.T) {
 		stuck = "bootreport: Stuck on Deployment/shop/web: it has no replica. Scale it up. Run: kubectl scale deployment/web --replicas=1 --namespace=shop"
 		gone  = "bootreport: No longer stuck on Deployment/shop/web."
 	)
-	// A story has a letter for every five seconds: s if the status has the root, o if it has and says that the root is an
+	// A case has a letter for every five seconds: s if the status has the root, o if it has and says that the root is an
 	// hour old, a dot if nothing is stuck, and a question mark if the objects cannot be read.
-	for story, want := range map[string][]string{
+	for letters, want := range map[string][]string{
 		"ssssss":             nil,
 		"sssssssss":          {"30s " + stuck},
 		"ssss..ssss":         nil,
@@ -33,7 +33,7 @@ func TestRootNotices(t *testing.T) {
 		var out strings.Builder
 		var got []string
 		notices, began := rootNotices{out: &out}, time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC)
-		for i, letter := range story {
+		for i, letter := range letters {
 			now := began.Add(time.Duration(i) * 5 * time.Second)
 			clusterNow := now.Add(-2 * time.Hour)
 			installs := metav1.Condition{Type: v1alpha1.ConditionInstallsHealthy, Status: metav1.ConditionFalse}
@@ -53,7 +53,7 @@ func TestRootNotices(t *testing.T) {
 			}
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", story, diff)
+			t.Errorf("%s (-want +got):\n%s", letters, diff)
 		}
 	}
 }

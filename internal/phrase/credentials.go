@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	// suspectWord has a user, a query, or an end that was cut off. A password from a file may end in a line break.
-	suspectWord = regexp.MustCompile(`\S+:\S+\s+@\S+|(?:User )?\S*(?:[@?]|\.\.\.)\S*`)
+	// mayHoldCredentials has a user, a query, or an end that was cut off. A password from a file may end in a line break.
+	mayHoldCredentials = regexp.MustCompile(`\S+:\S+\s+@\S+|(?:User )?\S*(?:[@?]|\.\.\.)\S*`)
 	digest      = regexp.MustCompile(`^@(?:sha\d+|blake3):[0-9a-f]`)
 	hostAndPath = regexp.MustCompile(`^@[\w.-]+(?::\d+)?/`)
 	// query needs a value unless it follows a scheme, because ? is also a wildcard.
@@ -72,7 +72,7 @@ func withoutURLCredentials(text string) string {
 	if !strings.ContainsAny(text, "@?") && !strings.Contains(text, "...") {
 		return text
 	}
-	return suspectWord.ReplaceAllStringFunc(text, func(word string) string {
+	return mayHoldCredentials.ReplaceAllStringFunc(text, func(word string) string {
 		// The apiserver names a user in its refusals, and oidc:ada@example.com is no password.
 		if strings.HasPrefix(word, `User "`) && !strings.Contains(word, "/") {
 			return word

@@ -17,14 +17,14 @@ import (
 // bootstrap builds a run from words: "dns@10" is a component at 10 s, "gap:dns@12" a gap of its webhook, "stall@20"
 // and "outage@20" are episodes, "partial@20" is a partial outage, "hole@20" is lost log, "blind" hides stalls, "logless"
 // hides gaps, "cut" omits a gap, "stuck" and "asleep" are roots, and "failed" makes it not ready. Each run is on another day.
-func bootstrap(day int, story string) Input {
+func bootstrap(day int, words string) Input {
 	start := time.Date(2026, 3, 1+day, 8, 0, 0, 0, time.UTC)
 	s := v1alpha1.ClusterBootstrapReportStatus{
 		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}},
 		Coverage:   v1alpha1.Coverage{FirstBoot: true, EtcdLatencySources: []v1alpha1.LatencySource{v1alpha1.SourceTraces}},
 		APIServers: []v1alpha1.APIServer{{StartedAt: new(metav1.NewMicroTime(start))}},
 	}
-	for word := range strings.FieldsSeq(story) {
+	for word := range strings.FieldsSeq(words) {
 		name, seconds, _ := strings.Cut(word, "@")
 		offset, _ := time.ParseDuration(seconds + "s")
 		at := metav1.NewMicroTime(start.Add(offset))
@@ -74,10 +74,10 @@ func bootstrap(day int, story string) Input {
 }
 
 // differences words all that a comparison found.
-func differences(stories ...string) []string {
+func differences(runs ...string) []string {
 	var inputs []Input
-	for day, story := range stories {
-		inputs = append(inputs, bootstrap(day, story))
+	for day, words := range runs {
+		inputs = append(inputs, bootstrap(day, words))
 	}
 	c := Compare(inputs, 30*time.Second)
 	var out []string
@@ -186,8 +186,8 @@ func TestWhenTheRunsCannotTell(t *testing.T) {
 		"the baseline has no times":             {[]string{"a@10 rotated", "a@900"}, "run1"},
 	} {
 		var inputs []Input
-		for day, story := range test.runs {
-			inputs = append(inputs, bootstrap(day, story))
+		for day, words := range test.runs {
+			inputs = append(inputs, bootstrap(day, words))
 		}
 		c := Compare(inputs, 30*time.Second)
 		if got, _, _ := strings.Cut(strings.Join(c.Undecided, ""), ":"); got != test.want || len(c.Regressions) > 0 {
@@ -201,9 +201,9 @@ func TestARepeatedRunIsNoRegression(t *testing.T) {
 		return fmt.Sprintf("%s@%d", rapid.SampledFrom(strings.Fields("a b c d e gap:a gap:b stall outage blind failed")).Draw(t, "what"),
 			rapid.IntRange(0, 600).Draw(t, "when"))
 	})
-	story := rapid.SliceOfDistinct(word, func(w string) string { return strings.Split(w, "@")[0] })
+	words := rapid.SliceOfDistinct(word, func(w string) string { return strings.Split(w, "@")[0] })
 	for seed := range 200 {
-		first, second := strings.Join(story.Example(seed), " "), strings.Join(story.Example(seed+200), " ")
+		first, second := strings.Join(words.Example(seed), " "), strings.Join(words.Example(seed+200), " ")
 		c := Compare([]Input{bootstrap(0, first), bootstrap(1, second), bootstrap(2, first)}, 0)
 		if len(c.Regressions) > 0 {
 			t.Errorf("%q, then %q, then the first again: %v", first, second, c.Regressions)

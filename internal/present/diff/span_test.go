@@ -16,12 +16,12 @@ import (
 // the command, and without it the command created the cluster. Its first segment that is not Idle installs a component.
 // "failed" and "killed" are how it ended, "old" is a migrated one, and "operator" makes it no recording.
 // "unfinished" leaves a rollout under way, and "podless" hides what workloads wait for.
-func recorded(day int, story string) Input {
+func recorded(day int, words string) Input {
 	in := bootstrap(day, "objects")
 	report, s := in.Report, &in.Report.Status
 	at := *s.APIServers[0].StartedAt
 	s.Command = &v1alpha1.Command{StartedAt: at, ExitStatus: new(int64(0))}
-	for word := range strings.FieldsSeq(story) {
+	for word := range strings.FieldsSeq(words) {
 		name, value, _ := strings.Cut(word, "=")
 		length, _ := time.ParseDuration(value)
 		end := metav1.NewMicroTime(at.Add(length))
@@ -88,8 +88,8 @@ func TestRecordingsAreComparedByTheirCommands(t *testing.T) {
 		},
 	} {
 		var inputs []Input
-		for day, story := range test.runs {
-			inputs = append(inputs, recorded(day, story))
+		for day, words := range test.runs {
+			inputs = append(inputs, recorded(day, words))
 		}
 		c := Compare(inputs, 30*time.Second)
 		if diff := cmp.Diff(test.regressions, c.Regressions, cmpopts.EquateEmpty()); diff != "" {

@@ -69,8 +69,8 @@ func (h history) isRace(gap v1alpha1.WebhookGap) bool {
 	return known && gap.LastFailure.Sub(appeared) <= startUp
 }
 
-// flaps reports whether an APIService has failed too often for its own start, a rollout or the starts of apiservers to explain.
-func (h history) flaps(apiService string) bool {
+// failsTooOften reports whether an APIService has failed too often for its own start, a rollout or the starts of apiservers to explain.
+func (h history) failsTooOften(apiService string) bool {
 	const tooOften = 3
 	unexplained := 0
 	for _, gap := range h.WebhookGaps {

@@ -107,10 +107,12 @@ func Routine(report *v1alpha1.ClusterBootstrapReport) func(v1alpha1.WebhookGap) 
 	return historyOf(report).routine
 }
 
-func (h history) routine(gap v1alpha1.WebhookGap) bool { return h.passes(gap) && !h.flaps(gap.Webhook) }
+func (h history) routine(gap v1alpha1.WebhookGap) bool {
+	return h.isStartingAPIService(gap) && !h.failsTooOften(gap.Webhook)
+}
 
-// passes reports whether a gap, taken alone, is that of an APIService that was starting.
-func (h history) passes(gap v1alpha1.WebhookGap) bool {
+// isStartingAPIService reports whether a gap, taken alone, is that of an APIService that was starting.
+func (h history) isStartingAPIService(gap v1alpha1.WebhookGap) bool {
 	first, last := gap.FirstFailure.Time, gap.LastFailure.Time
 	if gap.Type != v1alpha1.GapAPIService || last.Sub(first) > startUp || !passesByItself(mainCause(gap)) {
 		return false

@@ -45,7 +45,7 @@ const (
 	markStart       markKind = "start"
 	markStop        markKind = "stop"
 	markHole        markKind = "hole"
-	markPause       markKind = "lull"
+	markPause       markKind = "pause"
 	markSpan        markKind = "span"
 	markArrival     markKind = "arrival"
 	markRemoved     markKind = "removed"
