@@ -8,8 +8,8 @@ import (
 var (
 	// mayHoldCredentials has a user, a query, or an end that was cut off. A password from a file may end in a line break.
 	mayHoldCredentials = regexp.MustCompile(`\S+:\S+\s+@\S+|(?:User )?\S*(?:[@?]|\.\.\.)\S*`)
-	digest      = regexp.MustCompile(`^@(?:sha\d+|blake3):[0-9a-f]`)
-	hostAndPath = regexp.MustCompile(`^@[\w.-]+(?::\d+)?/`)
+	digest             = regexp.MustCompile(`^@(?:sha\d+|blake3):[0-9a-f]`)
+	hostAndPath        = regexp.MustCompile(`^@[\w.-]+(?::\d+)?/`)
 	// query needs a value unless it follows a scheme, because ? is also a wildcard.
 	query = regexp.MustCompile(`(://[^?]*)\?.+|\?.*=.*`)
 	// cutPassword is the beginning of a name whose password was so long that the @ is no longer there.
