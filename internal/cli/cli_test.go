@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("COLUMNS", "240")
 			logs, err := filepath.Abs("testdata")
 			env.Setenv("LOGS", logs)
+			env.Setenv("RELEASED", filepath.Join(logs, "../../migrate/testdata"))
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack, "halve": halve, "shorten": shorten},

@@ -183,7 +183,10 @@ func TestWhenTheRunsCannotTell(t *testing.T) {
 		"the last went away before its end":     {[]string{"a@10 b@20", "a@10 gone"}, "run1"},
 		"the baseline did":                      {[]string{"a@10 gone", "a@10 b@900"}, "run0"},
 		"one whole baseline is enough":          {[]string{"a@10 gone", "a@10", "a@10"}, ""},
-		"the baseline has no times":             {[]string{"a@10 rotated", "a@900"}, "run1"},
+		"the last fails where a failed baseline is unknown": {
+			[]string{"failed EtcdHealthy=False WebhooksReady=Unknown", "failed EtcdHealthy=False WebhooksReady=False"}, "run1",
+		},
+		"the baseline has no times": {[]string{"a@10 rotated", "a@900"}, "run1"},
 	} {
 		var inputs []Input
 		for day, words := range test.runs {

@@ -26,7 +26,11 @@ func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
 	if bothStuck := last.stuck() && slices.ContainsFunc(before, run.stuck); onlyLast(run.failed) && !bothStuck {
 		add("It ended not ready.")
 	} else {
-		out = append(out, newBlockers(before, last)...)
+		for _, blocker := range newBlockers(before, last) {
+			if anyHas(before, blocker.Type, metav1.ConditionTrue) {
+				add("%s is False: %s", blocker.Type, blocker.Message)
+			}
+		}
 	}
 	var missing []string
 	for _, component := range c.Components {
@@ -57,17 +61,16 @@ func regressions(c *Comparison, runs []run, tolerance Seconds) []string {
 	return out
 }
 
-// newBlockers keeps a baseline that fails for one reason from excusing another. InstallsHealthy is compared by its roots.
-func newBlockers(before []run, last run) (out []string) {
-	for _, c := range last.Blockers() {
-		was := func(status metav1.ConditionStatus) bool {
-			return slices.ContainsFunc(before, func(r run) bool { return meta.IsStatusConditionPresentAndEqual(r.Status.Conditions, c.Type, status) })
-		}
-		if c.Type != v1alpha1.ConditionInstallsHealthy && c.Status == metav1.ConditionFalse && was(metav1.ConditionTrue) && !was(metav1.ConditionFalse) {
-			out = append(out, c.Type+" is False: "+c.Message)
-		}
-	}
-	return out
+// newBlockers are the conditions that make the last run fail, and that were False in no run before it. A baseline that fails
+// for one reason must not excuse another. InstallsHealthy is compared by its roots.
+func newBlockers(before []run, last run) []metav1.Condition {
+	return slices.DeleteFunc(last.Blockers(), func(c metav1.Condition) bool {
+		return c.Type == v1alpha1.ConditionInstallsHealthy || c.Status != metav1.ConditionFalse || anyHas(before, c.Type, metav1.ConditionFalse)
+	})
+}
+
+func anyHas(runs []run, condition string, status metav1.ConditionStatus) bool {
+	return slices.ContainsFunc(runs, func(r run) bool { return meta.IsStatusConditionPresentAndEqual(r.Status.Conditions, condition, status) })
 }
 
 func (r run) failed() bool { return isFailure(r.Verdict()) }

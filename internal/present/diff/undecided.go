@@ -50,6 +50,9 @@ func undecided(c *Comparison, runs []run) []string {
 		inLast(finding.ReadyDoubt)
 	}
 
+	if blockers := newBlockers(before, last); len(blockers) > 0 && len(c.Regressions) == 0 {
+		add(last, blockers[0].Type+" is False, and no baseline shows whether that is new. Add a baseline in which it is known.")
+	}
 	if slices.ContainsFunc(c.WebhookGaps, func(g Gap) bool { return onlyInLast(g.Runs) }) {
 		inBaseline(finding.WebhookDoubt)
 	}
