@@ -29,8 +29,13 @@ func newAnalyze(cluster cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "analyze [FILE|DIR|-]...",
 		Short: "Report on saved logs and objects, or on the current cluster",
-		Long: `Make one report from saved kube-apiserver, audit and etcd logs, judged as of their last line.
-Files, folders, archives, and exports in JSON, CSV or gcloud's YAML are recognised by their content.
+		Long: `With no argument, report on the current cluster. Nothing needs to be installed in it, and nothing is
+stored. Each webhook gets a TLS handshake through pods/portforward, and a dry-run request if no call
+shows that it works. -n NAMESPACE lists only what that namespace has or waits for. It still needs
+to read all namespaces, and webhooks and etcd are still judged for the whole cluster.
+
+With files, make one report from kube-apiserver, audit and etcd logs, judged as of their last line.
+Folders, archives, and exports in JSON, CSV or gcloud's YAML are recognised by their content.
 
 To see what is stuck and where the time went, add saved objects, or read a recording from "record".
 A must-gather has them, and kubectl cluster-info dump has the workloads. Or save them:
@@ -41,11 +46,6 @@ Beside those, save the kinds that you install with, such as:
   kubectl get certificates,certificaterequests,issuers,clusterissuers -A -o json
 
 To see what the installer did in a pause, add the CI job's log: GitHub's, or Ansible's with times.
-
-With no argument, read the current cluster. Nothing needs to be installed in it, and nothing is
-stored. Each webhook gets a TLS handshake through pods/portforward, and a dry-run review if no call
-has proven it. -n NAMESPACE narrows the workloads and roots to what that namespace waits for. It
-still needs to read all namespaces, and webhooks and etcd are still judged for the whole cluster.
 
 To save a log:
   kubeadm  kubectl logs -n kube-system kube-apiserver-NODE
@@ -59,7 +59,8 @@ To save a log:
              | where _ResourceId endswith "/managedclusters/CLUSTER"
              | where Type == "AKSAuditAdmin" or Category == "kube-apiserver"
              | project-away RequestObject, ResponseObject | order by TimeGenerated asc'
-           Keep the span short: past 64 MB or 500,000 rows, az leaves out the rest without a word.`,
+           Keep the span short: past 64 MB or 500,000 rows, az leaves out the rest without a word.
+           With --until, a check for failed calls or etcd exits 3 if the log ends too early.`,
 		Example: `  # What a namespace of the current cluster is stuck on; exit 1 if on anything
   kubectl bootreport analyze -n shop --fail-on stuck
 
@@ -73,7 +74,7 @@ To save a log:
   # Fail a build if any request skipped a webhook, or if the logs cannot tell
   kubectl bootreport analyze ./logs --fail-on fail-open
 
-  # The gate that would have prevented the gaps
+  # A report for the rollout to wait on, which would have prevented the failed webhook calls
   kubectl bootreport analyze ./logs --print-gate > gate.yaml
 
   # The last hour of the current cluster

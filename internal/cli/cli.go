@@ -62,8 +62,9 @@ func newRoot() *cobra.Command {
 		Long: `Explain how a Kubernetes cluster came up: what it is stuck on, where the time went,
 which webhooks were called before they could answer, and when etcd was slow.
 
-Exit status: 0 done, 1 the verdict is negative, 2 bad usage or input,
-3 a check was asked for, and the evidence cannot tell.`,
+Exit status: 0 done, 1 a check fails or wait ran out, 2 bad usage or input, 3 a check cannot tell.
+analyze, show, skipped and diff check nothing without their --fail flag: they exit 0 whatever
+they report. record exits with the status of its command.`,
 		Example: `  # Explain a saved log, or the current cluster
   kubectl bootreport analyze kube-apiserver.log
   kubectl bootreport analyze

@@ -25,14 +25,14 @@ func newDiff() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B...",
 		Short: "Compare bootstraps",
-		Long: `Compare bootstraps: recordings by their command's wall time, and others by the time since the
-apiserver started. Each is a log, a folder or archive of logs and objects, a recording, or a saved
-report. The last one is judged against those before it.
+		Long: `Compare the last run with those before it. Each is a log, a folder or archive of logs and objects,
+a recording, or a saved report.
 
-A regression is something that no earlier run had: a webhook gap, an etcd outage, a
-stall over the latency limit, a missing component, a root that it is stuck on, a worse verdict or
-another condition that fails, a command that failed or took longer, a longer critical path, or a
-longer time to install the same components.
+A regression is something that no earlier run had:
+  - failed calls to a webhook, an etcd outage, or an etcd stall over the latency limit
+  - a missing component, an object that the install is stuck on, or a condition that fails Ready
+  - a recorded command that failed
+  - a longer command, critical path or time to install the same components
 
 Without a regression, --fail-on-regression exits 3 if the last run is incomplete, or cannot show
 something that an earlier one shows. What no run shows, such as etcd on a managed cluster, is not

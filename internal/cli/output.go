@@ -106,7 +106,7 @@ type reportOutput struct {
 func (o *reportOutput) addFlags(cmd *cobra.Command) {
 	o.layout.addFlags(cmd, "text", "json", "yaml", "html", "markdown", "junit", "trace")
 	o.failOn.addFlag(cmd)
-	cmd.Flags().StringVar(&o.gate, "print-gate", "", "Print the gate that would have prevented the webhook gaps; =COMPONENT for one component's")
+	cmd.Flags().StringVar(&o.gate, "print-gate", "", "Print a gate, a report to wait on, that would have prevented the failed webhook calls; =COMPONENT for one component's")
 	cmd.Flags().Lookup("print-gate").NoOptDefVal = finding.AllComponents
 	cmd.MarkFlagsMutuallyExclusive("print-gate", "output")
 }

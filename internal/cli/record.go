@@ -34,11 +34,13 @@ func newRecord(cluster cluster) *cobra.Command {
 		Short: "Watch a cluster while a command runs, and say where the time went",
 		Long: `Watch the cluster while a command runs, then print the report on standard error: what is stuck,
 and where the time went. The command may be the one that creates the cluster. While it runs,
-a line on standard error names each root that has been stuck for 30 s, with its fix.
+a line on standard error names each cause that has held up the install for 30 s, with its fix.
 
 The command's input, output, signals and exit status pass through. Nothing is installed or
-written in the cluster, and trouble with the recording is only a warning. Every cluster that the
-kubeconfig's current context names while the command runs is recorded until the end.
+stored in the cluster, and trouble with the recording is only a warning. Each webhook gets a TLS
+handshake through pods/portforward.
+
+Every cluster that the kubeconfig's current context names during the command is recorded.
 Set KUBECONFIG outside the command, and delete a cluster only after record has ended.`,
 		Example: `  # Why did this install take so long, or fail?
   kubectl bootreport record -- helm install shop ./chart --wait

@@ -30,8 +30,8 @@ func newSkipped(cluster cluster) *cobra.Command {
 commands that would send them through it again. The commands are printed, never run.
 
 With no argument, read the current cluster. Nothing needs to be installed, and nothing is written.
-Otherwise read an audit log, which confirms the objects, or else an apiserver's log or a saved
-report together with saved objects, which gives suspects. -n leaves out all other namespaces.`,
+Otherwise read files. An audit log shows which objects skipped a webhook. An apiserver's log or a
+saved report, with saved objects, shows only which may have. -n leaves out all other namespaces.`,
 		Example: `  # The current cluster
   kubectl bootreport skipped
 
