@@ -59,8 +59,7 @@ To save a log:
              | where _ResourceId endswith "/managedclusters/CLUSTER"
              | where Type == "AKSAuditAdmin" or Category == "kube-apiserver"
              | project-away RequestObject, ResponseObject | order by TimeGenerated asc'
-           Keep the span short: past 64 MB or 500,000 rows, az leaves out the rest without a word.
-           With --until, a check for failed calls or etcd exits 3 if the log ends too early.`,
+           Keep the span short: past 64 MB or 500,000 rows, az leaves out the rest, and checks exit 3.`,
 		Example: `  # What a namespace of the current cluster is stuck on; exit 1 if on anything
   kubectl bootreport analyze -n shop --fail-on stuck
 
