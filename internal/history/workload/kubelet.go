@@ -45,7 +45,7 @@ func (s *Saved) addKubeletLogs() {
 	for _, up := range s.startUps() {
 		key := podKey(up.Pod)
 		s.End = evidence.Latest(s.End, up.Running)
-		if !s.hasPodObjects && !isStatic(key) {
+		if !s.hasPodObjectsIn(key.Namespace) && !isStatic(key) {
 			s.mentions.loggedPod(key).addStartUp(up)
 		}
 		if up.Pull > 0 && !hasEvent[podSign{key, pullEnded}] {
@@ -68,6 +68,8 @@ func (s *Saved) addKubeletLogs() {
 			}
 			if !s.hasPodObjects {
 				s.End = evidence.Latest(s.End, log.End)
+			}
+			if !s.hasPodObjectsIn(c.About.Namespace) {
 				s.mentions.loggedPod(c.About).addLoggedFailure(c, failure.GoesOn, log.End)
 			}
 			if !hasEvent[podSign{c.About, c.Sign}] {

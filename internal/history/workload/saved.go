@@ -24,7 +24,7 @@ type Saved struct {
 	// showsInstalls is true if there is a release or a source among them.
 	showsInstalls, hasUnreadyNode bool
 	kubelets                      []*evidence.KubeletLog
-	// hasPodObjects is true if a pod was saved as an object. Until then, mentions gathers what else is known of pods.
+	// hasPodObjects is true if a pod was saved as an object.
 	hasPodObjects bool
 	// savedNamespaces are those of the pods and workloads that were saved as objects.
 	savedNamespaces map[string]bool
@@ -108,7 +108,9 @@ func (s *Saved) add(kept Object) (useful bool) {
 // pod or node that is not ready.
 func (s *Saved) Snapshot() *Snapshot {
 	s.addKubeletLogs()
-	s.inferUnsaved()
+	s.inferPods()
+	s.inferFailedOwners()
+	s.inferFailedReleases()
 	s.addOwnersOfPods()
 	r := NewRecorder()
 	for _, owner := range s.owners {
@@ -145,7 +147,7 @@ func (s *Saved) addOwnersOfPods() {
 		}
 	}
 	// Where workloads were saved, one that is not among them has been deleted.
-	onlyPods := len(s.owners) == 0 && s.hasPodObjects
+	onlyPods := !s.HasOwners && s.hasPodObjects
 	for key, pods := range byWorkload {
 		s.owners[key] = ownerOf(key, s.podLabels[key], pods)
 	}

@@ -8,40 +8,46 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
-// inferUnsaved adds what was not saved. If pods were, one that is not among them has been deleted, and so with workloads.
-func (s *Saved) inferUnsaved() {
-	s.inferPods()
-	if s.hasPodObjects {
-		return
-	}
-	if !s.HasOwners {
-		s.inferFailedOwners()
-	}
-	if !s.showsInstalls {
-		s.inferFailedReleases()
-	}
+// hasPodObjectsIn reports whether saved objects show which pods a namespace has. Other evidence of its pods is then not needed.
+func (s *Saved) hasPodObjectsIn(namespace string) bool {
+	return s.hasPodObjects && s.savedNamespaces[namespace]
 }
 
+// skipsNamespace reports whether pods or workloads were saved, but only from other namespaces. No list says whether it was made
+// with -A, so this goes by the cluster's own namespaces. After -A, one with no objects is empty, and its Events are of deleted pods.
+func (s *Saved) skipsNamespace(namespace string) bool {
+	saved := s.savedNamespaces
+	isWholeCluster := len(saved) > 1 && (saved[metav1.NamespaceSystem] || saved["openshift-dns"]) // OpenShift has no pod in the first.
+	return namespace != "" && len(saved) > 0 && !saved[namespace] && !isWholeCluster
+}
+
+// inferPods adds the pods that were not saved. If others of its namespace were, one that is not among them has been deleted.
 func (s *Saved) inferPods() {
 	outcomes := map[resource.Key]podOutcome{}
 	for key, steps := range s.mentions.pods {
-		workload := steps.workloadOf(key)
 		// A table may show a namespace that the objects do not.
-		isBeyondObjects := steps.row != nil && key.Namespace != "" && !s.savedNamespaces[key.Namespace]
-		hasOwners := s.HasOwners && !isBeyondObjects
-		if (s.hasPodObjects && !isBeyondObjects) || s.describedPods[key] != nil || s.mentions.isOver(key, workload) {
+		isOnlyListed := steps.row != nil && key.Namespace != "" && !s.savedNamespaces[key.Namespace]
+		if s.hasPodObjects && !isOnlyListed && !s.skipsNamespace(key.Namespace) {
+			continue
+		}
+		workload := steps.workloadOf(key)
+		if s.describedPods[key] != nil || s.mentions.isOver(key, workload) {
 			continue
 		}
 		pod, outcome := steps.infer(key, s.End, s.mentions.hasNormal)
+		// Of a namespace that the objects skip, only what is held up counts. A pod that merely started would make the rest unknown.
+		isBeyondObjects := isOnlyListed || (outcome == isHeldUp && s.skipsNamespace(key.Namespace))
+		hasOwners := s.HasOwners && !isBeyondObjects
 		owner, sibling := s.owners[workload], s.describedPods[workload]
 		switch {
-		case outcome == outcomeUnknown:
+		case outcome == outcomeUnknown, s.hasPodObjects && !isBeyondObjects:
 			continue
 		case workload == key && (!steps.isOnlyLogged || hasOwners):
 			// It is a stray pod. But a kubelet's log has the pulls of DaemonSets' pods, whose names do not show their workload.
@@ -85,6 +91,7 @@ func (m *mentions) isOver(key, workload resource.Key) bool {
 
 // inferFailedOwners adds the workloads whose pods are still rejected, and the Jobs that have failed.
 func (s *Saved) inferFailedOwners() {
+	isUnsaved := func(key resource.Key) bool { return len(s.savedNamespaces) == 0 || s.skipsNamespace(key.Namespace) }
 	fail := func(key resource.Key, since time.Time, why string) *Owner {
 		owner := cmp.Or(s.owners[key], &Owner{Identity: Identity{Key: key}})
 		owner.Basis, owner.Unfinished, owner.Created = FromPods, why, evidence.Earliest(owner.Created, since)
@@ -93,25 +100,28 @@ func (s *Saved) inferFailedOwners() {
 	}
 	for _, object := range s.others {
 		c, isClue := object.(*Clue)
-		if isClue && c.Sign == podRejected && s.describedPods[c.About] == nil && !cronJobSuffix.MatchString(c.About.Name) &&
+		if isClue && c.Sign == podRejected && isUnsaved(c.About) && s.describedPods[c.About] == nil && !cronJobSuffix.MatchString(c.About.Name) &&
 			s.mentions.lastCreation[c.About].Before(c.Last) && s.End.Sub(c.Last) <= controllerSilence {
 			fail(c.About, c.First, notCreated)
 		}
 	}
 	for key, end := range s.mentions.jobEnds {
-		if created := s.mentions.lastCreation[key]; end.failure != "" && !end.at.Before(created) {
+		if created := s.mentions.lastCreation[key]; end.failure != "" && !end.at.Before(created) && isUnsaved(key) {
 			owner := fail(key, cmp.Or(created, end.at), "it has failed ("+name(end.failure)+")")
 			owner.Overdue, owner.FailedAt = true, end.at
 		}
 	}
 }
 
-// inferFailedReleases adds the releases whose last Event tells of a failure.
+// inferFailedReleases adds the releases whose last Event tells of a failure, unless releases were saved.
 func (s *Saved) inferFailedReleases() {
+	if s.showsInstalls {
+		return
+	}
 	first, failed, succeeded := map[resource.Key]time.Time{}, map[resource.Key]time.Time{}, map[resource.Key]time.Time{}
 	for _, object := range s.others {
 		e, isEvent := object.(*resource.Event)
-		if !isEvent || resource.KindOf(e.About.Kind).Role != resource.Release {
+		if !isEvent || resource.KindOf(e.About.Kind).Role != resource.Release || (s.hasPodObjects && !s.skipsNamespace(e.About.Namespace)) {
 			continue
 		}
 		first[e.About] = evidence.Earliest(first[e.About], e.First)

@@ -259,7 +259,8 @@ func (s *Saved) keepWholeEvent(event *corev1.Event) Object {
 	_, last := timesOf(event)
 	s.HasEvents, s.End = true, evidence.Latest(s.End, last)
 	kept := KeepEvent(event)
-	if !s.hasPodObjects && !last.IsZero() {
+	s.mentions.hasNormal = s.mentions.hasNormal || event.Type == corev1.EventTypeNormal
+	if !s.hasPodObjectsIn(event.InvolvedObject.Namespace) && !last.IsZero() {
 		s.mentions.addEvent(event, kept)
 	}
 	return kept

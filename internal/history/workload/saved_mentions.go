@@ -105,7 +105,6 @@ func (m *mentions) addEvent(event *corev1.Event, kept Object) {
 	first, last := timesOf(event)
 	m.events++
 	last = last.Add(time.Duration(m.events))
-	m.hasNormal = m.hasNormal || event.Type == corev1.EventTypeNormal
 	if about.Kind == resource.KindPod {
 		clue, _ := kept.(*Clue)
 		m.pod(about.Namespace, about.Name).addEvent(event, clue, first, last)
