@@ -48,7 +48,7 @@ func (h *History) keep(n int) {
 		return
 	}
 	from, to := n*3/4, n*3/4+over
-	jobs := slices.DeleteFunc(slices.Clone(h.Records[from:to]), func(r Record) bool { return !r.NeedsRetry() })
+	jobs := slices.DeleteFunc(slices.Clone(h.Records[from:to]), func(r Record) bool { return !r.isIncompleteJob() })
 	jobs = jobs[max(0, len(jobs)-n/4):]
 	h.Records = slices.Replace(h.Records, from, to, jobs...)
 }

@@ -153,67 +153,6 @@ func (r *Recorder) Remove(object Object, now time.Time) {
 	}
 }
 
-// maxRemoved bounds the history of workloads that are gone. The oldest and the newest are kept, and the Jobs that may hold a gate.
-const maxRemoved = 400
-
-// retire moves a workload that is gone to the history.
-func (r *Recorder) retire(e *entry, now time.Time) {
-	if e.owner != nil {
-		r.judge(e, now)
-	} else {
-		now = e.knownUntil // It went while nobody was watching.
-	}
-	if e.owner != nil && e.record.NeedsRetry() && e.record.Created().IsZero() {
-		e.record.Install = Attempt{From: e.owner.Created, Forgotten: true} // It went before the pods were listed.
-	}
-	if e.record != nil && !e.record.Created().IsZero() {
-		gone := *e.record
-		gone.RemovedAt = now.Truncate(time.Second)
-		attempt := gone.latest()
-		unfinished := attempt.Open()
-		if unfinished {
-			attempt.GaveUpAt = evidence.Latest(gone.RemovedAt, attempt.From)
-			if len(attempt.Track) > 1 {
-				attempt.Track = attempt.Track.tidy(attempt.GaveUpAt)
-			}
-		}
-		removed := gone.asRemoved()
-		switch {
-		case gone.Kind != resource.KindJob, gone.NeedsRetry():
-		case !attempt.ReadyAt.IsZero():
-			r.markRetried(gone.Key)
-		case unfinished && e.owner == nil:
-			removed.MissedAt = r.restoredAt
-		case unfinished && attempt.lastKnown().Fails:
-			removed.FailedAt = attempt.lastKnown().From
-		}
-		r.addRemoved(removed)
-	}
-	*e = entry{key: e.key, pods: e.pods}
-	delete(r.clues, e.key)
-	r.dirty[e], r.changed = true, true
-	r.revision++
-}
-
-func (r *Recorder) addRemoved(w *Workload) {
-	if len(r.removed) == maxRemoved {
-		const middle, maxKeptJobs = maxRemoved / 2, maxRemoved / 4
-		i := middle + max(0, slices.IndexFunc(r.removed[middle:middle+maxKeptJobs], func(w *Workload) bool { return !w.NeedsRetry() }))
-		r.removed = slices.Delete(r.removed, i, i+1)
-	}
-	r.removed = append(r.removed, w)
-}
-
-// markRetried notes a Job's success in the failures before it, which may be kept for longer.
-func (r *Recorder) markRetried(job resource.Key) {
-	for i, w := range r.removed {
-		if w.Key == job && w.NeedsRetry() {
-			retried := *w
-			retried.Retried, r.removed[i] = true, &retried
-		}
-	}
-}
-
 // maxOrphans bounds the clues about objects that have not been seen. An Event can arrive before its pod.
 const maxOrphans = 5000
 
@@ -335,13 +274,4 @@ func (r *Recorder) takeSnapshot() *Snapshot {
 	slices.SortFunc(s.Workloads, byKey)
 	slices.SortFunc(s.StrayPods, byKey)
 	return s
-}
-
-func (r Record) asRemoved() *Workload {
-	w := &Workload{Record: r, CreatedAt: r.Created(), Now: Condition{State: v1alpha1.WorkloadRemoved}}
-	if attempt := r.latest(); !attempt.GaveUpAt.IsZero() {
-		w.Now.Wait = attempt.lastKnown().Wait
-	}
-	w.Steady = w.Now
-	return w
 }

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
 // restartedAt is a ready pod whose container has run since a time, after a last run of so many seconds.
@@ -198,6 +200,55 @@ func TestWhatIsRememberedOfADeletedJob(t *testing.T) {
 				t.Errorf("got %q, and %q after a restart, want %q", now, later, c.want)
 			}
 		})
+	}
+}
+
+// churn has a number of Jobs come and go.
+func (s story) churn(count int, job func(i int) Object) {
+	for i := range count {
+		s.comesAndGoes(20, job(i))
+	}
+}
+
+func completeJob(i int) Object { return run(fmt.Sprint("other", i), 0, batchv1.JobComplete, 10) }
+
+func TestOtherFailuresDoNotPushOutAFailedJob(t *testing.T) {
+	for name, job := range map[string]func(int) Object{
+		"of one name": func(i int) Object { return run("hook", -i, batchv1.JobFailed, 10) },
+		"in another namespace": func(i int) Object {
+			owner := run(fmt.Sprint("build", i), 0, batchv1.JobFailed, 10).(*Owner)
+			owner.Namespace = "ci"
+			return owner
+		},
+	} {
+		s := newStory(t)
+		s.churn(maxRemoved, completeJob)
+		s.comesAndGoes(20, run("db", 0, batchv1.JobFailed, 10))
+		if s.churn(maxRemoved, job); !slices.Contains(s.needRetry(50), "db failed at 10s") {
+			t.Errorf("%s: it is forgotten", name)
+		}
+	}
+}
+
+func TestAnEarlierSuccessIsForgottenWithAJobsLastRun(t *testing.T) {
+	for end, isKept := range map[batchv1.JobConditionType]bool{"": false, batchv1.JobFailed: false, batchv1.JobComplete: true} {
+		s := newStory(t)
+		s.comesAndGoes(20, run("db", 0, batchv1.JobComplete, 5))
+		s.churn(maxRemoved, completeJob)
+		s.comesAndGoes(20, run("db", 8, end, 10))
+		s.churn(maxRemoved, func(i int) Object { return run(fmt.Sprint("build", i), 0, batchv1.JobFailed, 10) })
+		if got := slices.ContainsFunc(s.removed, func(w *Workload) bool { return w.Name == "db" }); got != isKept {
+			t.Errorf("after a run that ended in %q, the first is kept: %v", end, got)
+		}
+	}
+}
+
+// Without its record, its deletion during a restart would go unnoticed.
+func TestAShortenedHistoryKeepsARunningJob(t *testing.T) {
+	h := History{Records: make([]Record, 100)}
+	h.Records[60].Kind = resource.KindJob
+	if h.Shed(); !slices.ContainsFunc(h.Records, func(r Record) bool { return r.Kind == resource.KindJob }) {
+		t.Error("it is gone")
 	}
 }
 

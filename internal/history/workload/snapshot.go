@@ -92,6 +92,11 @@ func (r *Record) NeedsRetry() bool {
 	return (!r.FailedAt.IsZero() || !r.MissedAt.IsZero()) && !r.Retried
 }
 
+// isIncompleteJob also covers a Job that still runs, or was cancelled.
+func (r *Record) isIncompleteJob() bool {
+	return r.NeedsRetry() || (r.Kind == resource.KindJob && r.Install.ReadyAt.IsZero() && !r.Retried)
+}
+
 // Attempt is one rollout, however it ended.
 type Attempt struct {
 	From    time.Time `json:"from"`
