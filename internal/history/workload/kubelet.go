@@ -12,7 +12,6 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/resource"
-	"github.com/bootreport/bootreport/internal/phrase"
 )
 
 var (
@@ -41,7 +40,7 @@ func (s *Saved) addKubeletLogs() {
 			hasEvent[podSign{c.About, c.Sign}] = true
 		}
 	}
-	s.addDeadKubelets()
+	s.addNodesOfKubelets()
 	for _, up := range s.startUps() {
 		key := podKey(up.Pod)
 		s.End = evidence.Latest(s.End, up.Running)
@@ -63,7 +62,7 @@ func (s *Saved) addKubeletLogs() {
 		}
 		for _, failure := range log.Failures {
 			c := clueOf(&failure)
-			if c == nil {
+			if c == nil || isOfNode(failure) {
 				continue
 			}
 			if !s.hasPodObjects {
@@ -165,39 +164,6 @@ func (p *podSteps) addLoggedFailure(c *Clue, goesOn bool, logEnd time.Time) {
 		p.addTrouble(t)
 		p.run = evidence.Latest(p.run, c.Last)
 		p.started[c.Container] = start{at: p.run}
-	}
-}
-
-// addDeadKubelets makes a failing Node of each. Of two logs of one kubelet, the one that ends later counts.
-func (s *Saved) addDeadKubelets() {
-	latest := map[string]*evidence.KubeletLog{}
-	for _, log := range s.kubelets {
-		if other := latest[log.Node]; other == nil || log.End.After(other.End) || (log.Node == "" && other.Exit == nil) {
-			latest[log.Node] = log
-		}
-	}
-	// A kubelet that is back reports its node within this time.
-	const statusPeriod = 40 * time.Second
-	for _, object := range s.others {
-		if r, isResource := object.(*resource.Resource); isResource && r.Kind == resource.KindNode && r.State == resource.Ready {
-			if log := latest[r.Name]; log != nil && s.End.Sub(log.End) > statusPeriod {
-				delete(latest, r.Name)
-			}
-		}
-	}
-	for _, log := range s.kubelets {
-		exit := log.Exit
-		if exit == nil || latest[log.Node] != log {
-			continue
-		}
-		node := &resource.Resource{Key: resource.KeyOf(resource.KindNode, "", cmp.Or(log.Node, "unnamed")), Created: exit.First}
-		node.State, node.Since, node.NodeTrouble, node.KubeletExit = resource.Working, exit.First, v1alpha1.SubNodeLost, exit.Reason
-		node.Failure = &resource.Failure{
-			Trouble: resource.Trouble{Cause: v1alpha1.StuckKubeletExits, Detail: phrase.KubeletExit(exit.Reason, exit.Count)},
-			Since:   exit.First, Last: log.End, Own: true,
-		}
-		s.others, s.hasUnreadyNode = append(s.others, node), true
-		s.End = cmp.Or(s.End, log.End)
 	}
 }
 

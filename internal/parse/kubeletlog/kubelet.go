@@ -23,11 +23,14 @@ type Reader struct {
 	// IsFull is true if something was left out for MaxPods.
 	IsFull bool
 
+	// previous is the stamp of the record before the last.
+	previous logfmt.Stamp
 	startUps []evidence.PodStartUp
 	// pods has those that have failed or have volumes, and byUID some of the same.
 	pods     map[evidence.PodName]*pod
 	byUID    map[string]*pod
 	failures []*failure
+	network  networkOutage
 	life     life
 }
 
@@ -61,6 +64,9 @@ func readerOf(e *logfmt.Entry) func(*Reader, *logfmt.Entry) {
 		if isLastWords(e) {
 			return (*Reader).lastWords
 		}
+		if e.MessageBegins("Container runtime network not ready") {
+			return (*Reader).networkNotReady
+		}
 	}
 	return nil
 }
@@ -73,17 +79,17 @@ func (r *Reader) Record(e *logfmt.Entry) {
 	if r.First.Month == 0 {
 		r.First = e.Stamp
 	}
-	r.Last = e.Stamp
+	r.previous, r.Last = r.Last, e.Stamp
 	r.life.runsAt(e.Stamp)
 	if read := readerOf(e); read != nil {
 		read(r, e)
 	}
 }
 
-// Found reports whether the log shows a pod that has started or is failing, or a dead kubelet.
+// Found reports whether the log shows a pod that has started or is failing, a node with no network, or a dead kubelet.
 func (r *Reader) Found() bool {
 	isFailing := func(f *failure) bool { return f.isWorthTelling() && f.goesOnAt(r.Last) }
-	return len(r.startUps) > 0 || r.life.isDead || slices.ContainsFunc(r.failures, isFailing)
+	return len(r.startUps) > 0 || r.life.isDead || r.network.goesOnAt(r.Last) || slices.ContainsFunc(r.failures, isFailing)
 }
 
 // Log returns what was read. The clock must be near the first record.
@@ -103,6 +109,10 @@ func (r *Reader) Log(clock logfmt.Clock) evidence.KubeletLog {
 				First: at(f.first), Last: at(f.last), GoesOn: f.goesOnAt(r.Last),
 			})
 		}
+	}
+	if n := &r.network; n.goesOnAt(r.Last) {
+		// It names no pod, since it is the whole node's.
+		log.Failures = append(log.Failures, evidence.PodFailure{Reason: reasonNetwork, First: at(n.first), Last: at(n.last), GoesOn: true})
 	}
 	if l := &r.life; l.isDead {
 		log.Exit = &evidence.KubeletExit{Reason: l.reason, First: at(l.firstDeath), Count: l.deaths}

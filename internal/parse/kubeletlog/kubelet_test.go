@@ -88,10 +88,17 @@ func TestFailures(t *testing.T) {
 	mount := func(s float64) string {
 		return at(s, "nestedpendingoperations.go", `Operation for "x" failed. Error: `+mountError)
 	}
+	noCNI := func(s float64) string {
+		return at(s, "kubelet.go", `"Container runtime network not ready" networkReady="NetworkReady=false reason:NetworkPluginNotReady"`)
+	}
 	for name, c := range map[string]struct {
 		lines []string
 		want  string
 	}{
+		"the node has no network": {[]string{noCNI(0), other(1), noCNI(5), noCNI(200), other(203)}, " NetworkNotReady () 0-200 goes on"},
+		"its network comes":       {[]string{noCNI(0), noCNI(5), other(20)}, ""},
+		"and goes again":          {[]string{noCNI(0), other(100), noCNI(200)}, " NetworkNotReady () 200-200 goes on"},
+
 		"a back-off keeps the cause": {[]string{pull(0), backOff(1), backOff(14), other(30)}, "db ErrImagePull (not found) 0-14 goes on"},
 		"then silence":               {[]string{pull(0), backOff(14), other(70)}, "db ErrImagePull (not found) 0-14"},
 		"long pauses":                {[]string{backOff(0), backOff(90), other(200)}, "db ImagePullBackOff (Back-off) 0-90 goes on"},
