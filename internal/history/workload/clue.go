@@ -54,10 +54,17 @@ const (
 )
 
 var (
-	containerPath = regexp.MustCompile(`\{([^}]+)\}`)
-	// podCreation leaves out the claims of a StatefulSet, whose Events have the same reason.
-	podCreation = regexp.MustCompile(`^[Cc]reated? [Pp]od\b`)
+	containerPath        = regexp.MustCompile(`\{([^}]+)\}`)
+	podInControllerEvent = regexp.MustCompile(`^(?:Created pod:|Deleted pod:|[Cc]reate Pod|[Dd]elete Pod) ([a-z0-9.-]+)`)
 )
+
+// podNamedIn returns "" for the claims of a StatefulSet, whose Events have the same reasons as those about its pods.
+func podNamedIn(message string) string {
+	if found := podInControllerEvent.FindStringSubmatch(message); found != nil {
+		return found[1]
+	}
+	return ""
+}
 
 // KeepEvent returns a *Clue, a *JobEvent, or a *resource.Event for an object of another kind.
 func KeepEvent(event *corev1.Event) Object {
@@ -72,7 +79,7 @@ func KeepEvent(event *corev1.Event) Object {
 		}
 	case isWorkload && key.Kind == resource.KindJob:
 		return keepJobEvent(key, event)
-	case isWorkload && event.Reason == "SuccessfulCreate" && podCreation.MatchString(event.Message):
+	case isWorkload && event.Reason == "SuccessfulCreate" && podNamedIn(event.Message) != "":
 		c.About, c.Sign = key, podCreated
 	case about.Kind == resource.KindPod:
 		c.About, c.UID = resource.KeyOf(resource.KindPod, about.Namespace, about.Name), about.UID

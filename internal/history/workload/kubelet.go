@@ -16,7 +16,6 @@ import (
 
 var (
 	// Generated parts of names have no vowels.
-	deploymentPod  = regexp.MustCompile(`^(.+)-[b-df-hj-np-tv-xz24-9]{6,10}-[b-df-hj-np-tv-xz24-9]{5}$`)
 	generatedPod   = regexp.MustCompile(`^(.+)-[b-df-hj-np-tv-xz24-9]{5}$`)
 	statefulSetPod = regexp.MustCompile(`^(.+)-\d{1,4}$`)
 	staticPod      = regexp.MustCompile(`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)-`)
@@ -172,8 +171,10 @@ func workloadByName(pod resource.Key) resource.Key {
 	if isStatic(pod) {
 		return pod
 	}
-	if found := deploymentPod.FindStringSubmatch(pod.Name); found != nil {
-		return resource.Key{Kind: resource.KindDeployment, Namespace: pod.Namespace, Name: strings.Clone(found[1])}
+	if found := generatedPod.FindStringSubmatch(pod.Name); found != nil {
+		if deployment, isOne := controllerKey("ReplicaSet", pod.Namespace, found[1], nil); isOne {
+			return deployment
+		}
 	}
 	if found := statefulSetPod.FindStringSubmatch(pod.Name); found != nil {
 		return resource.Key{Kind: resource.KindStatefulSet, Namespace: pod.Namespace, Name: strings.Clone(found[1])}

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"time"
 
@@ -32,17 +31,13 @@ func (j jobRun) is(other Identity) bool {
 	return j.Job == other.Key && (j.UID == other.UID || j.UID == "" || other.UID == "")
 }
 
-var createdPod = regexp.MustCompile(`Created pod: ([a-z0-9.-]+)`)
-
 func keepJobEvent(job resource.Key, event *corev1.Event) Object {
 	e := &JobEvent{jobRun: jobRun{job, event.InvolvedObject.UID}}
 	switch event.Reason {
 	case "SuccessfulCreate":
-		found := createdPod.FindStringSubmatch(event.Message)
-		if found == nil {
+		if e.Pod = name(podNamedIn(event.Message)); e.Pod == "" {
 			return nil
 		}
-		e.Pod = name(found[1])
 	case "Completed":
 	case "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded":
 		e.Failed = true

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -88,15 +87,6 @@ func (m *mentions) addRow(row PodRow, printedAt time.Time) {
 	if p := m.pod(row.Namespace, row.Name); p.row == nil {
 		p.row, p.listedAt, p.created, m.listed[row.Namespace] = &row, printedAt, printedAt.Add(-row.Age.Least), true
 	}
-}
-
-var podInControllerEvent = regexp.MustCompile(`^(?:Created pod:|Deleted pod:|[Cc]reate Pod|[Dd]elete Pod) ([a-z0-9.-]+)`)
-
-func podNamedIn(message string) string {
-	if found := podInControllerEvent.FindStringSubmatch(message); found != nil {
-		return found[1]
-	}
-	return ""
 }
 
 // addEvent also takes what KeepEvent has made of it.

@@ -45,8 +45,8 @@ func (row *PodRow) key() resource.Key {
 
 // familyOf is the same for a pod and the one that replaces it.
 func familyOf(pod resource.Key) resource.Key {
-	if found := deploymentPod.FindStringSubmatch(pod.Name); found != nil {
-		pod.Name = found[1]
+	if workload := workloadByName(pod); workload.Kind == resource.KindDeployment {
+		pod.Name = workload.Name
 	} else if found := generatedPod.FindStringSubmatch(pod.Name); found != nil {
 		pod.Name = found[1]
 	}

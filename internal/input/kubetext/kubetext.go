@@ -41,7 +41,7 @@ type Reader struct {
 
 // file is the state of the file that is being read.
 type file struct {
-	partial, plain []byte
+	partial []byte
 	// otherText counts the bytes since the last line of kubectl's.
 	otherText int
 	// printedAt is the time that a CI job's log has before the last line that was kept, or zero.
@@ -77,7 +77,7 @@ func (l line) field() (key, value string) {
 	return "", l.text
 }
 
-// Write takes the next part of a file. It never fails: EndFile does.
+// Write takes the next part of a file, which must have no colours. It never fails: EndFile does.
 func (r *Reader) Write(p []byte) (int, error) {
 	first, last := bytes.IndexByte(p, '\n')+1, bytes.LastIndexByte(p, '\n')+1
 	r.write(p[:first])
@@ -101,7 +101,7 @@ func (r *Reader) write(p []byte) {
 func (r *Reader) EndFile() error {
 	r.endLine()
 	r.endPrintout()
-	r.file = file{partial: r.partial, plain: r.plain}
+	r.file = file{partial: r.partial}
 	r.files++
 	if r.isFull() {
 		return fmt.Errorf("%w of %d objects and rows, or %d MiB, of kubectl's text in all; save fewer namespaces",
@@ -129,7 +129,7 @@ var (
 )
 
 func (r *Reader) endLine() {
-	raw, stamp, isStamped := joblog.WithoutPrefix(logfmt.WithoutColours(&r.plain, r.partial))
+	raw, stamp, isStamped := joblog.WithoutPrefix(r.partial)
 	otherText := len(raw)
 	if isStamped && !r.logs.HoldsLog(bytes.TrimLeft(raw, " ")) {
 		otherText = 0

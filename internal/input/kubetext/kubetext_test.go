@@ -160,7 +160,6 @@ func TestPastedTextGivesTheSame(t *testing.T) {
 		"indented":               each(`(?m)^`, "    "),
 		"indented but the first": strings.TrimLeft(each(`(?m)^`, "    "), " "),
 		"quoted":                 each(`(?m)^`, "> "),
-		"colours":                each(`(?m)^( *)(\S+)`, "$1\x1b[1;32m$2\x1b[0m"),
 		"CRLF":                   each(`\n`, "\r\n"),
 		"double spacing":         each(`\n`, "\n\n"),
 		"collapsed blanks":       each(` +`, " "),
