@@ -44,7 +44,7 @@ func keepJobEvent(job resource.Key, event *corev1.Event) Object {
 	default:
 		return nil
 	}
-	if e.At, _ = timesOf(event); e.At.IsZero() || cronJobSuffix.MatchString(job.Name) {
+	if e.At, _ = timesOf(event); e.At.IsZero() || isOfCronJob(job) {
 		return nil
 	}
 	return e

@@ -130,8 +130,9 @@ func (s *Saved) Snapshot() *Snapshot {
 	return snapshot
 }
 
-// cronJobSuffix is the scheduled time in minutes, with which a CronJob names its Jobs.
-var cronJobSuffix = regexp.MustCompile(`-\d{8,}$`)
+// cronJobSuffix is the scheduled time with which a CronJob names its Jobs: in minutes since 1970, or up to Kubernetes 1.20 in
+// seconds. It must not match a date such as 20260301, which installers put in the names of their own Jobs.
+var cronJobSuffix = regexp.MustCompile(`-(?:(?:2[6-9]|[34]\d)\d{6}|1[4-6]\d{7}0)$`)
 
 func isOfCronJob(key resource.Key) bool {
 	return key.Kind == resource.KindJob && cronJobSuffix.MatchString(key.Name)

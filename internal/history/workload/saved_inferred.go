@@ -100,7 +100,7 @@ func (s *Saved) inferFailedOwners() {
 	}
 	for _, object := range s.others {
 		c, isClue := object.(*Clue)
-		if isClue && c.Sign == podRejected && isUnsaved(c.About) && s.describedPods[c.About] == nil && !cronJobSuffix.MatchString(c.About.Name) &&
+		if isClue && c.Sign == podRejected && isUnsaved(c.About) && s.describedPods[c.About] == nil && !isOfCronJob(c.About) &&
 			s.mentions.lastCreation[c.About].Before(c.Last) && s.End.Sub(c.Last) <= controllerSilence {
 			fail(c.About, c.First, notCreated)
 		}
