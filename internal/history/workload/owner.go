@@ -102,7 +102,7 @@ const (
 	FromPods
 	// FromPodStarts shows only that some pods were started. That is all that a kubelet's log or Events say.
 	FromPodStarts
-	// FromEvents is for a Job that was deleted before anything watched. It explains time, and must count for no verdict.
+	// FromEvents is for a Job that was deleted before anything watched. Its success must count for no verdict.
 	FromEvents
 )
 

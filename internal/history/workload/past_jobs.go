@@ -51,7 +51,7 @@ func keepJobEvent(job resource.Key, event *corev1.Event) Object {
 }
 
 // pastJobs are the Jobs that were deleted before the recorder's first look, as hooks are. They are kept apart from the
-// removed workloads, so that they never push out one that a gate needs.
+// removed workloads, so that they never push out one that was seen.
 type pastJobs struct {
 	shown []*Workload
 	// events are those that have come since the last step.
@@ -112,7 +112,15 @@ func (r *Recorder) recordPastJobs(now time.Time) {
 	slices.SortFunc(found, func(a, b Record) int {
 		return cmp.Or(a.Created().Compare(b.Created()), a.Compare(b.Key), cmp.Compare(a.UID, b.UID))
 	})
-	for _, record := range found {
+	for _, record := range found[:min(len(found), maxPastJobs)] {
+		completedLater := func(other Record) bool {
+			return other.Key == record.Key && other.Install.ReadyAt.After(record.FailedAt)
+		}
+		record.Retried = record.NeedsRetry() && (slices.ContainsFunc(found, completedLater) ||
+			slices.ContainsFunc(r.removed, func(w *Workload) bool { return completedLater(w.Record) }))
+		if !record.Install.ReadyAt.IsZero() {
+			markRetried(r.past.shown, record.Key) // A checkpoint may have the failure.
+		}
 		r.past.show(record)
 	}
 	r.changed = true
@@ -148,7 +156,7 @@ func (r *Recorder) recordOfEvents(run jobRun) (Record, bool) {
 		return Record{}, false
 	}
 	r.explainAttempt(e, &attempt, time.Time{})
-	return Record{Identity: Identity{Key: run.Job, UID: run.UID}, Install: attempt, RemovedAt: attempt.End()}, true
+	return Record{Identity: Identity{Key: run.Job, UID: run.UID}, Install: attempt, FailedAt: attempt.GaveUpAt, RemovedAt: attempt.End()}, true
 }
 
 // podOfEvents makes up the status that a Job's pod had.

@@ -29,8 +29,8 @@ func eventsOfRun(job string, created int, end string, endedAt int) []Object {
 func (s story) removedAt(seconds int, objects ...Object) (attempts []string) {
 	s.at(seconds, objects...)
 	for _, w := range s.snapshot.Removed {
-		if w.Basis == FromEvents && (w.NeedsRetry() || w.Now.Cause != "") {
-			s.t.Errorf("%s could hold a gate or explain a root: %+v", w, w)
+		if w.Basis == FromEvents && w.Now.Cause != "" {
+			s.t.Errorf("%s could explain a root: %+v", w, w)
 		}
 		attempts = append(attempts, told(w.Install))
 	}
@@ -70,6 +70,29 @@ func TestAJobThatOnlyEventsShow(t *testing.T) {
 		if !slices.Equal(first, c.want) || !slices.Equal(listedAgain, c.want) || !slices.Equal(restarted, c.want) {
 			t.Errorf("%s: got %q, then %q, and %q after a restart, want %q", name, first, listedAgain, restarted, c.want)
 		}
+	}
+}
+
+func TestAFailureThatOnlyEventsShowLastsUntilASuccess(t *testing.T) {
+	failure, success := eventsOfRun("hook", 100, "BackoffLimitExceeded", 130), eventsOfRun("hook", 200, "Completed", 230)
+	needsRetry := func(s story) bool {
+		s.at(900)
+		return slices.ContainsFunc(s.snapshot.Removed, func(w *Workload) bool { return w.NeedsRetry() })
+	}
+	s := newStory(t)
+	if s.at(150, slices.Concat(eventsOfRun("hook", 0, "Completed", 60), failure)...); !needsRetry(s) || !needsRetry(s.restarted(150)) {
+		t.Error("the failure does not count, or not after a restart")
+	}
+	next := s.restarted(150)
+	if next.at(300, success...); needsRetry(next) {
+		t.Error("it counts after a success while nothing watched")
+	}
+	if s.comesAndGoes(300, run("hook", 200, batchv1.JobComplete, 230)); needsRetry(s) {
+		t.Error("it counts after a success that was seen")
+	}
+	s = newStory(t)
+	if s.at(300, slices.Concat(success, failure)...); needsRetry(s) {
+		t.Error("it counts beside the Events of a later success")
 	}
 }
 

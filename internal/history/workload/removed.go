@@ -42,7 +42,8 @@ func (r *Recorder) retire(e *entry, now time.Time) {
 		switch {
 		case gone.Kind != resource.KindJob, gone.NeedsRetry():
 		case !attempt.ReadyAt.IsZero():
-			r.markRetried(gone.Key)
+			markRetried(r.removed, gone.Key)
+			markRetried(r.past.shown, gone.Key)
 		case unfinished && e.owner == nil:
 			removed.MissedAt = r.restoredAt
 		case unfinished && attempt.lastKnown().Fails:
@@ -96,11 +97,11 @@ func leastNeeded(removed []*Workload) int {
 }
 
 // markRetried notes a Job's success in the failures before it, which may be kept for longer.
-func (r *Recorder) markRetried(job resource.Key) {
-	for i, w := range r.removed {
+func markRetried(removed []*Workload, job resource.Key) {
+	for i, w := range removed {
 		if w.Key == job && w.NeedsRetry() {
 			retried := *w
-			retried.Retried, r.removed[i] = true, &retried
+			retried.Retried, removed[i] = true, &retried
 		}
 	}
 }
