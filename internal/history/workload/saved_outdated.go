@@ -26,7 +26,7 @@ func (s *Saved) dropOutdatedPods(printouts []*Printout, logsEnd time.Time) {
 		// After this long, a pod that was only starting would pass for stuck.
 		isOld := !p.PrintedAt.IsZero() && (end.Sub(p.PrintedAt) > resource.Patience || (s.hasPodObjects && s.End.After(p.PrintedAt)))
 		if isOld || (p.Pod != nil && later.overtake(p.Pod)) {
-			p.Pod, p.Rows = nil, nil
+			p.Pod, p.Rows, p.Nodes = nil, nil, nil
 		}
 		p.Rows = later.add(p.Rows)
 	}

@@ -30,6 +30,9 @@ type Printout struct {
 	// ListsPods is true for the table of kubectl get pods, which has Rows.
 	ListsPods bool
 	Rows      []PodRow
+	// ListsNodes is true for the table of kubectl get nodes, which has Nodes.
+	ListsNodes bool
+	Nodes      []NodeRow
 }
 
 // PrintedObject is a typed object that has its kind set.
@@ -64,6 +67,8 @@ func NamesDependencies(variable string) bool {
 
 // AddPrintouts takes all of kubectl's text, after all objects. Where both show the same, the object counts. logsEnd may be zero.
 func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
+	// Saved pods and workloads show what an unready node does to them. A later table of nodes must not make them look older.
+	printouts = slices.DeleteFunc(slices.Clone(printouts), func(p *Printout) bool { return p.ListsNodes && len(s.savedNamespaces) > 0 })
 	if len(printouts) == 0 {
 		return
 	}
@@ -81,7 +86,6 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 	known := s.momentsOfPods(printouts)
 	printedAt := datePrintouts(printouts, known, s.End, evidence.Latest(logsEnd, s.kubeletsEnd()))
 	// Of two descriptions of one object, the later counts.
-	printouts = slices.Clone(printouts)
 	slices.Reverse(printouts)
 	slices.SortStableFunc(printouts, func(a, b *Printout) int { return printedAt[b].Compare(printedAt[a]) })
 
@@ -108,6 +112,7 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 		}
 		s.End, s.HasAges = evidence.Latest(s.End, at), s.HasAges || len(p.Rows) > 0
 	}
+	s.addListedNodes(printouts, printedAt, hasObject)
 }
 
 func keyOfPod(pod *corev1.Pod) resource.Key {

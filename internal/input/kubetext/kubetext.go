@@ -1,4 +1,4 @@
-// Package kubetext reads what kubectl prints for people: the tables of Events and of pods, and kubectl describe. Such
+// Package kubetext reads what kubectl prints for people: the tables of Events, pods and nodes, and kubectl describe. Such
 // text is mostly pasted, so it goes by words and their order. It needs no heading, no column and no indentation.
 package kubetext
 
@@ -117,7 +117,7 @@ var (
 	// headingEnd begins with a byte that is rare in logs, and so is quick to search for.
 	headingEnd = []byte("<==")
 	// openingWords has one word of each line with which a printout, or the command before it, can begin.
-	openingWords = bytes.Split([]byte("Name|Normal|Warning|READY| get | describe | events"), []byte("|"))
+	openingWords = bytes.Split([]byte("Name|Normal|Warning|READY|ROLES| get | describe | events"), []byte("|"))
 
 	// command may follow a prompt. OpenShift's oc prints the same text, and k is the usual alias.
 	command = regexp.MustCompile(`^(?:.{0,120}[$#%>❯→»] ?|➜ .{0,120} )?` +
@@ -225,13 +225,19 @@ func opensDescription(first, second line) bool {
 	return false
 }
 
-// takeRow reports whether a line is a row of a table, or the heading of one of pods.
+// takeRow reports whether a line is a row of a table, or the heading of one of pods or nodes.
 func (r *Reader) takeRow(l line) bool {
 	words := strings.Split(l.text, " ")
-	if isPodHeading(words) {
+	if pods, nodes := isHeading(words, podHeading), isHeading(words, nodeHeading); pods || nodes {
 		r.endPrintout()
-		r.table = &workload.Printout{ListsPods: true}
+		r.table = &workload.Printout{ListsPods: pods, ListsNodes: nodes}
 		return true
+	}
+	if r.table != nil && r.table.ListsNodes {
+		if node, ok := nodeRow(words); ok {
+			r.table.Nodes, r.entries, r.bytes = append(r.table.Nodes, node), r.entries+1, r.bytes+len(l.text)
+			return true
+		}
 	}
 	if r.table != nil && r.table.ListsPods {
 		if pod, ok := podRow(words); ok {
@@ -249,7 +255,7 @@ func (r *Reader) takeRow(l line) bool {
 		}
 		return false
 	}
-	if r.table == nil || r.table.ListsPods {
+	if r.table == nil || r.table.ListsPods || r.table.ListsNodes {
 		r.endPrintout()
 		r.table = &workload.Printout{}
 	}
@@ -265,7 +271,7 @@ func (r *Reader) endPrintout() {
 		completeNames(printout, r.namespace, r.pod)
 	}
 	r.table, r.described = nil, nil
-	if printout != nil && (printout.Pod != nil || printout.Other != nil || len(printout.Rows)+len(printout.Events) > 0) {
+	if printout != nil && (printout.Pod != nil || printout.Other != nil || len(printout.Rows)+len(printout.Nodes)+len(printout.Events) > 0) {
 		printout.File, printout.PrintedAt = r.files, r.printedAt
 		r.Printouts = append(r.Printouts, printout)
 	}

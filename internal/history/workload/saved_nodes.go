@@ -14,6 +14,37 @@ import (
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
+// This file makes up the unready Nodes that a table or a kubelet's log shows.
+
+// NodeRow is one row of kubectl get nodes.
+type NodeRow struct {
+	Name    string
+	IsReady bool
+	Age     Age
+}
+
+// maxNewNodeAge is the age up to which an unready node is taken never to have been ready. A table does not say since when, and an
+// older node may only be restarting.
+const maxNewNodeAge = 24 * time.Hour
+
+// addListedNodes takes the printouts latest first, and the Nodes of which more is known. The last row of a node counts.
+func (s *Saved) addListedNodes(printouts []*Printout, printedAt map[*Printout]time.Time, known map[resource.Key]bool) {
+	isUnready := func(row PodRow) bool { return !row.AllReady && row.Status != "Completed" }
+	for _, p := range printouts {
+		if len(p.Rows) > 0 && !slices.ContainsFunc(p.Rows, isUnready) {
+			return // All pods run, so a node of an earlier table has probably been fixed.
+		}
+		for _, row := range slices.Backward(p.Nodes) {
+			key := resource.KeyOf(resource.KindNode, "", row.Name)
+			if !known[key] && !row.IsReady && row.Age.Least <= maxNewNodeAge {
+				s.add(unreadyNode(row.Name, printedAt[p].Add(-row.Age.Least), "NotReady", ""))
+				s.HasAges, s.HasInferredPods = true, true
+			}
+			known[key] = true
+		}
+	}
+}
+
 // statusPeriod is the time within which a kubelet that is back reports its node.
 const statusPeriod = 40 * time.Second
 
@@ -43,7 +74,7 @@ func (s *Saved) addNodesOfKubelets() {
 			s.others, s.hasUnreadyNode = append(s.others, deadNode(log)), true
 			s.End = cmp.Or(s.End, log.End)
 		case network >= 0 && !hasObjects && end.Sub(log.End) <= statusPeriod:
-			s.add(nodeWithoutNetwork(log, log.Failures[network].First))
+			s.add(unreadyNode(nodeOf(log), log.Failures[network].First, "KubeletNotReady", "NetworkReady=false"))
 			s.End = evidence.Latest(s.End, log.End)
 		}
 	}
@@ -65,13 +96,13 @@ func deadNode(log *evidence.KubeletLog) *resource.Resource {
 	return node
 }
 
-// nodeWithoutNetwork returns the Node as its kubelet would have reported it.
-func nodeWithoutNetwork(log *evidence.KubeletLog, since time.Time) *resource.Resource {
+// unreadyNode returns the Node as its kubelet would have reported it.
+func unreadyNode(node string, since time.Time, reason, message string) *resource.Resource {
 	return completeResource(&corev1.Node{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: resource.KindNode},
-		ObjectMeta: metav1.ObjectMeta{Name: nodeOf(log)},
+		ObjectMeta: metav1.ObjectMeta{Name: node},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{
-			Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(since), Message: "NetworkReady=false",
+			Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(since), Reason: reason, Message: message,
 		}}},
 	}, nil, since)
 }

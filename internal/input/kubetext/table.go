@@ -9,11 +9,15 @@ import (
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
-func isPodHeading(words []string) bool {
+var (
+	podHeading  = []string{"NAME", "READY", "STATUS", "RESTARTS", "AGE"}
+	nodeHeading = []string{"NAME", "STATUS", "ROLES", "AGE", "VERSION"}
+)
+
+func isHeading(words, heading []string) bool {
 	if words[0] == "NAMESPACE" {
 		words = words[1:]
 	}
-	heading := []string{"NAME", "READY", "STATUS", "RESTARTS", "AGE"}
 	return slices.Equal(words[:min(len(words), len(heading))], heading)
 }
 
@@ -38,4 +42,16 @@ func podRow(r row) (pod workload.PodRow, ok bool) {
 	}
 	pod.Age, ok = parseAge(r.next())
 	return pod, ok
+}
+
+// nodeStatus leaves out a node that is cordoned and not ready: it is being replaced or restarted on purpose.
+var nodeStatus = regexp.MustCompile(`^(?:Ready(?:,SchedulingDisabled)?|NotReady)$`)
+
+// nodeRow reads a row of kubectl get nodes.
+func nodeRow(r row) (node workload.NodeRow, ok bool) {
+	node.Name = strings.TrimPrefix(r.next(), "node/")
+	status, _ := r.next(), r.next()
+	node.IsReady = status != "NotReady"
+	node.Age, ok = parseAge(r.next())
+	return node, ok && objectName.MatchString(node.Name) && nodeStatus.MatchString(status)
 }
