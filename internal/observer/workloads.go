@@ -68,13 +68,13 @@ func (s *workloadSink) restore(history workload.History) {
 
 // stepWorkloads brings o.workloadsNow up to date, and returns the recorder's revision and when to step again. It needs stepping.
 func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (revision uint64, next time.Time) {
-	sight := workload.SeesNothing
+	listed := workload.ListedNothing
 	switch {
 	case !cluster.Health[evidence.Workloads].Working:
 	case cluster.Pods.Starting():
-		sight = workload.SeesOwners
+		listed = workload.ListedOwners
 	default:
-		sight = workload.SeesAll
+		listed = workload.ListedAll
 	}
 	if news.changed {
 		o.selections = o.objects.Selections(news.webhooks)
@@ -88,8 +88,8 @@ func (o *Observer) stepWorkloads(cluster *evidence.Cluster, news objectNews) (re
 	last := cmp.Or(o.workloadsNow, &snapshot.Workloads{Graph: &waitgraph.Graph{}})
 	sink, graph, behind := &o.workloadSink, last.Graph, last.Behind
 	sink.mu.Lock()
-	sink.recorder.NoteReadable(workload.Readable{Owners: sight != workload.SeesNothing, Pods: pods.Working})
-	recorded, next := sink.recorder.Step(sink.now(), sight)
+	sink.recorder.NoteReadable(workload.Readable{Owners: listed != workload.ListedNothing, Pods: pods.Working})
+	recorded, next := sink.recorder.Step(sink.now(), listed)
 	if last.Snapshot != recorded || news.changed {
 		behind = map[string][]*workload.Workload{}
 		for service, selection := range o.selections {

@@ -124,7 +124,7 @@ func workloadsBehind(ctx context.Context, read reader, pods workload.Selection, 
 	for _, object := range slices.Concat(lists[:]...) {
 		recorder.Set(object, now)
 	}
-	recorder.Step(now, workload.SeesAll)
+	recorder.Step(now, workload.ListedAll)
 	return recorder.Behind(pods), starting, cmp.Or(errs[:]...)
 }
 

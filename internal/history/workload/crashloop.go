@@ -78,7 +78,7 @@ func (r *Recorder) crashLoop(e *entry, now time.Time) *crashLoop {
 		}
 		own := *pod.loop
 		if i := slices.IndexFunc(pod.Containers, func(c Container) bool { return c.Name == own.container }); i >= 0 {
-			own.Wait = pod.Containers[i].crashGiven(r.clues[pod.key()].of(pod))
+			own.Wait = pod.Containers[i].crashGiven(r.events[pod.key()].of(pod))
 		}
 		loop = longer(loop, &own)
 	}
@@ -89,7 +89,7 @@ func (p *Pod) loopsAt(now time.Time) bool { return p.loop != nil && before(now, 
 
 // crashGiven says why a container ended. Only Events show that the kubelet killed it for a probe. They are rationed, so the
 // last kill may have none: then two of an earlier kill, a failed probe and the exit status must agree.
-func (c *Container) crashGiven(known clues) Wait {
+func (c *Container) crashGiven(known eventList) Wait {
 	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && c.Waiting.Subcause != "" {
 		return *c.Waiting
 	}

@@ -51,11 +51,11 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 		pod, until = predecessor(pods, pod), pod.Created
 	}
 	if len(pods) > 0 && from.Equal(e.owner.Created) {
-		track = r.paintFirstPod(track, e, pods[len(pods)-1])
+		track = r.explainFirstPod(track, e, pods[len(pods)-1])
 	}
-	for _, c := range r.clues[e.key] {
-		if c.Sign == podRejected && !c.Last.Before(from) {
-			track = paintRejection(track, c, pods)
+	for _, ev := range r.events[e.key] {
+		if ev.Kind == podRejected && !ev.Last.Before(from) {
+			track = explainRejection(track, ev, pods)
 		}
 	}
 	return track, awaited
@@ -102,7 +102,7 @@ func (r *Recorder) lastAwaited(pods []*Pod, end time.Time) *Pod {
 	if len(unready) > 0 {
 		return unready[len(unready)-1]
 	}
-	if i := slices.IndexFunc(pods, r.nodes.strands); i >= 0 {
+	if i := slices.IndexFunc(pods, r.nodes.isStuckTerminating); i >= 0 {
 		return pods[i]
 	}
 	// Any pod that came after an eviction has taken that pod's place.
@@ -138,10 +138,10 @@ func predecessor(pods []*Pod, next *Pod) *Pod {
 	return cmp.Or(lastDone(pods[first:], next.Created), pods[first])
 }
 
-// paintFirstPod gives the controller manager the time until a workload's first pod, unless there may have been an earlier pod or a
+// explainFirstPod gives the controller manager the time until a workload's first pod, unless there may have been an earlier pod or a
 // rejection whose Events are gone. At a cluster's first start it takes many seconds to become the leader and start its controllers.
-func (r *Recorder) paintFirstPod(track Track, e *entry, oldest *Pod) Track {
-	known, from := r.clues[e.key], e.owner.Created
+func (r *Recorder) explainFirstPod(track Track, e *entry, oldest *Pod) Track {
+	known, from := r.events[e.key], e.owner.Created
 	created := evidence.Earliest(known.earliest(podCreated), oldest.Created)
 	isSystem := e.key.Namespace == metav1.NamespaceSystem
 	wait := Wait{
@@ -160,23 +160,23 @@ func (r *Recorder) paintFirstPod(track Track, e *entry, oldest *Pod) Track {
 	return track.Paint(from, created, wait)
 }
 
-// paintRejection covers the time in which a controller could not create a pod. It tries again after twice the time, so
+// explainRejection covers the time in which a controller could not create a pod. It tries again after twice the time, so
 // the stretch from its last failure to its next pod is its back-off.
-func paintRejection(track Track, c Clue, pods []*Pod) Track {
+func explainRejection(track Track, ev Event, pods []*Pod) Track {
 	var created time.Time
 	for _, pod := range pods {
-		if !pod.Created.Before(c.Last) {
+		if !pod.Created.Before(ev.Last) {
 			created = evidence.Earliest(created, pod.Created)
 		}
 	}
-	track = track.Paint(c.First, created, c.Wait)
+	track = track.Paint(ev.First, created, ev.Wait)
 	// Past its first 25, a controller sends an Event only every five minutes. Then a longer wait is no single back-off.
-	if created.IsZero() || created.Sub(c.Last) > 2*c.Last.Sub(c.First)+MaxUnexplained {
+	if created.IsZero() || created.Sub(ev.Last) > 2*ev.Last.Sub(ev.First)+MaxUnexplained {
 		return track
 	}
 	backOff := Wait{
-		Cause: v1alpha1.WaitRetryBackoff, Timer: v1alpha1.TimerControllerRetry, Webhook: c.Webhook,
+		Cause: v1alpha1.WaitRetryBackoff, Timer: v1alpha1.TimerControllerRetry, Webhook: ev.Webhook,
 		Detail: "from the last rejected pod until its controller tried again",
 	}
-	return track.Paint(c.Last, created, backOff)
+	return track.Paint(ev.Last, created, backOff)
 }

@@ -24,17 +24,17 @@ var (
 	notStarted     = Wait{Cause: v1alpha1.WaitUnknown, Detail: "a container has not started, and no Event says why"}
 )
 
-// podStory paints what one pod waited for, from the vaguest evidence to the most exact.
-type podStory struct {
+// podTrack builds what one pod waited for, from the vaguest evidence to the most exact.
+type podTrack struct {
 	*Pod
-	clues clues
+	events eventList
 	// end is when its workload was ready, or zero.
 	end   time.Time
 	track Track
 }
 
 func (r *Recorder) explainPod(pod *Pod, end time.Time) Track {
-	s := &podStory{Pod: pod, clues: r.clues[pod.key()].of(pod), end: end, track: Track{{pod.Created, notStarted}}}
+	s := &podTrack{Pod: pod, events: r.events[pod.key()].of(pod), end: end, track: Track{{pod.Created, notStarted}}}
 	if slices.ContainsFunc(pod.Containers, func(c Container) bool { return c.earlierRuns() > 0 }) {
 		s.track[0].Wait = restartedSince
 	}
@@ -53,40 +53,40 @@ func (r *Recorder) explainPod(pod *Pod, end time.Time) Track {
 	return s.track
 }
 
-func (s *podStory) paint(from, to time.Time, wait Wait) {
+func (s *podTrack) set(from, to time.Time, wait Wait) {
 	if !from.IsZero() {
 		s.track = s.track.Paint(from, to, wait)
 	}
 }
 
-func (s *podStory) scheduling() {
+func (s *podTrack) scheduling() {
 	switch late := s.Scheduled.IsZero() || s.Scheduled.Sub(s.Created) > MaxUnexplained; {
 	case late && len(s.Claims) > 0:
 		// The scheduler binds a pod only once its volume is provisioned, and says nothing meanwhile.
-		s.paint(s.Created, s.Scheduled, Wait{Cause: v1alpha1.WaitVolume, Detail: "not scheduled yet, probably because its volume is being provisioned"})
+		s.set(s.Created, s.Scheduled, Wait{Cause: v1alpha1.WaitVolume, Detail: "not scheduled yet, probably because its volume is being provisioned"})
 	case late:
-		s.paint(s.Created, s.Scheduled, unscheduled)
+		s.set(s.Created, s.Scheduled, unscheduled)
 	}
-	for _, c := range s.clues {
-		if c.Sign == notScheduled {
-			s.paint(s.Created, s.Scheduled, c.Wait)
+	for _, ev := range s.events {
+		if ev.Kind == notScheduled {
+			s.set(s.Created, s.Scheduled, ev.Wait)
 		}
 	}
 	if s.Unschedulable != nil {
-		s.paint(s.Created, s.Scheduled, *s.Unschedulable)
+		s.set(s.Created, s.Scheduled, *s.Unschedulable)
 	}
 }
 
 // setUp covers the time until the kubelet first looked for an image. Until then it mounts the volumes and makes the sandbox,
 // and sends no Event while all goes well.
-func (s *podStory) setUp() {
+func (s *podTrack) setUp() {
 	var done time.Time
-	for _, c := range s.clues {
-		switch c.Sign {
+	for _, ev := range s.events {
+		switch ev.Kind {
 		case setUpFailed:
 			return
 		case pullBegan, imagePresent:
-			done = evidence.Earliest(done, c.First)
+			done = evidence.Earliest(done, ev.First)
 		}
 	}
 	// The Event may be that of a restart, or of a later container.
@@ -97,30 +97,30 @@ func (s *podStory) setUp() {
 	switch {
 	case isLater, done.Sub(s.Scheduled) <= MaxUnexplained:
 	case len(s.Claims) > 0:
-		s.paint(s.Scheduled, done, Wait{Cause: v1alpha1.WaitVolume, Detail: "its node sets up its volumes and its sandbox, with no error"})
+		s.set(s.Scheduled, done, Wait{Cause: v1alpha1.WaitVolume, Detail: "its node sets up its volumes and its sandbox, with no error"})
 	default:
-		s.paint(s.Scheduled, done, Wait{Cause: v1alpha1.WaitNetwork, Detail: "its node sets up its sandbox and network, with no error"})
+		s.set(s.Scheduled, done, Wait{Cause: v1alpha1.WaitNetwork, Detail: "its node sets up its sandbox and network, with no error"})
 	}
 }
 
 // creation covers the time from a container's image to its start. After a failure the kubelet would have looked for the image again.
-func (s *podStory) creation() {
-	for _, c := range s.clues {
-		if (c.Sign != imagePresent && c.Sign != pullEnded) || c.Last.After(c.First) {
+func (s *podTrack) creation() {
+	for _, ev := range s.events {
+		if (ev.Kind != imagePresent && ev.Kind != pullEnded) || ev.Last.After(ev.First) {
 			continue
 		}
-		if start := s.clues.first(c.Container, containerStarted); start.Sub(c.First) > MaxUnexplained {
-			s.paint(c.First, start, Wait{Cause: v1alpha1.WaitStarting, Detail: "its node creates and starts a container"})
+		if start := s.events.first(ev.Container, containerStarted); start.Sub(ev.First) > MaxUnexplained {
+			s.set(ev.First, start, Wait{Cause: v1alpha1.WaitStarting, Detail: "its node creates and starts a container"})
 		}
 	}
 }
 
 // firstStart is zero if the container has never run.
-func (s *podStory) firstStart(c *Container) time.Time {
-	return evidence.Earliest(c.FirstStart, s.clues.first(c.Name, containerStarted, restartDelayed))
+func (s *podTrack) firstStart(c *Container) time.Time {
+	return evidence.Earliest(c.FirstStart, s.events.first(c.Name, containerStarted, restartDelayed))
 }
 
-func (s *podStory) running() {
+func (s *podTrack) running() {
 	var lastToStart time.Time
 	allStarted := true
 	for i := range s.Containers {
@@ -128,16 +128,16 @@ func (s *podStory) running() {
 		start := s.firstStart(c)
 		if c.IsInit {
 			// A sidecar never finishes. It holds the pod until the pod is initialised.
-			s.paint(start, evidence.Earliest(c.Finished, s.Initialized), Wait{Cause: v1alpha1.WaitInitContainer, Detail: "init container " + c.Name + " runs"})
+			s.set(start, evidence.Earliest(c.Finished, s.Initialized), Wait{Cause: v1alpha1.WaitInitContainer, Detail: "init container " + c.Name + " runs"})
 		} else {
 			lastToStart, allStarted = evidence.Latest(lastToStart, start), allStarted && !start.IsZero()
 		}
 	}
 	switch {
 	case allStarted && s.Workload.Kind == resource.KindJob:
-		s.paint(lastToStart, time.Time{}, jobRuns)
+		s.set(lastToStart, time.Time{}, jobRuns)
 	case allStarted:
-		s.paint(cmp.Or(lastToStart, s.ReadySince), time.Time{}, starting)
+		s.set(cmp.Or(lastToStart, s.ReadySince), time.Time{}, starting)
 		s.probeDelay(lastToStart)
 	}
 	for i := range s.Containers {
@@ -145,33 +145,33 @@ func (s *podStory) running() {
 	}
 }
 
-func (s *podStory) crashes(c *Container) {
+func (s *podTrack) crashes(c *Container) {
 	const loop = 2
 	failsNow := c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && s.evicted == nil
 	if c.Restarts == 0 && !failsNow {
 		return
 	}
-	first, crash := s.firstStart(c), c.crashGiven(s.clues)
+	first, crash := s.firstStart(c), c.crashGiven(s.events)
 	// One that has never been ready may run for long each time, and is still in a loop.
-	late := s.Workload.Kind != resource.KindJob && s.restartedLate(c, s.clues) && (s.wasReady() || (c.Restarts == 1 && !failsNow))
+	late := s.Workload.Kind != resource.KindJob && s.restartedLate(c, s.events) && (s.wasReady() || (c.Restarts == 1 && !failsNow))
 	settled := late && c.lastRun() >= s.longRun()
 	switch {
 	case settled, late && c.LastExit.IsZero():
 		first = c.LastExit
 	case late:
 		first = c.FirstStart // An earlier run was long, and nothing shows when it ended.
-	case s.clues.first(c.Name, containerStarted).IsZero() && c.Restarts > loop && !first.IsZero():
+	case s.events.first(c.Name, containerStarted).IsZero() && c.Restarts > loop && !first.IsZero():
 		// The status has only the last two runs. The kubelet waited 10 s, 20 s and so on between those before.
 		first = evidence.Latest(first.Add(-crashBackOff(min(c.Restarts-loop, 5))), s.Scheduled)
 	}
 	switch recovered := s.ready() || !c.Finished.IsZero() || (c.IsInit && !s.Initialized.IsZero()) || settled || first.IsZero(); {
 	case !s.end.IsZero() && (failsNow || c.LastStart.After(s.end)) && s.Workload.Kind != resource.KindJob:
 		// It has crashed since its workload was ready. Only an Event can show that it did before.
-		s.paint(s.clues.first(c.Name, restartDelayed), s.end, crash)
+		s.set(s.events.first(c.Name, restartDelayed), s.end, crash)
 	case failsNow, s.end.IsZero() && c.Restarts >= loop && !recovered:
-		s.paint(first, time.Time{}, crash)
+		s.set(first, time.Time{}, crash)
 	case late || !c.LastStart.IsZero():
-		s.paint(first, cmp.Or(c.LastStart, s.end), crash)
+		s.set(first, cmp.Or(c.LastStart, s.end), crash)
 	}
 }
 
@@ -181,7 +181,7 @@ var troubleRank = []v1alpha1.WaitCause{
 }
 
 // troubles lets each failure last until the step that it prevented, since Events are rationed and their last time proves little.
-func (s *podStory) troubles() {
+func (s *podTrack) troubles() {
 	setUp := evidence.Earliest(s.SandboxReady, s.ReadySince)
 	started := map[string]time.Time{}
 	for i := range s.Containers {
@@ -189,77 +189,77 @@ func (s *podStory) troubles() {
 		started[c.Name] = s.firstStart(c)
 		started[""] = evidence.Earliest(started[""], started[c.Name])
 	}
-	for _, c := range s.clues {
-		if c.Sign >= pullBegan {
-			setUp = evidence.Earliest(setUp, c.First)
+	for _, ev := range s.events {
+		if ev.Kind >= pullBegan {
+			setUp = evidence.Earliest(setUp, ev.First)
 		}
 	}
-	slices.SortStableFunc(s.clues, func(a, b Clue) int {
+	slices.SortStableFunc(s.events, func(a, b Event) int {
 		return cmp.Compare(slices.Index(troubleRank, a.Cause), slices.Index(troubleRank, b.Cause))
 	})
-	for _, c := range s.clues {
-		start := evidence.Earliest(started[c.Container], s.ReadySince)
-		pulled := evidence.Earliest(start, s.clues.first(c.Container, pullEnded, imagePresent, creationFailed))
-		switch c.Sign {
+	for _, ev := range s.events {
+		start := evidence.Earliest(started[ev.Container], s.ReadySince)
+		pulled := evidence.Earliest(start, s.events.first(ev.Container, pullEnded, imagePresent, creationFailed))
+		switch ev.Kind {
 		case setUpFailed:
-			s.paint(c.First, evidence.Earliest(setUp, started[""]), c.Wait)
+			s.set(ev.First, evidence.Earliest(setUp, started[""]), ev.Wait)
 		case pullBegan:
-			s.paint(c.First, pulled, c.Wait)
+			s.set(ev.First, pulled, ev.Wait)
 		case pullFailed:
-			s.paint(evidence.Earliest(c.First, s.clues.first(c.Container, pullBegan)), pulled, c.Wait)
+			s.set(evidence.Earliest(ev.First, s.events.first(ev.Container, pullBegan)), pulled, ev.Wait)
 		case creationFailed:
-			s.paint(c.First, start, c.Wait)
+			s.set(ev.First, start, ev.Wait)
 		}
 	}
 }
 
-func (s *podStory) finishedPulls() {
-	for _, c := range s.clues {
+func (s *podTrack) finishedPulls() {
+	for _, ev := range s.events {
 		again := slices.ContainsFunc(s.Containers, func(container Container) bool {
-			return container.Name == c.Container && before(s.firstStart(&container).Add(time.Second), c.First) && container.Restarts > 0
+			return container.Name == ev.Container && before(s.firstStart(&container).Add(time.Second), ev.First) && container.Restarts > 0
 		})
-		if c.Sign == pullEnded && !again {
-			began := c.First.Add(-c.Pull)
-			if asked := s.clues.first(c.Container, pullBegan); c.Queue == 0 && began.Sub(asked) <= MaxUnexplained {
+		if ev.Kind == pullEnded && !again {
+			began := ev.First.Add(-ev.Pull)
+			if asked := s.events.first(ev.Container, pullBegan); ev.Queue == 0 && began.Sub(asked) <= MaxUnexplained {
 				began = evidence.Earliest(asked, began) // The rounding of three times must not split one pull.
 			}
-			s.paint(began.Add(-c.Queue), began, Wait{Cause: v1alpha1.WaitImagePullQueue, Detail: "behind other pulls on its node"})
-			s.paint(began, c.First, c.Wait)
+			s.set(began.Add(-ev.Queue), began, Wait{Cause: v1alpha1.WaitImagePullQueue, Detail: "behind other pulls on its node"})
+			s.set(began, ev.First, ev.Wait)
 		}
 	}
 }
 
 // present ends the track in what the pod's status says now, where no Event has said it. The status does not say since when.
-func (s *podStory) present() {
+func (s *podTrack) present() {
 	i := slices.IndexFunc(s.Containers, func(c Container) bool { return c.Waiting != nil })
 	if i < 0 {
 		return
 	}
 	last, now := s.track[len(s.track)-1], *s.Containers[i].Waiting
 	if now.Cause == v1alpha1.WaitCrashLoop {
-		now = s.Containers[i].crashGiven(s.clues)
+		now = s.Containers[i].crashGiven(s.events)
 	}
 	switch last.Cause {
 	case now.Cause:
 		if now.Cause == v1alpha1.WaitImageUnavailable && now.Subcause != "" && now.Subcause != last.Subcause {
-			s.paint(last.From, time.Time{}, now)
+			s.set(last.From, time.Time{}, now)
 		}
 	case v1alpha1.WaitUnknown, v1alpha1.WaitImagePull:
-		s.paint(last.From, time.Time{}, now)
+		s.set(last.From, time.Time{}, now)
 	default:
-		s.paint(last.From.Add(time.Second), time.Time{}, now)
+		s.set(last.From.Add(time.Second), time.Time{}, now)
 	}
 }
 
 // eviction comes last, since the exits of an evicted pod's containers are no crashes.
-func (s *podStory) eviction() {
+func (s *podTrack) eviction() {
 	if s.evicted != nil {
-		s.paint(s.evicted.From, time.Time{}, s.evicted.Wait)
+		s.set(s.evicted.From, time.Time{}, s.evicted.Wait)
 	}
-	for _, c := range s.clues {
+	for _, ev := range s.events {
 		// The Event comes before the status. A static pod outlives it.
-		if c.Sign == podEvicted && (s.evicted != nil || (s.Over && c.UID != "")) {
-			s.paint(c.First, time.Time{}, c.Wait)
+		if ev.Kind == podEvicted && (s.evicted != nil || (s.Over && ev.UID != "")) {
+			s.set(ev.First, time.Time{}, ev.Wait)
 		}
 	}
 }

@@ -177,7 +177,7 @@ func TestMessagesGiveUpOnlyNames(t *testing.T) {
 		if e[0] == "FailedCreate" {
 			about = "Job/a"
 		}
-		detail := event(about, 0, 0, e[0], e[1]).(*Clue).Detail
+		detail := event(about, 0, 0, e[0], e[1]).(*Event).Detail
 		if detail == "" || len(detail) > v1alpha1.MaxDetailLength || strings.Contains(detail, secret) || strings.Contains(detail, "\x1b") {
 			t.Errorf("%.60q gave %q", e[1], detail)
 		}

@@ -83,7 +83,7 @@ func (r *Recorder) Restore(h History, now time.Time) {
 			continue
 		}
 		e := r.entryOf(record.Key)
-		e.record, e.knownUntil, e.witnessed = &record, h.SavedAt, record.latest().Open()
+		e.record, e.knownUntil, e.wasSeenOpen = &record, h.SavedAt, record.latest().Open()
 	}
 	r.removed = r.removed[:min(len(r.removed), maxRemoved)]
 }

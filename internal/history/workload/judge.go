@@ -22,14 +22,14 @@ type entry struct {
 
 	// readySeenAt is when the latest attempt was found to have ended.
 	readySeenAt time.Time
-	// witnessed is true if the recorder has seen the latest attempt open.
-	witnessed bool
+	// wasSeenOpen is true if the recorder has seen the latest attempt open.
+	wasSeenOpen bool
 	// endIsFinal is true once something has happened after the latest attempt, so that the objects no longer show its end.
 	endIsFinal bool
 	// knownUntil is set for a record from a checkpoint, until it is judged: nothing is known of the time after it.
 	knownUntil  time.Time
 	disturbedAt time.Time
-	pace        pace
+	debounce    debounce
 	// placeFreedAt is when a terminating pod of it was last seen to go.
 	placeFreedAt time.Time
 }
@@ -38,8 +38,8 @@ const (
 	// settleTime is how long an attempt stays open to evidence after its end. Pods, owners and Events come by separate watches.
 	// A container that crashes in that time had only looked ready.
 	settleTime = 30 * time.Second
-	// memorySpan is how long Events last. Of an older workload, the objects cannot show when it was first ready.
-	memorySpan = time.Hour
+	// eventTTL is how long Events last. Of an older workload, the objects cannot show when it was first ready.
+	eventTTL = time.Hour
 )
 
 // isRecording reports whether evidence can still change the history of the workload.
@@ -63,12 +63,12 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 	}
 	recorded := *e.record
 	e.record.Identity, e.record.FailedAt = e.owner.Identity, e.owner.FailedAt
-	if r.sight == SeesAll {
+	if r.listed == ListedAll {
 		r.record(e, condition, now)
 	}
 
 	steady, news := r.steady(e, condition, now)
-	if news || (!e.pace.flaps() && !recorded.sameHistory(e.record)) || (last == nil && condition.State != v1alpha1.WorkloadReady) {
+	if news || (!e.debounce.flaps() && !recorded.sameHistory(e.record)) || (last == nil && condition.State != v1alpha1.WorkloadReady) {
 		r.revision++
 		r.changed = true
 	}
@@ -85,12 +85,12 @@ func (r *Recorder) judge(e *entry, now time.Time) {
 
 // steady returns the condition to list and whether that is news, and notes when time alone will change it.
 func (r *Recorder) steady(e *entry, condition Condition, now time.Time) (Condition, bool) {
-	steady, news := e.pace.steady(condition, r.crashLoop(e, now), now)
-	if condition.Wait == waitsForTurn {
-		e.pace.dueAt = evidence.Earliest(e.pace.dueAt, e.turnEnds())
+	steady, news := e.debounce.steady(condition, r.crashLoop(e, now), now)
+	if condition.Wait == waitsForOldPod {
+		e.debounce.dueAt = evidence.Earliest(e.debounce.dueAt, e.oldPodsGoneBy())
 	}
 	delete(r.timed, e)
-	if !e.pace.dueAt.IsZero() {
+	if !e.debounce.dueAt.IsZero() {
 		r.timed[e] = true
 	}
 	return steady, news
@@ -127,7 +127,7 @@ func (r *Recorder) show(e *entry, w *Workload) {
 func (r *Recorder) strayPod(e *entry, now time.Time) *Workload {
 	pod := e.pods[e.key.Name]
 	if e.key.Kind != resource.KindPod || pod == nil || (pod.Over && (pod.evicted == nil || !pod.isBare)) {
-		e.pace = pace{}
+		e.debounce = debounce{}
 		delete(r.timed, e)
 		return nil
 	}
@@ -170,8 +170,8 @@ func (r *Recorder) conditionOf(e *entry, now time.Time) (_ Condition, since time
 			wait.Cause = v1alpha1.WaitJob
 		}
 	}
-	if wait.needsAPlace() && now.Before(e.turnEnds()) && !owner.Overdue && !e.hasLongLackedAPlace(now) {
-		wait = waitsForTurn
+	if wait.needsAPlace() && now.Before(e.oldPodsGoneBy()) && !owner.Overdue && !e.hasLongLackedAPlace(now) {
+		wait = waitsForOldPod
 	}
 	wait.Fails = wait.Fails || owner.Overdue
 	return conditionIn(wait), track[len(track)-1].From, pod
@@ -196,15 +196,15 @@ func (r *Recorder) record(e *entry, condition Condition, now time.Time) {
 		record.Install = Attempt{From: owner.Created}
 		r.closePastInstall(e, condition, now)
 		// One that is old and not ready may have been through anything.
-		if e.isTooOld(now) && (!ready || record.Install.Open() || record.Install.ReadyAt.Sub(owner.Created) > memorySpan) {
+		if e.isTooOld(now) && (!ready || record.Install.Open() || record.Install.ReadyAt.Sub(owner.Created) > eventTTL) {
 			record.Install = Attempt{From: owner.Created, Forgotten: true}
 		}
 	case !e.knownUntil.IsZero() && attempt == &record.Install && attempt.Open():
 		r.closePastInstall(e, condition, now)
 	case (record.TemplateHash != owner.TemplateHash || (record.NoNodes && !owner.NoNodes)) && !attempt.Open() && e.knownUntil.IsZero():
 		record.Rollout = Attempt{From: now.Truncate(time.Second)}
-		e.witnessed, e.endIsFinal = true, false
-	case condition.Cause == v1alpha1.WaitCrashLoop && e.witnessed && !e.endIsFinal && e.isRecording(now):
+		e.wasSeenOpen, e.endIsFinal = true, false
+	case condition.Cause == v1alpha1.WaitCrashLoop && e.wasSeenOpen && !e.endIsFinal && e.isRecording(now):
 		attempt.ReadyAt = time.Time{}
 	}
 	record.TemplateHash, record.NoNodes, e.knownUntil = owner.TemplateHash, owner.NoNodes, time.Time{}
@@ -222,7 +222,7 @@ func (r *Recorder) record(e *entry, condition Condition, now time.Time) {
 		attempt.ReadyAt = e.readyTime(attempt, now)
 		attempt.Forgotten = attempt.ReadyAt.IsZero()
 	default:
-		attempt.GaveUpAt, e.witnessed = owner.FailedAt, e.witnessed || attempt.Open()
+		attempt.GaveUpAt, e.wasSeenOpen = owner.FailedAt, e.wasSeenOpen || attempt.Open()
 	}
 	if !attempt.Forgotten {
 		r.explainAttempt(e, attempt, knownUntil)
@@ -232,20 +232,20 @@ func (r *Recorder) record(e *entry, condition Condition, now time.Time) {
 // isTooOld reports whether a workload that is seen for the first time had its first rollout before all evidence.
 func (e *entry) isTooOld(now time.Time) bool {
 	owner := e.owner
-	if now.Sub(owner.Created) <= memorySpan {
+	if now.Sub(owner.Created) <= eventTTL {
 		return false
 	}
 	if owner.Unfinished == "" {
-		return cmp.Or(owner.FinishedAt, e.lastPodReady()).Sub(owner.Created) > memorySpan
+		return cmp.Or(owner.FinishedAt, e.lastPodReady()).Sub(owner.Created) > eventTTL
 	}
 	// One that has never worked is still in its first rollout, however long ago that began.
 	original := len(e.pods) == 0
 	for _, pod := range e.pods {
-		// Without the workload's own status, a long run is the only sign that it has worked.
+		// Without the workload's own status, a long run is the only evidence that it has worked.
 		if owner.Basis != FromOwner && owner.Kind != resource.KindJob && pod.hasRestartedLate(nil) {
 			return true
 		}
-		original = original || pod.Created.Sub(owner.Created) <= memorySpan
+		original = original || pod.Created.Sub(owner.Created) <= eventTTL
 	}
 	return !original || !owner.FinishedAt.IsZero() || !e.lastPodReady().IsZero() || owner.Generation > 1
 }
@@ -270,15 +270,15 @@ func (e *entry) lastPodReady() (last time.Time) {
 func (e *entry) readyTime(attempt *Attempt, now time.Time) time.Time {
 	owner := e.owner
 	at := owner.FinishedAt
-	if e.witnessed && owner.Kind != resource.KindJob {
+	if e.wasSeenOpen && owner.Kind != resource.KindJob {
 		at = evidence.Latest(at, owner.ChangedAt)
 	}
-	if at.IsZero() || (e.witnessed && owner.Kind != resource.KindJob) {
+	if at.IsZero() || (e.wasSeenOpen && owner.Kind != resource.KindJob) {
 		if e.allPodsReady() {
 			at = evidence.Latest(at, e.lastPodReady())
 		}
 	}
-	if e.witnessed && (at.IsZero() || at.Before(attempt.From)) {
+	if e.wasSeenOpen && (at.IsZero() || at.Before(attempt.From)) {
 		at = cmp.Or(attempt.ReadyAt, now.Truncate(time.Second))
 	}
 	if at.IsZero() {

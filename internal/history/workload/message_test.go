@@ -31,7 +31,7 @@ func TestWhyAPullFailed(t *testing.T) {
 		"failed to extract layer: write /var/lib/containerd/tmp/a: no space left on device":   v1alpha1.SubNodeDiskFull,
 		"unexpected status from HEAD request to https://r.io/v2/web: 503 Service Unavailable": v1alpha1.SubRegistryError,
 	} {
-		if got := event("Pod/a/main", 0, 0, "Failed", `Failed to pull image "timeout:1": `+message).(*Clue); got.Subcause != want {
+		if got := event("Pod/a/main", 0, 0, "Failed", `Failed to pull image "timeout:1": `+message).(*Event); got.Subcause != want {
 			t.Errorf("%s: got %q, want %q", message, got.Subcause, want)
 		}
 	}
@@ -64,7 +64,7 @@ func TestWhatAnEventSays(t *testing.T) {
 		if c.reason == "FailedCreate" {
 			about = "Job/a"
 		}
-		got := event(about, 0, 0, c.reason, c.message).(*Clue)
+		got := event(about, 0, 0, c.reason, c.message).(*Event)
 		if string(got.Cause)+"/"+string(got.Subcause) != c.want || !strings.Contains(got.Detail, c.detail) {
 			t.Errorf("%s: got %+v, want %s with %q", c.message, got.Wait, c.want, c.detail)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
-// nodes has what Nodes add to the story of a pod. Neither its status nor its Events say that its node is the cause.
+// nodes has what Nodes add to the track of a pod. Neither its status nor its Events say that its node is the cause.
 type nodes struct {
 	byName map[string]*resource.Resource
 	// unready are sorted by name. They are out of date while changed is true.
@@ -41,16 +41,16 @@ func (n *nodes) refresh() bool {
 	return true
 }
 
-// isCutOff reports whether the node controller has marked a pod unready. It leaves the containers as their kubelet last saw them.
-func (p *Pod) isCutOff() bool {
+// isMarkedUnready reports whether the node controller has marked a pod unready. It leaves the containers as their kubelet last saw them.
+func (p *Pod) isMarkedUnready() bool {
 	return !p.containersReady.IsZero() && p.unreadySince.After(p.containersReady)
 }
 
-// strands reports whether a pod is terminating on a node that cannot confirm its end. A StatefulSet waits for that for ever.
-func (n *nodes) strands(pod *Pod) bool {
+// isStuckTerminating reports whether a pod is terminating on a node that cannot confirm its end. A StatefulSet waits for that for ever.
+func (n *nodes) isStuckTerminating(pod *Pod) bool {
 	node := n.byName[pod.Node]
 	if node == nil {
-		return !pod.deleteBy.IsZero() && pod.isCutOff()
+		return !pod.deleteBy.IsZero() && pod.isMarkedUnready()
 	}
 	return !pod.deleteBy.IsZero() && node.NodeTrouble == v1alpha1.SubNodeLost
 }
@@ -59,20 +59,20 @@ func (n *nodes) strands(pod *Pod) bool {
 func (n *nodes) explain(track Track, pod *Pod) Track {
 	last, own := track[len(track)-1], n.byName[pod.Node]
 	switch {
-	case pod.ready(), pod.Over && !n.strands(pod):
+	case pod.ready(), pod.Over && !n.isStuckTerminating(pod):
 	case pod.Node == "":
 		if node := n.missedBy(pod, last.Wait); node != nil {
 			wait := troubleOfNode(v1alpha1.WaitUnschedulable, node)
 			wait.Detail = "its pod cannot be scheduled, and " + wait.Detail
 			return track.Paint(evidence.Latest(last.From, node.Since), time.Time{}, wait)
 		}
-	case own == nil && pod.isCutOff():
+	case own == nil && pod.isMarkedUnready():
 		return track.Paint(pod.unreadySince, time.Time{}, Wait{
 			Cause: v1alpha1.WaitNode, On: resource.Key{Kind: resource.KindNode, Name: pod.Node}, Fails: true,
 			Detail: "node " + pod.Node + " is lost or not ready",
 		})
 	case own == nil, own.State != resource.Working:
-	case own.NodeTrouble == v1alpha1.SubNodeLost, pod.isCutOff():
+	case own.NodeTrouble == v1alpha1.SubNodeLost, pod.isMarkedUnready():
 		return track.Paint(own.Since, time.Time{}, troubleOfNode(v1alpha1.WaitNode, own))
 	case own.NodeTrouble == v1alpha1.SubNoCNI && !pod.hostNetwork && (last.Cause == v1alpha1.WaitNetwork || last.Wait == notStarted):
 		return track.Paint(last.From, time.Time{}, noCNI)

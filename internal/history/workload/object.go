@@ -15,7 +15,7 @@ import (
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
-// Object is what is kept of an object or an Event: an *Owner, *Pod, *Clue or *JobEvent, or a *resource.Resource or
+// Object is what is kept of an object or an Event: an *Owner, *Pod, *Event or *JobEvent, or a *resource.Resource or
 // *resource.Event. It is never changed. The functions that make one return nil for what is of no use.
 type Object interface{ Kept() }
 
@@ -26,7 +26,7 @@ func (*Owner) Kept() {}
 func (*Pod) Kept() {}
 
 // Kept makes it an Object.
-func (*Clue) Kept() {}
+func (*Event) Kept() {}
 
 // Kept makes it an Object.
 func (*JobEvent) Kept() {}

@@ -71,9 +71,9 @@ func TestNoTokenIsKeptFromAnImageName(t *testing.T) {
 			"InspectFailed": invalid, "Failed": fmt.Sprintf("Failed to pull image %q: not found", image),
 			"Pulling": fmt.Sprintf("Pulling image %q", image), "Pulled": fmt.Sprintf("Successfully pulled image %q in 1s", image),
 		} {
-			var c Clue
-			c.readPodEvent(reason, message)
-			details = append(details, c.Detail)
+			var ev Event
+			ev.readPodEvent(reason, message)
+			details = append(details, ev.Detail)
 		}
 		for _, detail := range details {
 			if strings.Contains(detail, "TOK") || !strings.HasPrefix(detail, "reg.test") && !strings.HasPrefix(detail, "an invalid image name") {

@@ -21,8 +21,8 @@ const (
 	maxPodGap, maxOrderedPodGap = 10 * time.Second, 30 * time.Second
 	// longPull is what a pull is allowed to have taken, where no Event shows a container's first start.
 	longPull = 8 * time.Minute
-	// eventRation is how seldom a controller sends an Event about one object, once it has sent 25.
-	eventRation = 5 * time.Minute
+	// eventInterval is how seldom a controller sends an Event about one object, once it has sent 25.
+	eventInterval = 5 * time.Minute
 )
 
 // closePastInstall ends the install of a workload that is seen for the first time, or again after a restart, if its objects
@@ -45,7 +45,7 @@ func (r *Recorder) closePastInstall(e *entry, condition Condition, now time.Time
 	case first.unready, len(first.later) == 0 && !first.disturbed:
 		return
 	case owner.Unfinished != "" && first.mayBeIncomplete(owner):
-		if !condition.Fails || !first.hasLongGap(openUntil) || !r.clues[e.key].earliest(podRejected).IsZero() {
+		if !condition.Fails || !first.hasLongGap(openUntil) || !r.events[e.key].earliest(podRejected).IsZero() {
 			return
 		}
 	case !first.endUnknown && !first.lacksLastPod(owner):
@@ -89,26 +89,26 @@ func (f *firstPods) hasLongGap(openUntil time.Time) bool {
 func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstPods) {
 	pods := make([]*Pod, 0, len(e.pods))
 	for _, pod := range e.pods {
-		if !pod.Over || pod.isCutOff() {
+		if !pod.Over || pod.isMarkedUnready() {
 			pods = append(pods, pod)
 		}
 	}
 	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
-	ordered, gap, told := e.key.Kind == resource.KindStatefulSet, maxPodGap, r.clues[e.key]
+	ordered, gap, ofOwner := e.key.Kind == resource.KindStatefulSet, maxPodGap, r.events[e.key]
 	if ordered {
 		gap = maxOrderedPodGap + e.owner.minReady
 	}
-	if len(pods) == 0 || replacesAPod(pods[0], told, openUntil) {
+	if len(pods) == 0 || replacesAPod(pods[0], ofOwner, openUntil) {
 		return firstPods{later: pods}
 	}
 	// A pod that is created by dueBy belongs to the rollout. unknownFrom is the start of one whose first readiness is lost.
 	var unknownFrom time.Time
 	dueBy := openUntil.Add(longAfter)
-	if now.Sub(e.owner.Created) < memorySpan {
-		dueBy = evidence.Latest(dueBy, told.earliest(podCreated).Add(MaxUnexplained)) // Any earlier pod would still have its Event.
+	if now.Sub(e.owner.Created) < eventTTL {
+		dueBy = evidence.Latest(dueBy, ofOwner.earliest(podCreated).Add(MaxUnexplained)) // Any earlier pod would still have its Event.
 	}
 	for i, pod := range pods {
-		if !first.unready && pod.Created.After(dueBy) && !isRetry(pod, pods[:i], told, dueBy) {
+		if !first.unready && pod.Created.After(dueBy) && !isRetry(pod, pods[:i], ofOwner, dueBy) {
 			first.later = pods[i:]
 			break
 		}
@@ -119,7 +119,7 @@ func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstP
 			unknownFrom = time.Time{} // The pod before it was ready by then.
 		}
 		first.pods = pods[:i+1]
-		known := r.clues[pod.key()]
+		known := r.events[pod.key()]
 		readyAt, disturbed := pod.lapse()
 		if pod.hasRestartedLate(known) {
 			readyAt, disturbed = pod.firstReady(), true
@@ -139,17 +139,17 @@ func (r *Recorder) firstPodsOf(e *entry, openUntil, now time.Time) (first firstP
 }
 
 // replacesAPod reports whether an Event shows a pod well before the oldest one that is left.
-func replacesAPod(oldest *Pod, told clues, openUntil time.Time) bool {
-	created := told.earliest(podCreated)
+func replacesAPod(oldest *Pod, ofOwner eventList, openUntil time.Time) bool {
+	created := ofOwner.earliest(podCreated)
 	return !created.IsZero() && oldest.Created.Sub(evidence.Latest(created, openUntil)) > maxOrderedPodGap
 }
 
 // isRetry reports whether a pod is the first since rejections that began when one was due.
-func isRetry(pod *Pod, older []*Pod, told clues, dueBy time.Time) bool {
-	return slices.ContainsFunc(told, func(c Clue) bool {
-		isFirst := len(older) == 0 || !older[len(older)-1].Created.After(c.Last)
-		retriedBy := c.Last.Add(2*c.Last.Sub(c.First) + eventRation)
-		return c.Sign == podRejected && isFirst && !c.First.After(dueBy) && !pod.Created.After(retriedBy)
+func isRetry(pod *Pod, older []*Pod, ofOwner eventList, dueBy time.Time) bool {
+	return slices.ContainsFunc(ofOwner, func(ev Event) bool {
+		isFirst := len(older) == 0 || !older[len(older)-1].Created.After(ev.Last)
+		retriedBy := ev.Last.Add(2*ev.Last.Sub(ev.First) + eventInterval)
+		return ev.Kind == podRejected && isFirst && !ev.First.After(dueBy) && !pod.Created.After(retriedBy)
 	})
 }
 
@@ -167,14 +167,14 @@ func (f *firstPods) lacksLastPod(owner *Owner) bool {
 }
 
 // hasRestartedLate reports whether a container has exited after a long run, so that the pod's Ready time is not its first.
-func (p *Pod) hasRestartedLate(known clues) bool {
+func (p *Pod) hasRestartedLate(known eventList) bool {
 	return slices.ContainsFunc(p.Containers, func(c Container) bool {
 		return (!c.IsInit || c.IsSidecar) && p.restartedLate(&c, known.of(p))
 	})
 }
 
 // restartedLate reports whether a container's last run was long, or else the mean of those before it.
-func (p *Pod) restartedLate(c *Container, known clues) bool {
+func (p *Pod) restartedLate(c *Container, known eventList) bool {
 	// One that could not be started has the year 1970.
 	if (c.Restarts == 0 && c.LastExit.IsZero()) || c.FirstStart.Unix() <= 0 || !known.first(c.Name, startupProbeGaveUp).IsZero() {
 		return false

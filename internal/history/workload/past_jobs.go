@@ -55,8 +55,8 @@ func keepJobEvent(job resource.Key, event *corev1.Event) Object {
 type pastJobs struct {
 	shown []*Workload
 	// events are those that have come since the last step.
-	events    map[jobRun][]*JobEvent
-	firstLook time.Time
+	events        map[jobRun][]*JobEvent
+	firstListedAt time.Time
 }
 
 // maxPastJobs bounds them. The oldest are kept, since they are the bootstrap's.
@@ -79,7 +79,7 @@ func (r *Recorder) addJobEvent(event *JobEvent) bool {
 	p := &r.past
 	known := p.events[event.jobRun]
 	isFull := (known == nil && len(p.events) >= maxOrphans) || (event.Pod != "" && len(known) >= maxPodsExplained)
-	if isFull || !before(event.At, p.firstLook) || r.knowsJob(event.jobRun) {
+	if isFull || !before(event.At, p.firstListedAt) || r.knowsJob(event.jobRun) {
 		return false
 	}
 	if p.events == nil {
@@ -105,7 +105,7 @@ func (r *Recorder) recordPastJobs(now time.Time) {
 			found = append(found, record)
 		}
 	}
-	r.past.events, r.past.firstLook = nil, cmp.Or(r.past.firstLook, now)
+	r.past.events, r.past.firstListedAt = nil, cmp.Or(r.past.firstListedAt, now)
 	if len(found) == 0 || len(r.past.shown) == maxPastJobs {
 		return
 	}
@@ -138,7 +138,7 @@ func (r *Recorder) recordOfEvents(run jobRun) (Record, bool) {
 			return Record{}, false // It exists, and was left out as a CronJob's.
 		case event.Pod != "":
 			attempt.From = evidence.Earliest(attempt.From, event.At)
-			if known := r.clues[key]; len(known) > 0 {
+			if known := r.events[key]; len(known) > 0 {
 				e.pods[event.Pod] = podOfEvents(event, known)
 			}
 		case event.Failed:
@@ -147,9 +147,9 @@ func (r *Recorder) recordOfEvents(run jobRun) (Record, bool) {
 			attempt.ReadyAt = evidence.Earliest(attempt.ReadyAt, event.At)
 		}
 	}
-	for _, c := range r.clues[run.Job] {
-		if c.UID == run.UID {
-			attempt.From = evidence.Earliest(attempt.From, c.First)
+	for _, ev := range r.events[run.Job] {
+		if ev.UID == run.UID {
+			attempt.From = evidence.Earliest(attempt.From, ev.First)
 		}
 	}
 	if attempt.From.IsZero() || attempt.Open() || attempt.End().Before(attempt.From) {
@@ -160,24 +160,24 @@ func (r *Recorder) recordOfEvents(run jobRun) (Record, bool) {
 }
 
 // podOfEvents makes up the status that a Job's pod had.
-func podOfEvents(created *JobEvent, known clues) *Pod {
+func podOfEvents(created *JobEvent, known eventList) *Pod {
 	pod := &Pod{Name: created.Pod, Workload: created.Job, Created: created.At, Over: true}
-	for _, c := range known {
-		if c.Sign != notScheduled {
-			pod.Scheduled = evidence.Earliest(pod.Scheduled, c.First)
+	for _, ev := range known {
+		if ev.Kind != notScheduled {
+			pod.Scheduled = evidence.Earliest(pod.Scheduled, ev.First)
 		}
-		if c.Sign < pullBegan {
+		if ev.Kind < pullBegan {
 			continue
 		}
-		if !c.IsInit {
-			pod.Initialized = evidence.Earliest(pod.Initialized, c.First)
+		if !ev.IsInit {
+			pod.Initialized = evidence.Earliest(pod.Initialized, ev.First)
 		}
-		i := slices.IndexFunc(pod.Containers, func(other Container) bool { return other.Name == c.Container })
+		i := slices.IndexFunc(pod.Containers, func(other Container) bool { return other.Name == ev.Container })
 		if i < 0 {
-			i, pod.Containers = len(pod.Containers), append(pod.Containers, Container{Name: c.Container, IsInit: c.IsInit})
+			i, pod.Containers = len(pod.Containers), append(pod.Containers, Container{Name: ev.Container, IsInit: ev.IsInit})
 		}
-		if c.Sign == containerStarted && c.Last.After(c.First) {
-			pod.Containers[i].Restarts, pod.Containers[i].LastStart = 1, c.Last
+		if ev.Kind == containerStarted && ev.Last.After(ev.First) {
+			pod.Containers[i].Restarts, pod.Containers[i].LastStart = 1, ev.Last
 		}
 	}
 	if known.earliest(notScheduled).IsZero() {

@@ -38,7 +38,7 @@ func probeDelayOf(c *corev1.Container) (longest *probeDelay) {
 
 // probeDelay covers the delay that ended last, if the pod was ready at the first probe after it. If a probe failed first, the
 // container needed that time anyway.
-func (s *podStory) probeDelay(allStarted time.Time) {
+func (s *podTrack) probeDelay(allStarted time.Time) {
 	var last *Container
 	var end time.Time
 	for i := range s.Containers {
@@ -51,7 +51,7 @@ func (s *podStory) probeDelay(allStarted time.Time) {
 	if last == nil || !s.ready() || s.ReadySince.Before(end.Add(-time.Second)) || s.ReadySince.After(end.Add(last.delay.period+slack)) {
 		return
 	}
-	s.paint(evidence.Latest(last.LastStart, allStarted), end, Wait{
+	s.set(evidence.Latest(last.LastStart, allStarted), end, Wait{
 		Cause: v1alpha1.WaitStarting, Timer: v1alpha1.TimerProbeDelay,
 		Detail: fmt.Sprintf("container %s has a %s with initialDelaySeconds: %d", last.Name, last.delay.probe, last.delay.length/time.Second),
 	})

@@ -14,7 +14,7 @@ import (
 // hour, and hooks take their pods with them, so much of it cannot be had afterwards. All times are on the cluster's clock.
 type Recorder struct {
 	entries   map[resource.Key]*entry
-	clues     map[resource.Key]clues
+	events    map[resource.Key]eventList
 	podOwner  map[resource.Key]*entry
 	removed   []*Workload
 	past      pastJobs
@@ -27,7 +27,7 @@ type Recorder struct {
 
 	// dirty are the entries to judge in the next step, and timed those that time alone will change.
 	dirty, timed map[*entry]bool
-	sight        Sight
+	listed       Listed
 	sweptAt      time.Time
 	// changed is true if the snapshot is out of date.
 	changed  bool
@@ -35,22 +35,22 @@ type Recorder struct {
 	revision uint64
 }
 
-// Sight says how much of the cluster the recorder has been given.
-type Sight int
+// Listed says how much of the cluster the recorder has been given.
+type Listed int
 
-// The values of Sight.
+// The values of Listed.
 const (
-	SeesNothing Sight = iota
-	// SeesOwners is enough to say what is rolled out.
-	SeesOwners
-	// SeesAll means that the pods and Events are there too, as far as they can be read.
-	SeesAll
+	ListedNothing Listed = iota
+	// ListedOwners is enough to say what is rolled out.
+	ListedOwners
+	// ListedAll means that the pods and Events are there too, as far as they can be read.
+	ListedAll
 )
 
 // NewRecorder returns one with no history.
 func NewRecorder() *Recorder {
 	return &Recorder{
-		entries: map[resource.Key]*entry{}, clues: map[resource.Key]clues{}, podOwner: map[resource.Key]*entry{}, resources: resource.NewRegister(),
+		entries: map[resource.Key]*entry{}, events: map[resource.Key]eventList{}, podOwner: map[resource.Key]*entry{}, resources: resource.NewRegister(),
 		nodes: nodes{byName: map[string]*resource.Resource{}},
 		dirty: map[*entry]bool{}, timed: map[*entry]bool{}, snapshot: &Snapshot{},
 	}
@@ -76,8 +76,8 @@ func (r *Recorder) Set(object Object, now time.Time) bool {
 		}
 		e := r.entryOf(o.Workload)
 		e.pods[o.Name], r.podOwner[o.key()], r.dirty[e] = o, e, true
-	case *Clue:
-		r.addClue(o, now)
+	case *Event:
+		r.addEvent(o, now)
 	case *JobEvent:
 		return r.addJobEvent(o)
 	case *resource.Resource:
@@ -118,7 +118,7 @@ func (r *Recorder) setOwner(owner *Owner, now time.Time) {
 		e.disturbedAt = now
 	}
 	if old != nil && old.TemplateHash != owner.TemplateHash {
-		e.pace.forgive()
+		e.debounce.forgetCrashes()
 	}
 	e.owner, r.dirty[e] = owner, true
 }
@@ -143,7 +143,7 @@ func (r *Recorder) Remove(object Object, now time.Time) {
 		}
 		delete(e.pods, o.Name)
 		delete(r.podOwner, o.key())
-		delete(r.clues, o.key())
+		delete(r.events, o.key())
 		r.dirty[e] = true
 	case *resource.Resource:
 		r.note(r.resources.Remove(o))
@@ -153,25 +153,25 @@ func (r *Recorder) Remove(object Object, now time.Time) {
 	}
 }
 
-// maxOrphans bounds the clues about objects that have not been seen. An Event can arrive before its pod.
+// maxOrphans bounds the Events about objects that have not been seen. An Event can arrive before its pod.
 const maxOrphans = 5000
 
-func (r *Recorder) addClue(c *Clue, now time.Time) {
-	e, wanted := r.wantsClues(c.About, now)
+func (r *Recorder) addEvent(ev *Event, now time.Time) {
+	e, wanted := r.wantsEvents(ev.About, now)
 	// A probe kills a container whose pod may still look ready.
-	wanted = wanted || (e != nil && c.Sign == livenessProbeGaveUp)
-	if !wanted && (e != nil || len(r.clues) >= maxOrphans+len(r.podOwner)) {
+	wanted = wanted || (e != nil && ev.Kind == livenessProbeGaveUp)
+	if !wanted && (e != nil || len(r.events) >= maxOrphans+len(r.podOwner)) {
 		return
 	}
 	var news bool
-	r.clues[c.About], news = r.clues[c.About].with(c)
+	r.events[ev.About], news = r.events[ev.About].with(ev)
 	if news && e != nil {
 		r.dirty[e] = true
 	}
 }
 
-// wantsClues returns the entry of a pod or workload, or nil, and whether Events about it can still explain anything.
-func (r *Recorder) wantsClues(about resource.Key, now time.Time) (*entry, bool) {
+// wantsEvents returns the entry of a pod or workload, or nil, and whether Events about it can still explain anything.
+func (r *Recorder) wantsEvents(about resource.Key, now time.Time) (*entry, bool) {
 	if e := r.podOwner[about]; e != nil {
 		pod := e.pods[about.Name]
 		return e, (!pod.ready() && !pod.Over) || pod.loopsAt(now) || e.isRecording(now)
@@ -187,8 +187,8 @@ func (r *Recorder) sweep(now time.Time) {
 		return
 	}
 	r.sweptAt = now
-	maps.DeleteFunc(r.clues, func(about resource.Key, known clues) bool {
-		e, wanted := r.wantsClues(about, now)
+	maps.DeleteFunc(r.events, func(about resource.Key, known eventList) bool {
+		e, wanted := r.wantsEvents(about, now)
 		if e != nil && about.Kind != resource.KindPod {
 			wanted = e.isRecording(now) || (e.owner != nil && e.owner.Unfinished != "")
 		}
@@ -197,14 +197,14 @@ func (r *Recorder) sweep(now time.Time) {
 }
 
 // Step judges what has changed. It returns the same snapshot as before if nothing has, and when to step again at the latest.
-func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next time.Time) {
-	if sight > r.sight {
-		r.sight, r.changed = sight, true
+func (r *Recorder) Step(now time.Time, listed Listed) (snapshot *Snapshot, next time.Time) {
+	if listed > r.listed {
+		r.listed, r.changed = listed, true
 		for _, e := range r.entries {
 			r.dirty[e] = true
 		}
 	}
-	if r.sight == SeesNothing {
+	if r.listed == ListedNothing {
 		return r.snapshot, next
 	}
 	if r.nodes.refresh() {
@@ -215,7 +215,7 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 		}
 	}
 	for e := range r.timed {
-		if !now.Before(e.pace.dueAt) {
+		if !now.Before(e.debounce.dueAt) {
 			r.dirty[e] = true
 		}
 	}
@@ -231,9 +231,9 @@ func (r *Recorder) Step(now time.Time, sight Sight) (snapshot *Snapshot, next ti
 	}
 	r.dirty = map[*entry]bool{}
 	for e := range r.timed {
-		next = evidence.Earliest(next, e.pace.dueAt)
+		next = evidence.Earliest(next, e.debounce.dueAt)
 	}
-	if r.sight == SeesAll {
+	if r.listed == ListedAll {
 		r.recordPastJobs(now)
 	}
 	r.sweep(now)

@@ -57,7 +57,7 @@ func TestAHookIsKeptAfterItIsDeleted(t *testing.T) {
 	s.Remove(complete, at(20))
 	s.Remove(done, at(20))
 	for _, s := range []story{s, s.restarted(30)} {
-		snapshot, _ := s.Step(at(30), SeesAll)
+		snapshot, _ := s.Step(at(30), ListedAll)
 		if len(snapshot.Workloads) != 0 || len(snapshot.Removed) != 1 {
 			t.Fatalf("%d workloads and %d removed ones, want 0 and 1", len(snapshot.Workloads), len(snapshot.Removed))
 		}
@@ -72,7 +72,7 @@ func TestARollbackKeepsTheCause(t *testing.T) {
 	s.Remove(KeepPod(pod("a", 0)), at(290))
 	s.at(290)
 	s.Remove(owner, at(300))
-	snapshot, _ := s.Step(at(300), SeesAll)
+	snapshot, _ := s.Step(at(300), ListedAll)
 	s.want(snapshot.Removed[0].Install, "0 MissingObject 290 Unknown 300")
 	if got := snapshot.Removed[0].Now; got.State != v1alpha1.WorkloadRemoved || got.Cause != v1alpha1.WaitMissingObject {
 		t.Errorf("it is %+v", got)
@@ -124,8 +124,8 @@ func TestACrashLoopIsNewsOnlyAtItsEnds(t *testing.T) {
 	if news := s.Revision() - before; news != 1 || w.Now.State != v1alpha1.WorkloadReady || w.Steady.State != v1alpha1.WorkloadBlocked {
 		t.Errorf("%d pieces of news; it is %s and listed as %s", news, w.Now.State, w.Steady.State)
 	}
-	_, due := s.Step(at(4000), SeesAll)
-	snapshot, next := s.Step(due, SeesAll)
+	_, due := s.Step(at(4000), ListedAll)
+	snapshot, next := s.Step(due, ListedAll)
 	if w = snapshot.Workloads[0]; w.Steady.State != v1alpha1.WorkloadReady || s.Revision()-before != 2 || !next.IsZero() {
 		t.Errorf("at %v it is listed as %s, after %d pieces of news, and is due again at %v", due, w.Steady.State, s.Revision()-before, next)
 	}
@@ -185,16 +185,16 @@ func TestAShortDipIsNoNewsAndALongOneIs(t *testing.T) {
 	}
 }
 
-func TestCluesAreBounded(t *testing.T) {
+func TestEventsAreBounded(t *testing.T) {
 	s := newStory(t)
 	for i := range 2 * maxOrphans {
 		s.Set(event(fmt.Sprint("Pod/gone", i), 0, 0, "FailedMount", noSecret), at(0))
 	}
-	if len(s.clues) != maxOrphans {
-		t.Errorf("%d pods have clues, want %d", len(s.clues), maxOrphans)
+	if len(s.events) != maxOrphans {
+		t.Errorf("%d pods have events, want %d", len(s.events), maxOrphans)
 	}
-	if s.at(200); len(s.clues) != 0 {
-		t.Errorf("%d pods still have clues", len(s.clues))
+	if s.at(200); len(s.events) != 0 {
+		t.Errorf("%d pods still have events", len(s.events))
 	}
 }
 

@@ -52,7 +52,7 @@ func (r *Recorder) retire(e *entry, now time.Time) {
 		r.addRemoved(removed)
 	}
 	*e = entry{key: e.key, pods: e.pods}
-	delete(r.clues, e.key)
+	delete(r.events, e.key)
 	r.dirty[e], r.changed = true, true
 	r.revision++
 }

@@ -58,7 +58,7 @@ func TestHowLongACrashCounts(t *testing.T) {
 			s := newStory(t)
 			w := s.at(restart, KeepDeployment(deployment(5)), KeepPod(pod("a", 0, c.pod...)), KeepPod(pod("b", 0, running(1), ready(5))))
 			if c.seconds > 0 {
-				if _, due := s.Step(at(restart), SeesAll); !due.Equal(at(restart + c.seconds)) {
+				if _, due := s.Step(at(restart), ListedAll); !due.Equal(at(restart + c.seconds)) {
 					t.Errorf("the next step is due %v after the restart, want %d s", due.Sub(at(restart)), c.seconds)
 				}
 				if !s.at(restart + c.seconds - 1).InCrashLoop() {
@@ -149,7 +149,7 @@ func (s story) comesAndGoes(seconds int, object Object) {
 }
 
 func (s story) needRetry(seconds int) (jobs []string) {
-	snapshot, _ := s.Step(at(seconds), SeesAll)
+	snapshot, _ := s.Step(at(seconds), ListedAll)
 	for _, w := range snapshot.Removed {
 		switch {
 		case !w.NeedsRetry():
@@ -182,7 +182,7 @@ func TestWhatIsRememberedOfADeletedJob(t *testing.T) {
 		},
 		"it went before the pods were listed": {func(s story) {
 			s.Set(failed, at(20))
-			s.Step(at(20), SeesOwners)
+			s.Step(at(20), ListedOwners)
 			s.Remove(failed, at(20))
 		}, []string{"db failed at 10s"}},
 		"a thousand others followed": {func(s story) {
@@ -285,7 +285,7 @@ func TestWhatCouldBeReadIsRemembered(t *testing.T) {
 	}
 	s = s.restarted(10)
 	s.NoteReadable(Readable{})
-	if snapshot, _ := s.Step(at(20), SeesNothing); snapshot.EverRead != (Readable{Owners: true}) {
+	if snapshot, _ := s.Step(at(20), ListedNothing); snapshot.EverRead != (Readable{Owners: true}) {
 		t.Errorf("after a restart with no permission, it has read %+v", snapshot.EverRead)
 	}
 }

@@ -122,7 +122,7 @@ func (s *Saved) Snapshot() *Snapshot {
 	for _, object := range s.others {
 		r.Set(object, s.End)
 	}
-	snapshot, _ := r.Step(s.End, SeesAll)
+	snapshot, _ := r.Step(s.End, ListedAll)
 	snapshot.IsExcerpt = s.HasDescribedPods || s.HasInferredPods || s.HasLoggedPods
 	if len(s.owners) == 0 && len(snapshot.StrayPods) == 0 && !s.showsInstalls && !s.hasUnreadyNode {
 		return nil
@@ -153,15 +153,15 @@ func (s *Saved) addOwnersOfPods() {
 		s.owners[key] = ownerOf(key, s.podLabels[key], pods)
 	}
 	for _, object := range s.others {
-		c, isClue := object.(*Clue)
-		if !isClue || c.Sign != podRejected {
+		ev, isEvent := object.(*Event)
+		if !isEvent || ev.Kind != podRejected {
 			continue
 		}
-		if s.owners[c.About] == nil && onlyPods {
-			s.owners[c.About] = &Owner{Identity: Identity{Key: c.About}, Basis: FromPods, Unfinished: notCreated}
+		if s.owners[ev.About] == nil && onlyPods {
+			s.owners[ev.About] = &Owner{Identity: Identity{Key: ev.About}, Basis: FromPods, Unfinished: notCreated}
 		}
-		if owner := s.owners[c.About]; owner != nil && owner.Basis != FromOwner {
-			owner.Created = evidence.Earliest(owner.Created, c.First)
+		if owner := s.owners[ev.About]; owner != nil && owner.Basis != FromOwner {
+			owner.Created = evidence.Earliest(owner.Created, ev.First)
 		}
 	}
 }
@@ -175,7 +175,7 @@ func ownerOf(key resource.Key, podLabels labels.Set, pods []*Pod) *Owner {
 		switch {
 		case !pod.doneAt().IsZero() && !slices.ContainsFunc(pod.Containers, failed):
 			done = true
-		case !pod.Over, pod.isCutOff() && key.Kind == resource.KindStatefulSet:
+		case !pod.Over, pod.isMarkedUnready() && key.Kind == resource.KindStatefulSet:
 			awaited = true
 		}
 	}

@@ -34,11 +34,11 @@ func (a Age) near(likely, printedAt time.Time) time.Time {
 	return evidence.Earliest(likely, printedAt)
 }
 
-// podMoments has the pods whose exact times are known from an object or a description.
-type podMoments map[resource.Key]*Pod
+// podTimes has the pods whose exact times are known from an object or a description.
+type podTimes map[resource.Key]*Pod
 
-func (s *Saved) momentsOfPods(printouts []*Printout) podMoments {
-	known := podMoments{}
+func (s *Saved) timesOfPods(printouts []*Printout) podTimes {
+	known := podTimes{}
 	for _, p := range printouts {
 		if p.Pod != nil && p.Pod.Status.StartTime != nil {
 			pod := keepPod(p.Pod, nil)
@@ -55,7 +55,7 @@ func (e *PrintedEvent) subject() resource.Key {
 }
 
 // exactTime returns when an Event happened, if it can happen only once and a pod shows that moment too. Otherwise it returns zero.
-func (known podMoments) exactTime(e *PrintedEvent) time.Time {
+func (known podTimes) exactTime(e *PrintedEvent) time.Time {
 	pod := known[e.subject()]
 	switch {
 	case e.Count > 1:
@@ -100,7 +100,7 @@ func (p *Pod) containerCalled(name string) *Container {
 
 // datePrintouts returns when each was printed. A CI job's stamp or an Event whose exact time is known dates a printout. The others take
 // the time of their file, or else the latest of all objects, or else of the logs. Without any time at all, they take evidence.Undated.
-func datePrintouts(printouts []*Printout, known podMoments, objectsEnd, logsEnd time.Time) map[*Printout]time.Time {
+func datePrintouts(printouts []*Printout, known podTimes, objectsEnd, logsEnd time.Time) map[*Printout]time.Time {
 	printedAt, ofFile := map[*Printout]time.Time{}, map[int]time.Time{}
 	latest := objectsEnd
 	for _, p := range printouts {
@@ -119,7 +119,7 @@ func datePrintouts(printouts []*Printout, known podMoments, objectsEnd, logsEnd 
 }
 
 // date returns zero if no Event of the printout has an exact time.
-func (known podMoments) date(p *Printout) time.Time {
+func (known podTimes) date(p *Printout) time.Time {
 	var notBefore, notAfter time.Time
 	// The Events of an earlier pod of the same name would give too late a time, so the earliest upper bound counts.
 	for i := range p.Events {
@@ -187,13 +187,13 @@ func isSetUpFailure(reason string) bool {
 }
 
 // placeEvents gives times to the Events of a printout. Within what its age allows, each goes where its pod's own times put it.
-func placeEvents(printed []PrintedEvent, printedAt time.Time, known podMoments) []*corev1.Event {
+func placeEvents(printed []PrintedEvent, printedAt time.Time, known podTimes) []*corev1.Event {
 	printed = withFirstAges(printed)
 	nameContainers(printed, known)
 	pulls := map[corev1.ObjectReference]time.Duration{}
 	for i := range printed {
 		if e := &printed[i]; e.Reason == "Pulled" && pulls[e.About] == 0 {
-			var pulled Clue
+			var pulled Event
 			pulled.readPulled(e.Message)
 			pulls[e.About] = pulled.Pull + pulled.Queue
 		}
@@ -220,7 +220,7 @@ func placeEvents(printed []PrintedEvent, printedAt time.Time, known podMoments) 
 }
 
 // bounds returns when an Event probably first happened, and the earliest time at which it can have. Either may be zero.
-func (known podMoments) bounds(e *PrintedEvent, pull time.Duration) (likely, notBefore time.Time) {
+func (known podTimes) bounds(e *PrintedEvent, pull time.Duration) (likely, notBefore time.Time) {
 	pod := known[e.subject()]
 	switch {
 	case pod == nil, e.Reason == "Scheduled":
@@ -253,7 +253,7 @@ func (known podMoments) bounds(e *PrintedEvent, pull time.Duration) (likely, not
 }
 
 // nameContainers fills in the field path, which kubectl mostly leaves out. A pull is that of the container which is created next.
-func nameContainers(printed []PrintedEvent, known podMoments) {
+func nameContainers(printed []PrintedEvent, known podTimes) {
 	next := map[resource.Key]string{}
 	for i := range slices.Backward(printed) {
 		e := &printed[i]

@@ -99,10 +99,10 @@ func (s *Saved) inferFailedOwners() {
 		return owner
 	}
 	for _, object := range s.others {
-		c, isClue := object.(*Clue)
-		if isClue && c.Sign == podRejected && isUnsaved(c.About) && s.describedPods[c.About] == nil && !isOfCronJob(c.About) &&
-			s.mentions.lastCreation[c.About].Before(c.Last) && s.End.Sub(c.Last) <= controllerSilence {
-			fail(c.About, c.First, notCreated)
+		ev, isEvent := object.(*Event)
+		if isEvent && ev.Kind == podRejected && isUnsaved(ev.About) && s.describedPods[ev.About] == nil && !isOfCronJob(ev.About) &&
+			s.mentions.lastCreation[ev.About].Before(ev.Last) && s.End.Sub(ev.Last) <= controllerSilence {
+			fail(ev.About, ev.First, notCreated)
 		}
 	}
 	for key, end := range s.mentions.jobEnds {
@@ -162,7 +162,7 @@ func (p *podSteps) workloadOf(key resource.Key) resource.Key {
 func (p *podSteps) infer(key resource.Key, end time.Time, hasNormal bool) (*Pod, podOutcome) {
 	pod := &Pod{Name: key.Name, Workload: p.workloadOf(key), Created: cmp.Or(p.created, p.first), Scheduled: p.scheduled}
 	t := p.present(end, hasNormal)
-	if pod.Scheduled.IsZero() && (t == nil || t.Sign != notScheduled) {
+	if pod.Scheduled.IsZero() && (t == nil || t.Kind != notScheduled) {
 		pod.Scheduled = pod.Created
 	}
 	held := Container{}
@@ -188,7 +188,7 @@ func (p *podSteps) infer(key resource.Key, end time.Time, hasNormal bool) (*Pod,
 		held = t.container()
 	}
 	switch {
-	case t != nil && t.Sign == notScheduled:
+	case t != nil && t.Kind == notScheduled:
 		pod.Scheduled, pod.Unschedulable = time.Time{}, &t.Wait
 	case !pod.Scheduled.IsZero():
 		if held.Waiting == nil && (t != nil && t.Wait == starting || p.row != nil && p.row.Status == "Running") {
@@ -206,7 +206,7 @@ func (p *podSteps) infer(key resource.Key, end time.Time, hasNormal bool) (*Pod,
 
 // limitCrashLoop keeps a row's few restarts from filling all of an old pod's age. The loop is dated as far back as they reach.
 func (p *podSteps) limitCrashLoop(c *Container) {
-	// The back-off stops growing at five minutes, after five restarts. podStory.crashes adds the time of those.
+	// The back-off stops growing at five minutes, after five restarts. podTrack.crashes adds the time of those.
 	const longestBackOff, growingBackOffs = 5 * time.Minute, 5
 	restarts := time.Duration(min(p.row.Restarts, 100_000))
 	if c.Waiting != nil && c.Waiting.Cause == v1alpha1.WaitCrashLoop && p.row.Age.Least > (restarts+1)*(maxLoopRun+longestBackOff) {
@@ -240,7 +240,7 @@ func (p *podSteps) containers() (all []Container) {
 		if last := len(all) - 1; last >= 0 && all[last].IsInit {
 			all[last].Finished = at
 		}
-		if slices.ContainsFunc(p.troubles, func(t trouble) bool { return t.Sign == restartDelayed && t.Container == container }) {
+		if slices.ContainsFunc(p.troubles, func(t trouble) bool { return t.Kind == restartDelayed && t.Container == container }) {
 			c.Restarts = 2 // The kubelet backs off from the second crash on.
 		}
 		all = append(all, c)
@@ -277,7 +277,7 @@ func (row *PodRow) container(t *trouble) (Container, podOutcome) {
 	switch {
 	case c.Waiting == nil && !isStarting:
 		return c, outcomeUnknown
-	case t != nil && (c.Waiting == nil || c.Waiting.Cause == t.Cause || t.Sign == creationFailed):
+	case t != nil && (c.Waiting == nil || c.Waiting.Cause == t.Cause || t.Kind == creationFailed):
 		return t.container(), isHeldUp
 	case c.Waiting == nil && isInit:
 		c.Waiting = &Wait{Cause: v1alpha1.WaitInitContainer, Detail: "its init containers have not finished"}

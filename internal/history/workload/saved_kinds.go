@@ -75,7 +75,7 @@ func (s *Saved) keepDeployment(d *appsv1.Deployment) Object {
 		if isRejected && d.Status.UpdatedReplicas == 0 {
 			at := cmp.Or(utc(c.LastTransitionTime), utc(d.CreationTimestamp))
 			key := resource.KeyOf(resource.KindDeployment, d.Namespace, d.Name)
-			s.add(&Clue{About: key, Sign: podRejected, Wait: rejection(c.Message, key.Namespace), First: at, Last: at})
+			s.add(&Event{About: key, Kind: podRejected, Wait: rejection(c.Message, key.Namespace), First: at, Last: at})
 		}
 	}
 	return KeepDeployment(d)

@@ -49,7 +49,7 @@ func TestASavedObjectGivesWhatALiveOneDoes(t *testing.T) {
 		func(*apiresource.Quantity, randfill.Continue) {},
 		func(*intstr.IntOrString, randfill.Continue) {},
 	)
-	clues := 0
+	events := 0
 	for i := range 600 {
 		var pod corev1.Pod
 		var event corev1.Event
@@ -63,14 +63,14 @@ func TestASavedObjectGivesWhatALiveOneDoes(t *testing.T) {
 		if event.Series != nil {
 			newer.Series = &eventsv1.EventSeries{LastObservedTime: event.Series.LastObservedTime}
 		}
-		clue := KeepEvent(&event)
-		if clue != nil {
-			clues++
+		kept := KeepEvent(&event)
+		if kept != nil {
+			events++
 		}
 		for saved, want := range map[asSaved]Object{
 			{schema.GroupKind{Kind: resource.KindPod}, &pod}:                  KeepPod(&pod),
-			{schema.GroupKind{Kind: "Event"}, &event}:                         clue,
-			{schema.GroupKind{Group: "events.k8s.io", Kind: "Event"}, &newer}: clue,
+			{schema.GroupKind{Kind: "Event"}, &event}:                         kept,
+			{schema.GroupKind{Group: "events.k8s.io", Kind: "Event"}, &newer}: kept,
 		} {
 			got, err := savedKinds[saved.kind](NewSaved(), saved)
 			if diff := cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" || err != nil {
@@ -78,7 +78,7 @@ func TestASavedObjectGivesWhatALiveOneDoes(t *testing.T) {
 			}
 		}
 	}
-	if clues < 30 {
-		t.Errorf("only %d Events said anything", clues)
+	if events < 30 {
+		t.Errorf("only %d Events said anything", events)
 	}
 }

@@ -65,7 +65,7 @@ type start struct {
 }
 
 type trouble struct {
-	Clue
+	Event
 	image string
 }
 
@@ -96,8 +96,8 @@ func (m *mentions) addEvent(event *corev1.Event, kept Object) {
 	m.events++
 	last = last.Add(time.Duration(m.events))
 	if about.Kind == resource.KindPod {
-		clue, _ := kept.(*Clue)
-		m.pod(about.Namespace, about.Name).addEvent(event, clue, first, last)
+		kept, _ := kept.(*Event)
+		m.pod(about.Namespace, about.Name).addEvent(event, kept, first, last)
 		return
 	}
 	workload, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil)
@@ -122,11 +122,11 @@ func (m *mentions) addEvent(event *corev1.Event, kept Object) {
 	}
 }
 
-func (p *podSteps) addEvent(event *corev1.Event, clue *Clue, first, last time.Time) {
+func (p *podSteps) addEvent(event *corev1.Event, kept *Event, first, last time.Time) {
 	p.first = evidence.Earliest(p.first, first)
-	t := trouble{Clue: Clue{Container: containerIn(event), First: first, Last: last}, image: quoted(event.Message)}
-	if clue != nil {
-		t.Clue, t.Last = *clue, last
+	t := trouble{Event: Event{Container: containerIn(event), First: first, Last: last}, image: quoted(event.Message)}
+	if kept != nil {
+		t.Event, t.Last = *kept, last
 	}
 	switch reason, message := event.Reason, event.Message; {
 	case reason == "Scheduled":
@@ -140,17 +140,17 @@ func (p *podSteps) addEvent(event *corev1.Event, clue *Clue, first, last time.Ti
 		p.started[t.Container] = start{evidence.Latest(p.started[t.Container].at, last), t.IsInit}
 		p.run, p.setUp = evidence.Latest(p.run, last), evidence.Latest(p.setUp, last)
 	case reason == "BackOff" && strings.HasPrefix(message, "Back-off pulling image"):
-		t.Sign, t.Wait = pullFailed, pullFailure(t.image, "")
+		t.Kind, t.Wait = pullFailed, pullFailure(t.image, "")
 		p.addTrouble(t)
 	case reason == "Unhealthy" && !strings.HasPrefix(message, "Liveness"):
 		if event.Count > 1 && failsSteadily(event) {
-			t.Sign, t.Wait = containerStarted, starting
+			t.Kind, t.Wait = containerStarted, starting
 			p.addTrouble(t)
 		}
-	case t.Sign == restartDelayed:
+	case t.Kind == restartDelayed:
 		t.Wait = (&Container{Name: t.Container, IsInit: t.IsInit}).crash()
 		p.addTrouble(t)
-	case clue != nil && (t.Fails || t.Sign == pullBegan):
+	case kept != nil && (t.Fails || t.Kind == pullBegan):
 		p.addTrouble(t)
 	}
 }
@@ -163,20 +163,20 @@ func failsSteadily(event *corev1.Event) bool {
 }
 
 func (p *podSteps) addTrouble(t trouble) {
-	if t.Sign >= pullBegan {
+	if t.Kind >= pullBegan {
 		p.setUp = evidence.Latest(p.setUp, t.Last)
 	}
 	i := slices.IndexFunc(p.troubles, func(old trouble) bool {
-		return old.Sign == t.Sign && old.Cause == t.Cause && (old.Container == t.Container || t.Sign == pullFailed) &&
-			(old.image == t.image || t.Cause != v1alpha1.WaitImageUnavailable && t.Sign != pullBegan)
+		return old.Kind == t.Kind && old.Cause == t.Cause && (old.Container == t.Container || t.Kind == pullFailed) &&
+			(old.image == t.image || t.Cause != v1alpha1.WaitImageUnavailable && t.Kind != pullBegan)
 	})
 	if i < 0 {
-		p.troubles = append(p.troubles[max(0, len(p.troubles)+1-maxClues):], t)
+		p.troubles = append(p.troubles[max(0, len(p.troubles)+1-maxEvents):], t)
 		return
 	}
 	old := &p.troubles[i]
 	// A back-off does not say why the pull failed.
-	if (t.Sign == pullFailed && len(t.Detail) > len(old.Detail)) || (t.Sign != pullFailed && t.Last.After(old.Last)) {
+	if (t.Kind == pullFailed && len(t.Detail) > len(old.Detail)) || (t.Kind != pullFailed && t.Last.After(old.Last)) {
 		old.Wait = t.Wait
 	}
 	old.First, old.Last = evidence.Earliest(old.First, t.First), evidence.Latest(old.Last, t.Last)
@@ -188,7 +188,7 @@ func (p *podSteps) endedAt(t *trouble) time.Time {
 	if t.Container == "" || (started.IsZero() && !p.started[""].at.IsZero()) {
 		started = p.run
 	}
-	switch t.Sign {
+	switch t.Kind {
 	case notScheduled:
 		if !p.scheduled.IsZero() && !p.scheduled.Before(t.Last.Truncate(time.Second)) {
 			return t.Last
@@ -211,9 +211,9 @@ func (p *podSteps) present(end time.Time, hasNormal bool) (worst *trouble) {
 		t := &p.troubles[i]
 		// Any of the kubelet's Events may be the one that it is allowed to send.
 		lastSeen, silence := evidence.Latest(t.Last, p.setUp), kubeletSilence
-		if hasNormal && (t.Sign == notScheduled || t.Sign == pullBegan) {
+		if hasNormal && (t.Kind == notScheduled || t.Kind == pullBegan) {
 			silence = controllerSilence
-		} else if t.Sign == containerStarted {
+		} else if t.Kind == containerStarted {
 			lastSeen = t.Last
 		}
 		isOver := !p.endedAt(t).Before(t.Last) || t.Last.Before(p.scheduled) || (p.row == nil && end.Sub(lastSeen) > silence)
@@ -228,7 +228,7 @@ func (t *trouble) outranks(other *trouble) bool {
 	if t.Fails != other.Fails {
 		return t.Fails
 	}
-	if t.Sign == setUpFailed && other.Sign == setUpFailed {
+	if t.Kind == setUpFailed && other.Kind == setUpFailed {
 		return slices.Index(troubleRank, t.Cause) > slices.Index(troubleRank, other.Cause)
 	}
 	return t.Last.After(other.Last)

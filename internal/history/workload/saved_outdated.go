@@ -21,7 +21,7 @@ func (s *Saved) dropOutdatedPods(printouts []*Printout, logsEnd time.Time) {
 	var later laterRows
 	for _, p := range slices.Backward(printouts) {
 		if later.rows == nil || later.file != p.File {
-			later = laterRows{file: p.File, rows: map[resource.Key]PodRow{}, families: map[resource.Key]bool{}}
+			later = laterRows{file: p.File, rows: map[resource.Key]PodRow{}, baseNames: map[resource.Key]bool{}}
 		}
 		// After this long, a pod that was only starting would pass for stuck.
 		isOld := !p.PrintedAt.IsZero() && (end.Sub(p.PrintedAt) > resource.Patience || (s.hasPodObjects && s.End.After(p.PrintedAt)))
@@ -34,17 +34,17 @@ func (s *Saved) dropOutdatedPods(printouts []*Printout, logsEnd time.Time) {
 
 // laterRows has the rows that come later in one file.
 type laterRows struct {
-	file     int
-	rows     map[resource.Key]PodRow
-	families map[resource.Key]bool
+	file      int
+	rows      map[resource.Key]PodRow
+	baseNames map[resource.Key]bool
 }
 
 func (row *PodRow) key() resource.Key {
 	return resource.KeyOf(resource.KindPod, row.Namespace, row.Name)
 }
 
-// familyOf is the same for a pod and the one that replaces it.
-func familyOf(pod resource.Key) resource.Key {
+// baseNameOf is the same for a pod and the one that replaces it.
+func baseNameOf(pod resource.Key) resource.Key {
 	if workload := workloadByName(pod); workload.Kind == resource.KindDeployment {
 		pod.Name = workload.Name
 	} else if found := generatedPod.FindStringSubmatch(pod.Name); found != nil {
@@ -56,12 +56,12 @@ func familyOf(pod resource.Key) resource.Key {
 // add returns the last row of each pod of a table, unless a later table has that pod or its replacement.
 func (l laterRows) add(table []PodRow) (current []PodRow) {
 	for _, row := range slices.Backward(table) {
-		if _, isKnown := l.rows[row.key()]; !isKnown && !l.families[familyOf(row.key())] {
+		if _, isKnown := l.rows[row.key()]; !isKnown && !l.baseNames[baseNameOf(row.key())] {
 			l.rows[row.key()], current = row, append(current, row)
 		}
 	}
 	for _, row := range current {
-		l.families[familyOf(row.key())] = true
+		l.baseNames[baseNameOf(row.key())] = true
 	}
 	return current
 }
@@ -75,7 +75,7 @@ func (l laterRows) overtake(pod *corev1.Pod) bool {
 			isReady := slices.Contains(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
 			return isReady != (row.AllReady && row.Status == "Running")
 		}
-		if l.families[familyOf(key)] {
+		if l.baseNames[baseNameOf(key)] {
 			return true
 		}
 	}

@@ -75,7 +75,7 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 	hasEvents, hasObject := map[resource.Key]bool{}, map[resource.Key]bool{}
 	for _, object := range s.others {
 		switch o := object.(type) {
-		case *Clue:
+		case *Event:
 			hasEvents[o.About] = true
 		case *resource.Resource:
 			hasObject[o.Key] = true
@@ -83,7 +83,7 @@ func (s *Saved) AddPrintouts(printouts []*Printout, logsEnd time.Time) {
 	}
 	s.fillNamespaces(printouts)
 	s.dropOutdatedPods(printouts, logsEnd)
-	known := s.momentsOfPods(printouts)
+	known := s.timesOfPods(printouts)
 	printedAt := datePrintouts(printouts, known, s.End, evidence.Latest(logsEnd, s.kubeletsEnd()))
 	// Of two descriptions of one object, the later counts.
 	slices.Reverse(printouts)

@@ -121,7 +121,7 @@ func (s story) at(seconds int, objects ...Object) *Workload {
 	for _, object := range objects {
 		s.Set(object, at(seconds))
 	}
-	snapshot, _ := s.Step(at(seconds), SeesAll)
+	snapshot, _ := s.Step(at(seconds), ListedAll)
 	if len(snapshot.Workloads) == 0 {
 		return nil
 	}

@@ -59,23 +59,23 @@ func (t Track) Paint(from, to time.Time, wait Wait) Track {
 	if !before(from, to) {
 		return t
 	}
-	painted := make(Track, 0, len(t)+2)
+	result := make(Track, 0, len(t)+2)
 	for _, phase := range t {
 		if phase.From.Before(from) {
-			painted = append(painted, phase)
+			result = append(result, phase)
 		}
 	}
-	painted = append(painted, Phase{from, wait})
+	result = append(result, Phase{from, wait})
 	if to.IsZero() {
-		return painted
+		return result
 	}
-	painted = append(painted, Phase{to, t.At(to)})
+	result = append(result, Phase{to, t.At(to)})
 	for _, phase := range t {
 		if phase.From.After(to) {
-			painted = append(painted, phase)
+			result = append(result, phase)
 		}
 	}
-	return painted
+	return result
 }
 
 // Until yields each phase that begins before end, with its own end.
@@ -93,7 +93,7 @@ func (t Track) Until(end time.Time) iter.Seq2[Phase, time.Time] {
 	}
 }
 
-// Overlay returns the track with another one painted on it between two times.
+// Overlay returns the track with the phases of another one between two times.
 func (t Track) Overlay(other Track, from, to time.Time) Track {
 	for phase, end := range other.Until(to) {
 		if phase.From.Before(from) {

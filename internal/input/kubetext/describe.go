@@ -32,8 +32,8 @@ type description struct {
 	latest time.Time
 }
 
-// telltales are the fields by which a built-in kind is known, since only custom kinds name themselves. The first that is there decides.
-var telltales = []struct{ field, kind string }{
+// kindFields are the fields by which a built-in kind is known, since only custom kinds name themselves. The first that is there decides.
+var kindFields = []struct{ field, kind string }{
 	{"Schedule", "CronJob"},
 	{"Parallelism", resource.KindJob},
 	{"StrategyType", resource.KindDeployment},
@@ -51,7 +51,7 @@ var telltales = []struct{ field, kind string }{
 var keptFields, sections = map[string]bool{}, map[string]bool{}
 
 func init() {
-	for _, t := range telltales {
+	for _, t := range kindFields {
 		keptFields[t.field] = true
 	}
 	for _, field := range []string{
@@ -153,7 +153,7 @@ func (d *description) kind() string {
 	if d.fields["API Version"] != "" {
 		return d.fields["Kind"]
 	}
-	for _, t := range telltales {
+	for _, t := range kindFields {
 		if _, isSet := d.fields[t.field]; isSet {
 			return t.kind
 		}

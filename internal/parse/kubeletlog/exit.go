@@ -12,7 +12,7 @@ import (
 	"github.com/bootreport/bootreport/internal/parse/signal"
 )
 
-// exitReasons are tried in order. Last words may quote a flag, so only their kind is kept.
+// exitReasons are tried in order. An exit message may quote a flag, so only its kind is kept.
 var exitReasons = []struct {
 	pattern *regexp.Regexp
 	reason  v1alpha1.Subcause
@@ -34,8 +34,8 @@ var exitReasons = []struct {
 	{regexp.MustCompile(`(?i)cgroup|mountpoint for \w+ not found`), v1alpha1.SubKubeletCgroups},
 }
 
-// ownLastWords begin the messages after which a kubelet exits, and no other program.
-var ownLastWords = []string{
+// ownExitMessages begin the messages after which a kubelet exits, and no other program.
+var ownExitMessages = []string{
 	"Failed to start ContainerManager", "Failed to start cAdvisor", "Failed to run kubelet", "Failed to load kubelet config file",
 	"Failed to parse kubelet flag", "Failed to validate kubelet flags", "Failed to initialize CSINode", "Failed to initialize internal modules",
 }
@@ -43,15 +43,15 @@ var ownLastWords = []string{
 // namesKubelet is at the start of an error with which a kubelet's command fails. The apiserver's may name a kubelet's certificate.
 var namesKubelet = regexp.MustCompile(`(?i)^failed to (run|load|parse|validate|construct) kubelet`)
 
-func isLastWords(e *logfmt.Entry) bool {
+func isExitMessage(e *logfmt.Entry) bool {
 	return e.Fatal() || e.MessageBegins(signal.CommandFailed) || e.MessageBegins("Failed to listen and serve") ||
-		slices.ContainsFunc(ownLastWords, e.MessageBegins)
+		slices.ContainsFunc(ownExitMessages, e.MessageBegins)
 }
 
-func (r *Reader) lastWords(e *logfmt.Entry) {
+func (r *Reader) exitMessage(e *logfmt.Entry) {
 	message, cause := e.Message(), e.Value("err")
-	if r.IsKubelet || namesKubelet.Match(message) || namesKubelet.Match(cause) || slices.ContainsFunc(ownLastWords, e.MessageBegins) {
-		r.life.dies(reasonIn(slices.Concat(message, []byte(": "), cause)))
+	if r.IsKubelet || namesKubelet.Match(message) || namesKubelet.Match(cause) || slices.ContainsFunc(ownExitMessages, e.MessageBegins) {
+		r.runs.dies(reasonIn(slices.Concat(message, []byte(": "), cause)))
 	}
 }
 
@@ -67,15 +67,15 @@ func reasonIn(words []byte) v1alpha1.Subcause {
 // Text takes a line that is no record.
 func (r *Reader) Text(line []byte) {
 	if cause, isError := bytes.CutPrefix(line, []byte("Error: ")); isError && namesKubelet.Match(cause) {
-		r.life.dies(reasonIn(cause))
+		r.runs.dies(reasonIn(cause))
 	} else if ending, dies := signal.DeathIn(line); dies && r.IsKubelet && ending.Reason == v1alpha1.CrashPanic {
-		r.life.dies(v1alpha1.SubKubeletPanic)
+		r.runs.dies(v1alpha1.SubKubeletPanic)
 	}
 }
 
 // Ends takes what systemd says of the kubelet's end.
 func (r *Reader) Ends(ending signal.Ending) {
-	switch l := &r.life; {
+	switch l := &r.runs; {
 	case ending.Reason == "":
 	case ending.Reason == v1alpha1.CrashOOMKilled && l.stage == exited:
 		l.reason = v1alpha1.SubKubeletOutOfMemory // This line follows the one about the signal.
@@ -85,8 +85,8 @@ func (r *Reader) Ends(ending signal.Ending) {
 	}
 }
 
-// life follows a kubelet through its runs.
-type life struct {
+// runs follows a kubelet from each start to its exit.
+type runs struct {
 	stage stage
 	// began and latest are the first and the last record of the latest run.
 	began, latest logfmt.Stamp
@@ -104,7 +104,7 @@ type stage int
 const (
 	exited stage = iota
 	running
-	// dying is after its last words, and before systemd has told of the exit.
+	// dying is after its exit message, and before systemd has told of the exit.
 	dying
 )
 
@@ -115,7 +115,7 @@ const (
 	longRun = 5 * time.Minute
 )
 
-func (l *life) runsAt(stamp logfmt.Stamp) {
+func (l *runs) runsAt(stamp logfmt.Stamp) {
 	// Other goroutines log until the process is gone. systemd waits longer than this before it starts the next.
 	const lastMoment = 50 * time.Millisecond
 	if l.stage == dying && between(l.latest, stamp) < lastMoment {
@@ -131,7 +131,7 @@ func (l *life) runsAt(stamp logfmt.Stamp) {
 	}
 }
 
-func (l *life) dies(reason v1alpha1.Subcause) {
+func (l *runs) dies(reason v1alpha1.Subcause) {
 	if l.stage == dying {
 		l.reason = cmp.Or(l.reason, reason)
 		return

@@ -14,7 +14,7 @@ const MaxPods = 50_000
 
 // Reader gathers what the records of one log say, oldest first. They have no year, so it works on their stamps.
 type Reader struct {
-	// IsKubelet is true if the program is known by its name. Otherwise only last words that name the kubelet count.
+	// IsKubelet is true if the program is known by its name. Otherwise only an exit message that names the kubelet counts.
 	IsKubelet bool
 	// First and Last are the stamps of its records.
 	First, Last logfmt.Stamp
@@ -31,7 +31,7 @@ type Reader struct {
 	byUID    map[string]*pod
 	failures []*failure
 	network  networkOutage
-	life     life
+	runs     runs
 }
 
 // Matters reports whether a record may be one that a Reader uses. It is cheap enough to ask of every record.
@@ -61,8 +61,8 @@ func readerOf(e *logfmt.Entry) func(*Reader, *logfmt.Entry) {
 	case "kubelet_volumes.go":
 		return (*Reader).podRemoved
 	case "kubelet.go", "run.go", "server.go", "csi_plugin.go":
-		if isLastWords(e) {
-			return (*Reader).lastWords
+		if isExitMessage(e) {
+			return (*Reader).exitMessage
 		}
 		if e.MessageBegins("Container runtime network not ready") {
 			return (*Reader).networkNotReady
@@ -80,7 +80,7 @@ func (r *Reader) Record(e *logfmt.Entry) {
 		r.First = e.Stamp
 	}
 	r.previous, r.Last = r.Last, e.Stamp
-	r.life.runsAt(e.Stamp)
+	r.runs.runsAt(e.Stamp)
 	if read := readerOf(e); read != nil {
 		read(r, e)
 	}
@@ -89,7 +89,7 @@ func (r *Reader) Record(e *logfmt.Entry) {
 // Found reports whether the log shows a pod that has started or is failing, a node with no network, or a dead kubelet.
 func (r *Reader) Found() bool {
 	isFailing := func(f *failure) bool { return f.isWorthTelling() && f.goesOnAt(r.Last) }
-	return len(r.startUps) > 0 || r.life.isDead || r.network.goesOnAt(r.Last) || slices.ContainsFunc(r.failures, isFailing)
+	return len(r.startUps) > 0 || r.runs.isDead || r.network.goesOnAt(r.Last) || slices.ContainsFunc(r.failures, isFailing)
 }
 
 // Log returns what was read. The clock must be near the first record.
@@ -114,7 +114,7 @@ func (r *Reader) Log(clock logfmt.Clock) evidence.KubeletLog {
 		// It names no pod, since it is the whole node's.
 		log.Failures = append(log.Failures, evidence.PodFailure{Reason: reasonNetwork, First: at(n.first), Last: at(n.last), GoesOn: true})
 	}
-	if l := &r.life; l.isDead {
+	if l := &r.runs; l.isDead {
 		log.Exit = &evidence.KubeletExit{Reason: l.reason, First: at(l.firstDeath), Count: l.deaths}
 	}
 	return log

@@ -229,7 +229,7 @@ func (s *scene) note(prefix string, object workload.Object) {
 		key, suffix = o.Key, fmt.Sprint(" ", o.Generation)
 	case *workload.Pod:
 		key, prefix = o.Workload, prefix+"pod of "
-	case *workload.Clue:
+	case *workload.Event:
 		key, prefix = o.About, prefix+"Event about "
 	case *resource.Resource:
 		key = o.Key

@@ -9,12 +9,12 @@ import (
 
 // In a rollout with no room to spare, each new pod is refused until an old one has gone. That is no failure.
 
-var waitsForTurn = Wait{
+var waitsForOldPod = Wait{
 	Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubPodTerminating, Detail: "a new pod waits for the place of one that is terminating",
 }
 
-// turnSlack is for the kubelet to remove a pod, and for the scheduler or the volume's controller to try again.
-const turnSlack = 30 * time.Second
+// terminationSlack is for the kubelet to remove a pod, and for the scheduler or the volume's controller to try again.
+const terminationSlack = 30 * time.Second
 
 // needsAPlace reports whether the wait could end by another pod's going.
 func (w Wait) needsAPlace() bool {
@@ -22,22 +22,22 @@ func (w Wait) needsAPlace() bool {
 		w.Subcause == v1alpha1.SubPodConflict || w.Subcause == v1alpha1.SubVolumeInUse
 }
 
-// turnEnds is when the terminating pods of a workload should all have made way. It is zero if there have been none.
-func (e *entry) turnEnds() time.Time {
+// oldPodsGoneBy is when the terminating pods of a workload should all have made way. It is zero if there have been none.
+func (e *entry) oldPodsGoneBy() time.Time {
 	last := e.placeFreedAt
 	for _, pod := range e.pods {
-		if pod.Node != "" && !pod.isCutOff() {
+		if pod.Node != "" && !pod.isMarkedUnready() {
 			last = evidence.Latest(last, pod.deleteBy)
 		}
 	}
 	if last.IsZero() {
 		return last
 	}
-	return last.Add(turnSlack)
+	return last.Add(terminationSlack)
 }
 
 // hasLongLackedAPlace reports whether the workload is blocked on that already. Not every pod that goes frees what it needs, so it stays
 // blocked until its pod has a place.
 func (e *entry) hasLongLackedAPlace(now time.Time) bool {
-	return e.shown != nil && e.shown.Now.Fails && e.shown.Now.needsAPlace() && now.Sub(e.shown.Since) > turnSlack
+	return e.shown != nil && e.shown.Now.Fails && e.shown.Now.needsAPlace() && now.Sub(e.shown.Since) > terminationSlack
 }

@@ -17,26 +17,26 @@ import (
 	"github.com/bootreport/bootreport/internal/history/resource"
 )
 
-// Clue is what an Event says of a pod or of a workload.
-type Clue struct {
+// Event is what is kept of an Event about a pod or a workload.
+type Event struct {
 	About resource.Key
 	// UID is that of the pod or Job. A StatefulSet gives a new pod the name of the old one, and so does a hook its Job.
 	UID         types.UID
 	Container   string
 	IsInit      bool
-	Sign        Sign
+	Kind        EventKind
 	First, Last time.Time
 	Wait
 	// Pull is how long a finished pull took, and Queue how long it waited before that.
 	Pull, Queue time.Duration
 }
 
-// Sign is the kind of a clue.
-type Sign int
+// EventKind is the step or the failure that an Event tells of.
+type EventKind int
 
-// The values of Sign. Those from pullBegan on show that the pod has its volumes and its sandbox.
+// The values of EventKind. Those from pullBegan on show that the pod has its volumes and its sandbox.
 const (
-	podRejected Sign = iota
+	podRejected EventKind = iota
 	podCreated
 	notScheduled
 	podEvicted
@@ -66,27 +66,27 @@ func podNamedIn(message string) string {
 	return ""
 }
 
-// KeepEvent returns a *Clue, a *JobEvent, or a *resource.Event for an object of another kind.
+// KeepEvent returns an *Event, a *JobEvent, or a *resource.Event for an object of another kind.
 func KeepEvent(event *corev1.Event) Object {
 	about := &event.InvolvedObject
-	c := &Clue{}
+	ev := &Event{}
 	key, isWorkload := controllerKey(about.Kind, about.Namespace, about.Name, nil)
 	switch isWorkload = isWorkload && isBuiltIn(about.APIVersion); {
 	case isWorkload && event.Reason == "FailedCreate":
-		c.About, c.Sign, c.Wait = key, podRejected, rejection(event.Message, key.Namespace)
+		ev.About, ev.Kind, ev.Wait = key, podRejected, rejection(event.Message, key.Namespace)
 		if key.Kind == resource.KindJob {
-			c.UID = about.UID
+			ev.UID = about.UID
 		}
 	case isWorkload && key.Kind == resource.KindJob:
 		return keepJobEvent(key, event)
 	case isWorkload && event.Reason == "SuccessfulCreate" && podNamedIn(event.Message) != "":
-		c.About, c.Sign = key, podCreated
+		ev.About, ev.Kind = key, podCreated
 	case about.Kind == resource.KindPod:
-		c.About, c.UID = resource.KeyOf(resource.KindPod, about.Namespace, about.Name), about.UID
-		if c.Container = containerIn(event); c.Container != "" {
-			c.IsInit = strings.HasPrefix(about.FieldPath, "spec.initContainers")
+		ev.About, ev.UID = resource.KeyOf(resource.KindPod, about.Namespace, about.Name), about.UID
+		if ev.Container = containerIn(event); ev.Container != "" {
+			ev.IsInit = strings.HasPrefix(about.FieldPath, "spec.initContainers")
 		}
-		if !c.readPodEvent(event.Reason, event.Message) {
+		if !ev.readPodEvent(event.Reason, event.Message) {
 			return nil
 		}
 	default:
@@ -96,11 +96,11 @@ func KeepEvent(event *corev1.Event) Object {
 		}
 		return nil
 	}
-	c.First, c.Last = timesOf(event)
-	if c.First.IsZero() {
+	ev.First, ev.Last = timesOf(event)
+	if ev.First.IsZero() {
 		return nil
 	}
-	return c
+	return ev
 }
 
 // timesOf gives whole seconds, as the objects do. The two APIs for Events use different fields.
@@ -122,114 +122,114 @@ func containerIn(event *corev1.Event) string {
 }
 
 // readPodEvent reports whether the Event explains anything.
-func (c *Clue) readPodEvent(reason, message string) bool {
-	namespace := c.About.Namespace
+func (ev *Event) readPodEvent(reason, message string) bool {
+	namespace := ev.About.Namespace
 	switch {
 	case reason == "FailedScheduling":
-		c.Sign, c.Wait = notScheduled, schedulingWait(message, namespace)
+		ev.Kind, ev.Wait = notScheduled, schedulingWait(message, namespace)
 	case reason == "FailedMount", reason == "FailedAttachVolume":
-		c.Sign, c.Wait = setUpFailed, mountFailure(message, namespace)
+		ev.Kind, ev.Wait = setUpFailed, mountFailure(message, namespace)
 	case reason == "NetworkNotReady", reason == "FailedCreatePodSandBox":
-		c.Sign, c.Wait = setUpFailed, sandboxFailure(message)
+		ev.Kind, ev.Wait = setUpFailed, sandboxFailure(message)
 	case reason == "Pulling":
-		c.Sign, c.Wait = pullBegan, Wait{Cause: v1alpha1.WaitImagePull, Detail: quoted(message)}
+		ev.Kind, ev.Wait = pullBegan, Wait{Cause: v1alpha1.WaitImagePull, Detail: quoted(message)}
 	case reason == "Pulled":
-		c.readPulled(message)
+		ev.readPulled(message)
 	case reason == "Failed" && strings.HasPrefix(message, "Failed to pull image"), reason == "ErrImageNeverPull", reason == "InspectFailed":
-		c.Sign, c.Wait = pullFailed, pullFailure(quoted(message), message)
+		ev.Kind, ev.Wait = pullFailed, pullFailure(quoted(message), message)
 	case reason == "Failed":
-		c.Sign, c.Wait = creationFailed, creationFailure(c.Container, message, namespace)
-		return c.Subcause != v1alpha1.SubNeverRan // Errors such as "Error: ImagePullBackOff" have this reason too.
+		ev.Kind, ev.Wait = creationFailed, creationFailure(ev.Container, message, namespace)
+		return ev.Subcause != v1alpha1.SubNeverRan // Errors such as "Error: ImagePullBackOff" have this reason too.
 	case reason == "Evicted":
-		c.Sign = podEvicted
-		c.Wait, _ = eviction(reason, message)
+		ev.Kind = podEvicted
+		ev.Wait, _ = eviction(reason, message)
 	case reason == "Started":
-		c.Sign = containerStarted
+		ev.Kind = containerStarted
 	case reason == "BackOff" && strings.Contains(message, "restarting failed container"):
-		c.Sign = restartDelayed
+		ev.Kind = restartDelayed
 	case reason == "Killing" && strings.Contains(message, "failed startup probe"):
-		c.Sign = startupProbeGaveUp
+		ev.Kind = startupProbeGaveUp
 	case reason == "Killing" && strings.Contains(message, "failed liveness probe"):
-		c.Sign = livenessProbeGaveUp
+		ev.Kind = livenessProbeGaveUp
 	case reason == "Unhealthy" && strings.HasPrefix(message, "Liveness probe failed"):
-		c.Sign = livenessProbeFailed
+		ev.Kind = livenessProbeFailed
 	default:
 		return false
 	}
 	return true
 }
 
-func (c *Clue) readPulled(message string) {
+func (ev *Event) readPulled(message string) {
 	found := pulledIn.FindStringSubmatch(message)
 	if found == nil {
-		c.Sign = imagePresent
+		ev.Kind = imagePresent
 		return
 	}
-	c.Sign, c.Wait = pullEnded, Wait{Cause: v1alpha1.WaitImagePull, Detail: imageName(found[1])}
+	ev.Kind, ev.Wait = pullEnded, Wait{Cause: v1alpha1.WaitImagePull, Detail: imageName(found[1])}
 	// Older kubelets leave out the size, the total, or both durations. Those stay zero.
 	pull, _ := time.ParseDuration(found[2])
 	total, _ := time.ParseDuration(found[3])
-	c.Pull = pull.Round(time.Second)
-	c.Queue = max(total.Round(time.Second)-c.Pull, 0)
+	ev.Pull = pull.Round(time.Second)
+	ev.Queue = max(total.Round(time.Second)-ev.Pull, 0)
 	if size, _ := strconv.ParseInt(found[4], 10, 64); size >= 1e6 {
-		c.Detail += fmt.Sprintf(", %d MB", size/1e6)
+		ev.Detail += fmt.Sprintf(", %d MB", size/1e6)
 	}
 }
 
-// clues are those about one object, with one entry for each sign, container and cause.
-type clues []Clue
+// eventList has the Events about one object, with one entry for each kind, container and cause.
+type eventList []Event
 
-const maxClues = 48
+const maxEvents = 48
 
-// with returns the clues with one more, and whether that told anything new.
-func (all clues) with(c *Clue) (clues, bool) {
-	i := slices.IndexFunc(all, func(old Clue) bool {
-		return old.Sign == c.Sign && old.UID == c.UID && old.Container == c.Container && old.Cause == c.Cause && old.Webhook == c.Webhook
+// with returns the Events with one more, and whether that told anything new.
+func (all eventList) with(ev *Event) (eventList, bool) {
+	i := slices.IndexFunc(all, func(old Event) bool {
+		return old.Kind == ev.Kind && old.UID == ev.UID && old.Container == ev.Container && old.Cause == ev.Cause && old.Webhook == ev.Webhook
 	})
 	if i < 0 {
-		return append(all[max(0, len(all)+1-maxClues):], *c), true
+		return append(all[max(0, len(all)+1-maxEvents):], *ev), true
 	}
 	old, merged := all[i], all[i]
 	// Only the first pull delays the first start. Of a failure, the latest wording counts.
-	if c.Sign == pullEnded && c.First.Before(old.First) || c.Sign != pullEnded && !c.Last.Before(old.Last) {
-		merged = *c
+	if ev.Kind == pullEnded && ev.First.Before(old.First) || ev.Kind != pullEnded && !ev.Last.Before(old.Last) {
+		merged = *ev
 	}
-	merged.First, merged.Last = evidence.Earliest(old.First, c.First), evidence.Latest(old.Last, c.Last)
+	merged.First, merged.Last = evidence.Earliest(old.First, ev.First), evidence.Latest(old.Last, ev.Last)
 	all[i] = merged
 	return all, merged != old
 }
 
 // of returns those that are about this very pod.
-func (all clues) of(pod *Pod) clues {
-	return slices.DeleteFunc(slices.Clone(all), func(c Clue) bool { return c.UID != "" && pod.UID != "" && c.UID != pod.UID })
+func (all eventList) of(pod *Pod) eventList {
+	return slices.DeleteFunc(slices.Clone(all), func(ev Event) bool { return ev.UID != "" && pod.UID != "" && ev.UID != pod.UID })
 }
 
-// first returns when one of some signs was first seen for a container, or zero. A clue that names no container counts for
+// first returns when one of some kinds was first seen for a container, or zero. An Event that names no container counts for
 // all of them.
-func (all clues) first(container string, signs ...Sign) time.Time {
+func (all eventList) first(container string, kinds ...EventKind) time.Time {
 	var first time.Time
 	for i := range all {
-		if c := &all[i]; (c.Container == container || c.Container == "") && slices.Contains(signs, c.Sign) {
-			first = evidence.Earliest(first, c.First)
+		if ev := &all[i]; (ev.Container == container || ev.Container == "") && slices.Contains(kinds, ev.Kind) {
+			first = evidence.Earliest(first, ev.First)
 		}
 	}
 	return first
 }
 
 // last is first for the latest time.
-func (all clues) last(container string, sign Sign) (last time.Time) {
+func (all eventList) last(container string, kind EventKind) (last time.Time) {
 	for i := range all {
-		if c := &all[i]; (c.Container == container || c.Container == "") && c.Sign == sign {
-			last = evidence.Latest(last, c.Last)
+		if ev := &all[i]; (ev.Container == container || ev.Container == "") && ev.Kind == kind {
+			last = evidence.Latest(last, ev.Last)
 		}
 	}
 	return last
 }
 
 // earliest is first for any container.
-func (all clues) earliest(sign Sign) (first time.Time) {
+func (all eventList) earliest(kind EventKind) (first time.Time) {
 	for i := range all {
-		if all[i].Sign == sign {
+		if all[i].Kind == kind {
 			first = evidence.Earliest(first, all[i].First)
 		}
 	}

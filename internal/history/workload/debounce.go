@@ -6,9 +6,9 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
-// pace decides which changes of a workload's state are news. On an old cluster pods restart and scale all day, and each
+// debounce decides which changes of a workload's state are news. On an old cluster pods restart and scale all day, and each
 // write is a new revision of every report in etcd.
-type pace struct {
+type debounce struct {
 	last, reported Condition
 	// since is when its state last changed.
 	since time.Time
@@ -32,14 +32,14 @@ const (
 )
 
 // flaps reports whether it keeps failing and recovering.
-func (p *pace) flaps() bool { return p.hold > 0 }
+func (p *debounce) flaps() bool { return p.hold > 0 }
 
-// forgive is for a workload that has a new template, which may be the fix.
-func (p *pace) forgive() { p.crashes, p.hold, p.nextHold = 0, 0, 0 }
+// forgetCrashes is for a workload that has a new template, which may be the fix.
+func (p *debounce) forgetCrashes() { p.crashes, p.hold, p.nextHold = 0, 0, 0 }
 
 // steady takes the present condition, and the crash loop that the pods show, or nil. It returns the condition to list,
 // which stays Blocked between crashes, and whether that is news.
-func (p *pace) steady(condition Condition, loop *crashLoop, now time.Time) (listed Condition, news bool) {
+func (p *debounce) steady(condition Condition, loop *crashLoop, now time.Time) (listed Condition, news bool) {
 	if p.last.State == "" {
 		p.reported = condition
 	}
@@ -68,12 +68,12 @@ func (p *pace) steady(condition Condition, loop *crashLoop, now time.Time) (list
 	return listed, news
 }
 
-func (p *pace) follow(condition Condition, now time.Time) {
+func (p *debounce) follow(condition Condition, now time.Time) {
 	blocked, wasBlocked := condition.State == v1alpha1.WorkloadBlocked, p.last.State == v1alpha1.WorkloadBlocked
 	crashing := blocked && condition.Cause == v1alpha1.WaitCrashLoop
 	switch calm := now.Sub(p.since); {
 	case blocked && !crashing, !wasBlocked && calm >= longCalm:
-		p.forgive()
+		p.forgetCrashes()
 	case !wasBlocked && p.flaps() && calm >= p.hold:
 		p.hold, p.nextHold = 0, min(4*p.hold, longCalm)
 	}

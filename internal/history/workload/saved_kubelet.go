@@ -29,14 +29,14 @@ func (s *Saved) addKubeletLogs() {
 	if len(s.kubelets) == 0 {
 		return
 	}
-	type podSign struct {
+	type podAndKind struct {
 		pod  resource.Key
-		sign Sign
+		kind EventKind
 	}
-	hasEvent := map[podSign]bool{}
+	hasEvent := map[podAndKind]bool{}
 	for _, object := range s.others {
-		if c, isClue := object.(*Clue); isClue {
-			hasEvent[podSign{c.About, c.Sign}] = true
+		if ev, isEvent := object.(*Event); isEvent {
+			hasEvent[podAndKind{ev.About, ev.Kind}] = true
 		}
 	}
 	s.addNodesOfKubelets()
@@ -46,10 +46,10 @@ func (s *Saved) addKubeletLogs() {
 		if !s.hasPodObjectsIn(key.Namespace) && !isStatic(key) {
 			s.mentions.loggedPod(key).addStartUp(up)
 		}
-		if up.Pull > 0 && !hasEvent[podSign{key, pullEnded}] {
-			hasEvent[podSign{key, pullEnded}] = true
-			s.others = append(s.others, &Clue{
-				About: key, Sign: pullEnded, First: up.PullEnded, Last: up.PullEnded, Pull: up.Pull,
+		if up.Pull > 0 && !hasEvent[podAndKind{key, pullEnded}] {
+			hasEvent[podAndKind{key, pullEnded}] = true
+			s.others = append(s.others, &Event{
+				About: key, Kind: pullEnded, First: up.PullEnded, Last: up.PullEnded, Pull: up.Pull,
 				Wait: Wait{Cause: v1alpha1.WaitImagePull, Detail: "its images, with any time behind other pulls"},
 			})
 		}
@@ -60,18 +60,18 @@ func (s *Saved) addKubeletLogs() {
 			continue
 		}
 		for _, failure := range log.Failures {
-			c := clueOf(&failure)
-			if c == nil || isOfNode(failure) {
+			ev := eventOf(&failure)
+			if ev == nil || isOfNode(failure) {
 				continue
 			}
 			if !s.hasPodObjects {
 				s.End = evidence.Latest(s.End, log.End)
 			}
-			if !s.hasPodObjectsIn(c.About.Namespace) {
-				s.mentions.loggedPod(c.About).addLoggedFailure(c, failure.GoesOn, log.End)
+			if !s.hasPodObjectsIn(ev.About.Namespace) {
+				s.mentions.loggedPod(ev.About).addLoggedFailure(ev, failure.GoesOn, log.End)
 			}
-			if !hasEvent[podSign{c.About, c.Sign}] {
-				s.others = append(s.others, c)
+			if !hasEvent[podAndKind{ev.About, ev.Kind}] {
+				s.others = append(s.others, ev)
 			}
 		}
 	}
@@ -102,29 +102,29 @@ func isStatic(pod resource.Key) bool {
 	return pod.Namespace == "kube-system" && staticPod.MatchString(pod.Name)
 }
 
-// clueOf reads a failure as the Event or the container's status that would tell of it. It returns nil for one that is not known.
-func clueOf(f *evidence.PodFailure) *Clue {
-	c := &Clue{About: podKey(f.Pod), Container: name(f.Container), First: f.First, Last: f.Last}
+// eventOf reads a failure as the Event or the container's status that would tell of it. It returns nil for one that is not known.
+func eventOf(f *evidence.PodFailure) *Event {
+	ev := &Event{About: podKey(f.Pod), Container: name(f.Container), First: f.First, Last: f.Last}
 	if f.Container == "" {
-		if !c.readPodEvent(f.Reason, f.Message) {
+		if !ev.readPodEvent(f.Reason, f.Message) {
 			return nil
 		}
-		return c
+		return ev
 	}
-	container := Container{Name: c.Container}
+	container := Container{Name: ev.Container}
 	wait := container.troubleOf(&corev1.ContainerStateWaiting{Reason: f.Reason, Message: f.Message}, imageIn(f), f.Pod.Namespace)
 	switch {
 	case wait == nil:
 		return nil
 	case wait.Cause == v1alpha1.WaitImageUnavailable:
-		c.Sign = pullFailed
+		ev.Kind = pullFailed
 	case strings.HasPrefix(f.Reason, "Create"):
-		c.Sign = creationFailed
+		ev.Kind = creationFailed
 	default:
-		c.Sign = restartDelayed
+		ev.Kind = restartDelayed
 	}
-	c.Wait = *wait
-	return c
+	ev.Wait = *wait
+	return ev
 }
 
 var quotedImage = regexp.MustCompile(`(?:image|reference) "([^"]+)"`)
@@ -151,18 +151,18 @@ func (p *podSteps) addStartUp(up evidence.PodStartUp) {
 	}
 }
 
-func (p *podSteps) addLoggedFailure(c *Clue, goesOn bool, logEnd time.Time) {
-	p.first = evidence.Earliest(p.first, c.First)
-	t := trouble{Clue: *c}
+func (p *podSteps) addLoggedFailure(ev *Event, goesOn bool, logEnd time.Time) {
+	p.first = evidence.Earliest(p.first, ev.First)
+	t := trouble{Event: *ev}
 	switch {
 	case goesOn:
 		t.Last = logEnd
 		p.addTrouble(t)
-	case c.Sign == restartDelayed && p.isOnlyLogged && !p.run.IsZero() && c.First.Sub(p.run) < settleTime:
+	case ev.Kind == restartDelayed && p.isOnlyLogged && !p.run.IsZero() && ev.First.Sub(p.run) < settleTime:
 		// It crashed as soon as it ran, and started again after its last back-off.
 		p.addTrouble(t)
-		p.run = evidence.Latest(p.run, c.Last)
-		p.started[c.Container] = start{at: p.run}
+		p.run = evidence.Latest(p.run, ev.Last)
+		p.started[ev.Container] = start{at: p.run}
 	}
 }
 

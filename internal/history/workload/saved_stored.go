@@ -36,12 +36,12 @@ func (s *Saved) LastRejections() map[string]time.Time {
 func (s *Saved) rejections() map[resource.Key]map[string]time.Time {
 	all := map[resource.Key]map[string]time.Time{}
 	for _, object := range s.others {
-		if c, isClue := object.(*Clue); isClue && c.Sign == podRejected && c.Webhook != "" {
-			if all[c.About] == nil {
-				all[c.About] = map[string]time.Time{}
+		if ev, isEvent := object.(*Event); isEvent && ev.Kind == podRejected && ev.Webhook != "" {
+			if all[ev.About] == nil {
+				all[ev.About] = map[string]time.Time{}
 			}
-			if c.Last.After(all[c.About][c.Webhook]) {
-				all[c.About][c.Webhook] = c.Last
+			if ev.Last.After(all[ev.About][ev.Webhook]) {
+				all[ev.About][ev.Webhook] = ev.Last
 			}
 		}
 	}
