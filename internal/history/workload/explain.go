@@ -45,7 +45,7 @@ func (r *Recorder) explain(e *entry, from, end time.Time) (track Track, awaited 
 		track = track.Overlay(r.explainPod(pod, end), pod.Created, until)
 		if len(awaited) > 1 && pod.ready() && e.key.Kind != resource.KindJob {
 			if from := pod.ReadySince.Add(e.owner.minReady); until.Sub(from) > MaxUnexplained {
-				track = track.Paint(from, until, betweenPods)
+				track = track.With(from, until, betweenPods)
 			}
 		}
 		pod, until = predecessor(pods, pod), pod.Created
@@ -157,7 +157,7 @@ func (r *Recorder) explainFirstPod(track Track, e *entry, oldest *Pod) Track {
 	case e.key.Kind == resource.KindDaemonSet:
 		wait.Detail += ", or it had no node"
 	}
-	return track.Paint(from, created, wait)
+	return track.With(from, created, wait)
 }
 
 // explainRejection covers the time in which a controller could not create a pod. It tries again after twice the time, so
@@ -169,7 +169,7 @@ func explainRejection(track Track, ev Event, pods []*Pod) Track {
 			created = evidence.Earliest(created, pod.Created)
 		}
 	}
-	track = track.Paint(ev.First, created, ev.Wait)
+	track = track.With(ev.First, created, ev.Wait)
 	// Past its first 25, a controller sends an Event only every five minutes. Then a longer wait is no single back-off.
 	if created.IsZero() || created.Sub(ev.Last) > 2*ev.Last.Sub(ev.First)+MaxUnexplained {
 		return track
@@ -178,5 +178,5 @@ func explainRejection(track Track, ev Event, pods []*Pod) Track {
 		Cause: v1alpha1.WaitRetryBackoff, Timer: v1alpha1.TimerControllerRetry, Webhook: ev.Webhook,
 		Detail: "from the last rejected pod until its controller tried again",
 	}
-	return track.Paint(ev.Last, created, backOff)
+	return track.With(ev.Last, created, backOff)
 }

@@ -55,7 +55,7 @@ func (r *Recorder) explainPod(pod *Pod, end time.Time) Track {
 
 func (s *podTrack) set(from, to time.Time, wait Wait) {
 	if !from.IsZero() {
-		s.track = s.track.Paint(from, to, wait)
+		s.track = s.track.With(from, to, wait)
 	}
 }
 

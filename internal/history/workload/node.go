@@ -64,18 +64,18 @@ func (n *nodes) explain(track Track, pod *Pod) Track {
 		if node := n.missedBy(pod, last.Wait); node != nil {
 			wait := troubleOfNode(v1alpha1.WaitUnschedulable, node)
 			wait.Detail = "its pod cannot be scheduled, and " + wait.Detail
-			return track.Paint(evidence.Latest(last.From, node.Since), time.Time{}, wait)
+			return track.With(evidence.Latest(last.From, node.Since), time.Time{}, wait)
 		}
 	case own == nil && pod.isMarkedUnready():
-		return track.Paint(pod.unreadySince, time.Time{}, Wait{
+		return track.With(pod.unreadySince, time.Time{}, Wait{
 			Cause: v1alpha1.WaitNode, On: resource.Key{Kind: resource.KindNode, Name: pod.Node}, Fails: true,
 			Detail: "node " + pod.Node + " is lost or not ready",
 		})
 	case own == nil, own.State != resource.Working:
 	case own.NodeTrouble == v1alpha1.SubNodeLost, pod.isMarkedUnready():
-		return track.Paint(own.Since, time.Time{}, troubleOfNode(v1alpha1.WaitNode, own))
+		return track.With(own.Since, time.Time{}, troubleOfNode(v1alpha1.WaitNode, own))
 	case own.NodeTrouble == v1alpha1.SubNoCNI && !pod.hostNetwork && (last.Cause == v1alpha1.WaitNetwork || last.Wait == notStarted):
-		return track.Paint(last.From, time.Time{}, noCNI)
+		return track.With(last.From, time.Time{}, noCNI)
 	}
 	return track
 }
@@ -125,7 +125,7 @@ func (n *nodes) explainPast(track Track, pod *Pod) Track {
 	if wait := track.At(pod.Created); wait != unscheduled && !wait.MayLackNode() {
 		return track
 	}
-	return track.Paint(pod.Created, pod.Scheduled, Wait{
+	return track.With(pod.Created, pod.Scheduled, Wait{
 		Cause: v1alpha1.WaitUnschedulable, Subcause: v1alpha1.SubNodeNotReady, Detail: "node " + pod.Node + " was not ready yet", Fails: true,
 	})
 }

@@ -51,8 +51,8 @@ func (t Track) At(at time.Time) Wait {
 // Last returns the wait in which the track ends.
 func (t Track) Last() Wait { return t[len(t)-1].Wait }
 
-// Paint returns the track with another wait between two times. It never moves the beginning.
-func (t Track) Paint(from, to time.Time, wait Wait) Track {
+// With returns the track with another wait between two times. It never moves the beginning.
+func (t Track) With(from, to time.Time, wait Wait) Track {
 	if from.Before(t[0].From) {
 		from = t[0].From
 	}
@@ -99,7 +99,7 @@ func (t Track) Overlay(other Track, from, to time.Time) Track {
 		if phase.From.Before(from) {
 			phase.From = from
 		}
-		t = t.Paint(phase.From, end, phase.Wait)
+		t = t.With(phase.From, end, phase.Wait)
 	}
 	return t
 }

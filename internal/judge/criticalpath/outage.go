@@ -36,9 +36,9 @@ func (all Outages) Refine(track workload.Track, end time.Time) workload.Track {
 		switch {
 		case !found:
 		case last.To.IsZero() || (!to.IsZero() && !last.To.Before(to)):
-			refined = refined.Paint(phase.From, to, failing)
+			refined = refined.With(phase.From, to, failing)
 		case last.Probed:
-			refined = refined.Paint(phase.From, last.To, failing).Paint(last.To, to, workload.Wait{
+			refined = refined.With(phase.From, last.To, failing).With(last.To, to, workload.Wait{
 				Cause: v1alpha1.WaitRetryBackoff, Timer: v1alpha1.TimerControllerRetry,
 				Detail: "webhook " + phase.Webhook + " had recovered, but the controller had not tried again",
 			})

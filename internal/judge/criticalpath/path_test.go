@@ -175,7 +175,7 @@ func TestPath(t *testing.T) {
 		"a Secret that nothing is known to make": {workloads: list{starts("web", 0, 70, lacksSecret(0, 65))}, want: "0 MissingObject(tls) 65 web 70"},
 		"a claim with no class": {
 			workloads: list{starts("db", 0, 40, func(w *workload.Workload) {
-				w.Install.Track = w.Install.Track.Paint(at(0), at(26), workload.Wait{Cause: v1alpha1.WaitVolume})
+				w.Install.Track = w.Install.Track.With(at(0), at(26), workload.Wait{Cause: v1alpha1.WaitVolume})
 				w.Install.Needs.Claims = []resource.Key{named(resource.KindClaim, "data")}
 			})},
 			objects: []resource.Resource{timed(named(resource.KindClaim, "data"), 0, 0, setback(0, 10, 0, v1alpha1.StuckAbsent, named("StorageClass", "fast")))},

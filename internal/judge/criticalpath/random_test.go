@@ -30,7 +30,7 @@ func randomEvidence(random *rand.Rand) (*workload.Snapshot, Outages) {
 	for i := range count {
 		from := random.IntN(200)
 		w := starts(fmt.Sprint(i), from, someEnd(from), in(someRelease(), random.IntN(3)), initAwaits(from+random.IntN(40), someName(), someName()), lacksSecret(from+5, from+random.IntN(9)))
-		w.Install.Track = w.Install.Track.Paint(at(from+random.IntN(9)), at(from+random.IntN(20)), workload.Wait{Cause: v1alpha1.WaitWebhook, Webhook: "hook"})
+		w.Install.Track = w.Install.Track.With(at(from+random.IntN(9)), at(from+random.IntN(20)), workload.Wait{Cause: v1alpha1.WaitWebhook, Webhook: "hook"})
 		workloads = append(workloads, w)
 		gates = append(gates, resource.Gate{ArmedAt: at(random.IntN(200)), OpenedAt: at(random.IntN(200))})
 		outages = append(outages, Outage{Webhook: "hook", From: at(from), To: at(from + random.IntN(30)), Probed: i%2 == 0})

@@ -86,7 +86,7 @@ func (b *builder) paintMissing(track workload.Track, phase workload.Phase, to ti
 	if !madeAt.After(phase.From) {
 		return track
 	}
-	return track.Paint(madeAt, to, workload.Wait{
+	return track.With(madeAt, to, workload.Wait{
 		Cause: v1alpha1.WaitRetryBackoff, Timer: v1alpha1.TimerKubeletRetry, On: phase.On,
 		Detail: phase.On.String() + " had been made, but the kubelet had not tried again",
 	})
@@ -97,7 +97,7 @@ func (b *builder) paintServer(track workload.Track, backOffFrom, to time.Time) w
 	failing := track.At(backOffFrom.Add(-time.Nanosecond))
 	for _, server := range b.partsNamed(failing.On) {
 		if failing.Cause == v1alpha1.WaitWebhook && server.end.After(backOffFrom) && server.end.Before(to) {
-			return track.Paint(backOffFrom, server.end, failing)
+			return track.With(backOffFrom, server.end, failing)
 		}
 	}
 	return track
@@ -115,7 +115,7 @@ func (b *builder) paintClaims(track workload.Track, phase workload.Phase, to tim
 		return paintRoots(track, phase.Wait, roots, to)
 	case len(claims) == 1:
 		phase.On = claims[0]
-		return track.Paint(phase.From, to, phase.Wait)
+		return track.With(phase.From, to, phase.Wait)
 	}
 	return track
 }
@@ -128,7 +128,7 @@ func paintRoots(track workload.Track, wait workload.Wait, roots workload.Track, 
 		if !wait.On.IsZero() {
 			named.Detail = wait.Detail + ", because " + root.Detail
 		}
-		track = track.Paint(root.From, end, named)
+		track = track.With(root.From, end, named)
 	}
 	return track
 }
@@ -141,14 +141,14 @@ func (b *builder) paintPolled(track workload.Track, job *part, from, to time.Tim
 	for _, gate := range b.gates {
 		opened := evidence.Earliest(gate.OpenedAt, to)
 		if wait := behind(gate.Name); slices.Contains(job.attempt.Needs.Polled, wait.On) && gate.ArmedAt.Before(to) && opened.After(from) {
-			track = track.Paint(from, opened, wait)
+			track = track.With(from, opened, wait)
 		}
 	}
 	// Only the timing shows a wait for a webhook: the Job is installed with it, and ends as soon as that works.
 	for _, o := range b.outages {
 		end := evidence.Earliest(o.To, to)
 		if o.Service.Namespace == job.Namespace && o.From.Before(from.Add(lastPoll)) && end.Sub(from) > workload.MaxUnexplained && !to.After(end.Add(lastPoll)) {
-			track = track.Paint(from, end, workload.Wait{
+			track = track.With(from, end, workload.Wait{
 				Cause: v1alpha1.WaitWebhook, On: o.Service, Detail: "the Job ran until webhook " + o.Webhook + " worked",
 			})
 		}

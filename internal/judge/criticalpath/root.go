@@ -44,7 +44,7 @@ func (b *builder) rootsOf(key resource.Key, from, to time.Time, depth int) (root
 			since = from
 		}
 		if s.Blamed.IsZero() || s.Webhook != "" {
-			roots = roots.Paint(since, to, failed(key, s))
+			roots = roots.With(since, to, failed(key, s))
 		} else {
 			overlay(s.Blamed, since, time.Time{})
 		}
@@ -57,7 +57,7 @@ func (b *builder) rootsOf(key resource.Key, from, to time.Time, depth int) (root
 		}
 	}
 	if r.Created.After(from.Add(slack)) {
-		roots = roots.Paint(from, r.Created, absent(key))
+		roots = roots.With(from, r.Created, absent(key))
 	}
 	return roots, readyAt
 }

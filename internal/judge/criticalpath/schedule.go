@@ -218,7 +218,7 @@ func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Tra
 			begin = from
 		}
 		if end.Sub(from) > slack {
-			track = track.Paint(begin, end, wait)
+			track = track.With(begin, end, wait)
 		}
 	}
 	// The installer may have waited for a workload whose first rollout is no longer known.

@@ -42,8 +42,8 @@ func failedAt(seconds int) func(*workload.Workload) {
 
 func rejected(w *workload.Workload) {
 	w.Install.Track = w.Install.Track.
-		Paint(at(0), at(40), workload.Wait{Cause: v1alpha1.WaitWebhook, Webhook: "hook"}).
-		Paint(at(40), at(80), workload.Wait{Cause: v1alpha1.WaitRetryBackoff, Webhook: "hook"})
+		With(at(0), at(40), workload.Wait{Cause: v1alpha1.WaitWebhook, Webhook: "hook"}).
+		With(at(40), at(80), workload.Wait{Cause: v1alpha1.WaitRetryBackoff, Webhook: "hook"})
 }
 
 func flux(name string) resource.Key {
@@ -77,7 +77,7 @@ var (
 
 func initAwaits(until int, names ...string) func(*workload.Workload) {
 	return func(w *workload.Workload) {
-		w.Install.Track = w.Install.Track.Paint(w.Install.From, at(until), workload.Wait{Cause: v1alpha1.WaitInitContainer})
+		w.Install.Track = w.Install.Track.With(w.Install.From, at(until), workload.Wait{Cause: v1alpha1.WaitInitContainer})
 		for _, name := range names {
 			w.Install.Needs.Awaited = append(w.Install.Needs.Awaited, named(resource.KindDeployment, name))
 		}
@@ -86,7 +86,7 @@ func initAwaits(until int, names ...string) func(*workload.Workload) {
 
 func lacksSecret(from, to int) func(*workload.Workload) {
 	return func(w *workload.Workload) {
-		w.Install.Track = w.Install.Track.Paint(at(from), at(to), workload.Wait{Cause: v1alpha1.WaitMissingObject, On: named(resource.KindSecret, "tls"), Fails: true})
+		w.Install.Track = w.Install.Track.With(at(from), at(to), workload.Wait{Cause: v1alpha1.WaitMissingObject, On: named(resource.KindSecret, "tls"), Fails: true})
 	}
 }
 
