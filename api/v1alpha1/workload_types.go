@@ -43,7 +43,8 @@ type Workload struct {
 	ReadyAt *metav1.MicroTime `json:"readyAt,omitempty"`
 
 	// state is Ready, Progressing, Blocked (something fails), Removed, or Started
-	// (a kubelet's log shows that its pods ran, but not whether they were ready).
+	// (Events or a kubelet's log show that its pods ran, but not whether they were
+	// ready).
 	// +required
 	State WorkloadState `json:"state"`
 
