@@ -41,7 +41,7 @@ func waitForManifests(cmd *cobra.Command, cluster cluster, flags waitFlags) erro
 	outcome := preflight.Wait(ctx, cfg, options, func(outcome preflight.Outcome) bool { return progress.update(outcome, time.Now()) })
 	switch {
 	case outcome.Open():
-		progress.out.tell(append(limited(outcome.Notes), opening(len(objects), outcome)+" ("+checkedThrough(outcome.APIServers)+")")...)
+		progress.narrator.tell(append(limited(outcome.Notes), opening(len(objects), outcome)+" ("+checkedThrough(outcome.APIServers)+")")...)
 		return nil
 	case outcome.Has(preflight.Forbidden), outcome.Has(preflight.Invalid):
 		return fmt.Errorf("the manifests cannot be checked\n%s", explainShut(outcome))
@@ -73,14 +73,14 @@ func (c cluster) destination() (*rest.Config, string, error) {
 
 // manifestProgress prints what is awaited, and ends a wait that time will not help.
 type manifestProgress struct {
-	out    narrator
-	toldAt map[string]time.Time
+	narrator narrator
+	toldAt   map[string]time.Time
 	// since is when each outlook appeared that has been there ever since.
 	since map[preflight.Outlook]time.Time
 }
 
-func newManifestProgress(out narrator) *manifestProgress {
-	return &manifestProgress{out: out, toldAt: map[string]time.Time{}, since: map[preflight.Outlook]time.Time{}}
+func newManifestProgress(narrator narrator) *manifestProgress {
+	return &manifestProgress{narrator: narrator, toldAt: map[string]time.Time{}, since: map[preflight.Outlook]time.Time{}}
 }
 
 func (p *manifestProgress) update(outcome preflight.Outcome, now time.Time) (goOn bool) {
@@ -95,7 +95,7 @@ func (p *manifestProgress) update(outcome preflight.Outcome, now time.Time) (goO
 		}
 		p.toldAt[line] = now
 	}
-	p.out.tell(news...)
+	p.narrator.tell(news...)
 
 	goOn = true
 	for outlook, grace := range map[preflight.Outlook]time.Duration{preflight.Forbidden: refusalGrace, preflight.Invalid: invalidGrace} {
