@@ -54,7 +54,7 @@ func (j *Judgement) findExpected() (expected map[*workload.Workload]bool, unmet 
 // that of the last upgrade, or somebody's experiment.
 func (j *Judgement) counts(glob string, w *workload.Workload) bool {
 	switch exists := w.RemovedAt.IsZero(); {
-	case w.Kind != resource.KindJob, w.Basis == workload.FromEvents:
+	case w.Kind != resource.KindJob, w.Basis == workload.FromEvents && !w.NeedsRetry():
 		return exists
 	case exists:
 		namesIt := strings.Contains(glob, "/") && !strings.ContainsAny(glob, "*?")

@@ -76,7 +76,8 @@ func TestWhatAnEntryOfWorkloadsNeeds(t *testing.T) {
 			w.job(rolledOut)
 			w.deleted(17)
 			inEvents(w, time.Time{})
-		}, "True RolledOut", nil},
+			w.Workloads.Removed[1].FailedAt = at(18)
+		}, "False WorkloadBlocked", []string{"has failed"}},
 
 		"the pods are not listed yet":    {"shop/*", pods(evidence.Health{}, false), "Unknown ObjectsUnreadable", nil},
 		"the pods cannot be listed":      {"shop/*", pods(evidence.Health{Err: errors.New("timeout")}, false), "Unknown ObjectsUnreadable", nil},
