@@ -42,8 +42,8 @@ type edge struct {
 	to *moment
 	// inferred is true if only the timing shows it.
 	inferred bool
-	// isAside is true if the path does not follow it. That an object was missing says more than why it came late.
-	isAside bool
+	// isOffPath is true if the path does not follow it. That an object was missing says more than why it came late.
+	isOffPath bool
 }
 
 func (m *moment) isOpen() bool { return !m.at.Before(never) }
@@ -53,7 +53,7 @@ func (s *Schedule) add(m *moment) *moment {
 	m.previous = edge{to: m.after}
 	for _, e := range m.awaits {
 		switch last := m.previous.to; {
-		case e.isAside:
+		case e.isOffPath:
 		case last == nil, e.to.at.After(last.at), e.to.isOpen() && e.to.fails && !last.fails:
 			m.previous = e
 		}

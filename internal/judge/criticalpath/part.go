@@ -92,7 +92,7 @@ func partsOf(graph *waitgraph.Graph, period Period) *parts {
 		all.index(r)
 	}
 	for _, r := range graph.Resources {
-		if !period.has(r.Created) || all.isLoose(r) {
+		if !period.has(r.Created) || all.needsNoPart(r) {
 			continue
 		}
 		if p := partOf(r); p != nil {
@@ -155,8 +155,8 @@ func (all *parts) index(r *resource.Resource) {
 	}
 }
 
-// isLoose is true of a Service or a CRD that no release has applied. A cluster has thousands, and they need no part.
-func (all *parts) isLoose(r *resource.Resource) bool {
+// needsNoPart is true of a Service or a CRD that no release has applied. A cluster has thousands, and they need no part.
+func (all *parts) needsNoPart(r *resource.Resource) bool {
 	return (r.Kind == resource.KindService || r.Kind == resource.KindCRD) && r.State == resource.Ready && all.releaseOf(r).IsZero()
 }
 

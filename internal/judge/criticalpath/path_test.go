@@ -26,7 +26,7 @@ func TestPath(t *testing.T) {
 		workloads list
 		objects   []resource.Resource
 		gates     []resource.Gate
-		around    Surroundings
+		times     ClusterTimes
 		outages   Outages
 		period    Period
 		want      string
@@ -45,26 +45,26 @@ func TestPath(t *testing.T) {
 		"the installer comes back to it": {workloads: list{starts("slow", 0, 79), starts("a", 1, 30), starts("b", 30, 50), starts("c", 80, 90)},
 			want: "0 slow? 79 c 90"},
 		"from the one that is blocked": {workloads: list{starts("a", 0, 10), starts("stuck", 10, notYet, blocked), starts("b", 10, 60)},
-			around: Surroundings{Now: at(100)}, want: "0 a? 10 stuck 100"},
+			times: ClusterTimes{Now: at(100)}, want: "0 a? 10 stuck 100"},
 		"not from one that was left behind": {workloads: list{starts("slow", 0, notYet), starts("a", 1, 30), starts("b", 30, 50)},
-			around: Surroundings{Now: at(60)}, want: "1 a? 30 b 50"},
+			times: ClusterTimes{Now: at(60)}, want: "1 a? 30 b 50"},
 		"unless it outlasts all others": {workloads: list{starts("slow", 0, notYet), starts("a", 1, 30), starts("b", 30, 50)},
-			around: Surroundings{Now: at(100)}, want: "0 slow 100"},
+			times: ClusterTimes{Now: at(100)}, want: "0 slow 100"},
 		"from a Job that failed":           {workloads: list{starts("slow", 0, 90), starts("a", 1, 30), starts("hook", 30, notYet, failedAt(50))}, want: "1 a? 30 hook 50"},
 		"but not if the installer went on": {workloads: list{starts("hook", 0, notYet, failedAt(20)), starts("a", 21, 30)}, want: "0 hook? 20 a 30"},
 		"or has run it again": {
 			workloads: list{starts("migrate-1", 0, notYet, asJob, failedAt(50), func(w *workload.Workload) { w.FailedAt, w.CreatedAt = at(50), at(0) }),
 				starts("api", 20, 90, func(w *workload.Workload) { w.CreatedAt = at(20) })},
 			want: "20 api 90"},
-		"the control plane": {workloads: list{starts("a", 30, 40)}, around: Surroundings{Started: at(0), Serving: at(8)},
+		"the control plane": {workloads: list{starts("a", 30, 40)}, times: ClusterTimes{Started: at(0), Serving: at(8)},
 			want: "0 ControlPlane 8 Idle 30 a 40"},
 		"a later install is not the bootstrap": {workloads: list{starts("a", 0, 10), starts("b", day, day+10)}, want: "0 a 10"},
 		"unless it is asked for":               {workloads: list{starts("a", 0, 10), starts("b", day, day+10)}, period: Period{Since: at(day)}, want: "86400 b 86410"},
-		"not even while it is under way":       {workloads: list{starts("a", 0, 10), starts("b", day, notYet)}, around: Surroundings{Now: at(day + 9)}, want: "0 a 10"},
+		"not even while it is under way":       {workloads: list{starts("a", 0, 10), starts("b", day, notYet)}, times: ClusterTimes{Now: at(day + 9)}, want: "0 a 10"},
 		"no pause ends a command":              {workloads: list{starts("a", 0, 10), starts("b", 4000, 4010)}, period: Period{IsOneInstall: true}, want: "0 a? 10 Idle 4000 b 4010"},
 		"a command that ended well did not wait for the rest": {
 			workloads: list{starts("slow", 0, 90), starts("stuck", 0, notYet, blocked), starts("a", 1, 10)},
-			period:    Period{Until: at(40), WaitedOnlyUntil: true}, around: Surroundings{Now: at(40)}, want: "1 a 10"},
+			period:    Period{Until: at(40), WaitedOnlyUntil: true}, times: ClusterTimes{Now: at(40)}, want: "1 a 10"},
 		"a back-off with no known recovery": {workloads: list{starts("a", 0, 90, rejected)}, want: "0 Webhook 40 RetryBackoff 80 a 90"},
 		"a back-off that ran on after recovery": {workloads: list{starts("a", 0, 90, rejected)}, outages: Outages{{Webhook: "hook", From: at(0), To: at(55), Probed: true}},
 			want: "0 Webhook 55 ControllerRetry 80 a 90"},
@@ -156,20 +156,20 @@ func TestPath(t *testing.T) {
 				timed(flux("apps"), 0, notYet, dependsOn("infra")),
 				timed(flux("infra"), 0, notYet, setback(1, 1, 60, v1alpha1.StuckBuildFailed, resource.Key{}), func(r *resource.Resource) { r.Failure = &resource.Failure{} }),
 			},
-			around: Surroundings{Now: at(50)}, want: "0 Release(infra) 50"},
+			times: ClusterTimes{Now: at(50)}, want: "0 Release(infra) 50"},
 		"a dependency that is not in the evidence": {
 			objects: []resource.Resource{timed(flux("a"), 0, notYet, dependsOn("b"), func(r *resource.Resource) { r.State = resource.AwaitingInputs })},
-			around:  Surroundings{Now: at(50)}, want: "0 Resource(b) 50"},
+			times:   ClusterTimes{Now: at(50)}, want: "0 Resource(b) 50"},
 		"releases that depend on each other": {
 			objects: []resource.Resource{timed(flux("a"), 0, notYet, dependsOn("b")), timed(flux("b"), 0, notYet, dependsOn("a"))},
-			around:  Surroundings{Now: at(50)}, want: "0 Release(b) 50"},
+			times:   ClusterTimes{Now: at(50)}, want: "0 Release(b) 50"},
 		"a poll is no longer than the controller's flag": {
 			workloads: list{starts("kustomize-controller", 0, 4, func(w *workload.Workload) { w.DependencyPoll = 5 * time.Second }), starts("a", 30, 40, in(flux("apps"), 0))},
 			objects:   []resource.Resource{timed(flux("infra"), 4, 10), timed(flux("apps"), 30, 40, dependsOn("infra"))},
 			want:      "0 kustomize-controller 4 Apply(infra) 10 FluxDependencyPoll(apps) 15 Apply(apps) 30 a 40"},
 		"a poll that still runs": {
 			workloads: list{starts("a", 0, 10, in(flux("infra"), 0))}, objects: []resource.Resource{timed(flux("infra"), 0, 10), timed(flux("apps"), 0, notYet, dependsOn("infra"))},
-			around: Surroundings{Now: at(20)}, want: "0 a 10 FluxDependencyPoll(apps) 20"},
+			times: ClusterTimes{Now: at(20)}, want: "0 a 10 FluxDependencyPoll(apps) 20"},
 		"a Secret whose issuer came late": {workloads: list{starts("web", 0, 70, lacksSecret(0, 65))}, objects: lateIssuer(34),
 			want: "0 MissingObject(ca) 34 KubeletRetry(tls) 65 web 70"},
 		"a Secret that nothing is known to make": {workloads: list{starts("web", 0, 70, lacksSecret(0, 65))}, want: "0 MissingObject(tls) 65 web 70"},
@@ -224,7 +224,7 @@ func TestPath(t *testing.T) {
 			want:      "0 a? 10 Unknown(db) 200 b 210"},
 		"init containers that wait for each other": {
 			workloads: list{starts("a", 0, notYet, initAwaits(day, "b")), starts("b", 0, notYet, initAwaits(day, "a"))},
-			around:    Surroundings{Now: at(60)}, want: "0 InitContainer 60"},
+			times:     ClusterTimes{Now: at(60)}, want: "0 InitContainer 60"},
 		"a Job that polls a gate": {
 			workloads: list{starts("wait", 0, 44, asJob, func(w *workload.Workload) {
 				w.Install.Needs.Polled = []resource.Key{{Kind: v1alpha1.Kind, Name: "platform"}}
@@ -240,7 +240,7 @@ func TestPath(t *testing.T) {
 	} {
 		snapshot := snapshotOf(c.workloads, c.objects)
 		snapshot.Gates = c.gates
-		if got := told(ScheduleOf(waitgraph.Build(snapshot, nil), c.period, c.outages).Path(c.around)); got != c.want {
+		if got := told(ScheduleOf(waitgraph.Build(snapshot, nil), c.period, c.outages).Path(c.times)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -51,10 +51,10 @@ func TestSegmentsAlwaysFollowEachOther(t *testing.T) {
 	for seed := range uint64(1000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		snapshot, outages := randomEvidence(random)
-		around, period := Surroundings{Now: at(random.IntN(300)), Started: at(random.IntN(20)), Serving: at(random.IntN(30))}, Period{Since: at(random.IntN(2) * 50)}
+		times, period := ClusterTimes{Now: at(random.IntN(300)), Started: at(random.IntN(20)), Serving: at(random.IntN(30))}, Period{Since: at(random.IntN(2) * 50)}
 		schedule := ScheduleOf(waitgraph.Build(snapshot, nil), period, outages)
-		whole := schedule.Path(around)
-		if again := ScheduleOf(waitgraph.Build(snapshot, nil), period, outages).Path(around); !slices.Equal(whole, again) {
+		whole := schedule.Path(times)
+		if again := ScheduleOf(waitgraph.Build(snapshot, nil), period, outages).Path(times); !slices.Equal(whole, again) {
 			t.Fatalf("seed %d: %s, and then %s", seed, told(whole), told(again))
 		}
 		checkSavingsAreInRange(t, seed, schedule, whole)

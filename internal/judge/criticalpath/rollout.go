@@ -17,13 +17,13 @@ func (b *builder) rolledOut(p *part) *moment {
 	for phase, to := range track.Until(p.end) {
 		switch {
 		case phase.Cause == v1alpha1.WaitMissingObject && !phase.On.IsZero():
-			track = b.paintMissing(track, phase, to)
+			track = b.explainMissingObject(track, phase, to)
 		case phase.Cause == v1alpha1.WaitVolume:
-			track = b.paintClaims(track, phase, to, needs.Claims)
+			track = b.explainVolumeWait(track, phase, to, needs.Claims)
 		case phase.Cause == v1alpha1.WaitRetryBackoff && phase.Webhook != "":
-			track = b.paintServer(track, phase.From, to)
+			track = b.extendWebhookFailure(track, phase.From, to)
 		case phase.Cause == v1alpha1.WaitJob:
-			track = b.paintPolled(track, p, phase.From, to)
+			track = b.explainPollingJob(track, p, phase.From, to)
 		}
 	}
 	awaited := map[v1alpha1.WaitCause][]*part{v1alpha1.WaitInitContainer: b.awaitedByInit(p), v1alpha1.WaitJob: b.allNamed(needs.Polled, p)}
@@ -65,7 +65,7 @@ func (b *builder) awaitedByInit(p *part) []*part {
 	return slices.DeleteFunc(awaited, func(other *part) bool { return other.Key == p.Key })
 }
 
-// allNamed leaves out reports, which paintPolled tells.
+// allNamed leaves out reports, which explainPollingJob deals with.
 func (b *builder) allNamed(keys []resource.Key, waiter *part) (named []*part) {
 	for _, key := range keys {
 		if key.Kind != v1alpha1.Kind || waiter.Kind != resource.KindJob {
@@ -75,14 +75,14 @@ func (b *builder) allNamed(keys []resource.Key, waiter *part) (named []*part) {
 	return named
 }
 
-// paintMissing names what kept a Secret from being made, and keeps the kubelet's last pause apart from that.
-func (b *builder) paintMissing(track workload.Track, phase workload.Phase, to time.Time) workload.Track {
+// explainMissingObject names what kept a Secret from being made, and keeps the kubelet's last pause apart from that.
+func (b *builder) explainMissingObject(track workload.Track, phase workload.Phase, to time.Time) workload.Track {
 	provider, isKnown := b.providers[phase.On]
 	if !isKnown {
 		return track
 	}
 	roots, madeAt := b.rootsOf(provider, phase.From, to, 0)
-	track = paintRoots(track, phase.Wait, roots, evidence.Earliest(madeAt, to))
+	track = withRoots(track, phase.Wait, roots, evidence.Earliest(madeAt, to))
 	if !madeAt.After(phase.From) {
 		return track
 	}
@@ -92,8 +92,8 @@ func (b *builder) paintMissing(track workload.Track, phase workload.Phase, to ti
 	})
 }
 
-// paintServer lets a webhook's failure last until its server was ready, where no probe has seen it recover.
-func (b *builder) paintServer(track workload.Track, backOffFrom, to time.Time) workload.Track {
+// extendWebhookFailure lets a webhook's failure last until its server was ready, where no probe has seen it recover.
+func (b *builder) extendWebhookFailure(track workload.Track, backOffFrom, to time.Time) workload.Track {
 	failing := track.At(backOffFrom.Add(-time.Nanosecond))
 	for _, server := range b.partsNamed(failing.On) {
 		if failing.Cause == v1alpha1.WaitWebhook && server.end.After(backOffFrom) && server.end.Before(to) {
@@ -103,8 +103,8 @@ func (b *builder) paintServer(track workload.Track, backOffFrom, to time.Time) w
 	return track
 }
 
-// paintClaims names the claim that had trouble. No status says when one was bound.
-func (b *builder) paintClaims(track workload.Track, phase workload.Phase, to time.Time, claims []resource.Key) workload.Track {
+// explainVolumeWait names the claim that had trouble. No status says when one was bound.
+func (b *builder) explainVolumeWait(track workload.Track, phase workload.Phase, to time.Time, claims []resource.Key) workload.Track {
 	i := slices.IndexFunc(claims, func(key resource.Key) bool {
 		claim := b.graph.Resources[key]
 		return claim != nil && (len(claim.Install.Setbacks) > 0 || claim.ReadyAt.IsZero() || claim.Created.After(phase.From.Add(slack)))
@@ -112,7 +112,7 @@ func (b *builder) paintClaims(track workload.Track, phase workload.Phase, to tim
 	switch {
 	case i >= 0:
 		roots, _ := b.rootsOf(claims[i], phase.From, to, 0)
-		return paintRoots(track, phase.Wait, roots, to)
+		return withRoots(track, phase.Wait, roots, to)
 	case len(claims) == 1:
 		phase.On = claims[0]
 		return track.With(phase.From, to, phase.Wait)
@@ -120,8 +120,8 @@ func (b *builder) paintClaims(track workload.Track, phase workload.Phase, to tim
 	return track
 }
 
-// paintRoots keeps the cause of a pod's wait, and adds the objects behind it.
-func paintRoots(track workload.Track, wait workload.Wait, roots workload.Track, to time.Time) workload.Track {
+// withRoots keeps the cause of a pod's wait, and adds the objects behind it.
+func withRoots(track workload.Track, wait workload.Wait, roots workload.Track, to time.Time) workload.Track {
 	for root, end := range roots.Until(to) {
 		named := wait
 		named.On, named.Subcause, named.Detail = root.On, root.Subcause, root.Detail
@@ -136,8 +136,8 @@ func paintRoots(track workload.Track, wait workload.Wait, roots workload.Track, 
 // lastPoll is the longest that a container may take to notice that its wait is over, and to end.
 const lastPoll = 20 * time.Second
 
-// paintPolled passes the blame on from a Job that only waited for a report or a webhook.
-func (b *builder) paintPolled(track workload.Track, job *part, from, to time.Time) workload.Track {
+// explainPollingJob passes the blame on from a Job that only waited for a report or a webhook.
+func (b *builder) explainPollingJob(track workload.Track, job *part, from, to time.Time) workload.Track {
 	for _, gate := range b.gates {
 		opened := evidence.Earliest(gate.OpenedAt, to)
 		if wait := behind(gate.Name); slices.Contains(job.attempt.Needs.Polled, wait.On) && gate.ArmedAt.Before(to) && opened.After(from) {
@@ -156,7 +156,7 @@ func (b *builder) paintPolled(track workload.Track, job *part, from, to time.Tim
 	return track
 }
 
-// isPolled reports whether a workload's wait is one that paintPolled has found.
+// isPolled reports whether a workload's wait is one that explainPollingJob has found.
 func isPolled(wait workload.Wait) bool {
 	return wait.Cause == v1alpha1.WaitGate || (wait.Cause == v1alpha1.WaitWebhook && wait.Webhook == "" && !wait.Fails)
 }

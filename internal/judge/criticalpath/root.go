@@ -105,14 +105,14 @@ func (b *builder) arrivalOf(key resource.Key, at time.Time) []edge {
 	if key.Kind == resource.KindService {
 		for _, server := range b.partsNamed(key) {
 			if server.wasDoneBy(at) && at.Sub(server.end) <= lastPoll && b.ready(server) != nil {
-				return []edge{{to: server.ready, isAside: true}}
+				return []edge{{to: server.ready, isOffPath: true}}
 			}
 		}
 		return nil
 	}
 	for _, p := range b.byKey[key] {
 		if p.parent != nil && p.from.Sub(at).Abs() <= slack {
-			return []edge{{to: b.created(p), isAside: true}}
+			return []edge{{to: b.created(p), isOffPath: true}}
 		}
 	}
 	return nil

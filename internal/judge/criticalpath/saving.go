@@ -63,7 +63,7 @@ func (s *Schedule) Simulator(path []Segment, until time.Time) *Simulator {
 			sim.inputs[i] = append(sim.inputs[i], input{int32(e.to.index), e.inferred})
 		}
 		for cause := m.after; m.timerFrom != nil && cause != nil && cause.index > m.timerFrom.index; cause = cause.after {
-			if slices.ContainsFunc(cause.awaits, func(e edge) bool { return e.isAside }) {
+			if slices.ContainsFunc(cause.awaits, func(e edge) bool { return e.isOffPath }) {
 				sim.lateCause[i] = cause.index
 			}
 		}

@@ -136,7 +136,7 @@ func (planned plannedWorkload) play(created int, readyAt map[string]int, without
 
 func simulatorOf(snapshot *workload.Snapshot) (*Simulator, []Segment) {
 	schedule := ScheduleOf(waitgraph.Build(snapshot, nil), Period{IsOneInstall: true}, nil)
-	path := schedule.Path(Surroundings{})
+	path := schedule.Path(ClusterTimes{})
 	return schedule.Simulator(path, time.Time{}), path
 }
 
@@ -256,7 +256,7 @@ func TestAPollThatIsOnlyJustCaughtIsAnUpperBound(t *testing.T) {
 func TestAPathThatHasNotEndedHasNoSavings(t *testing.T) {
 	for until, workloads := range map[time.Time][]*workload.Workload{{}: {starts("a", 0, notYet)}, at(20): {starts("a", 0, 60)}} {
 		schedule := ScheduleOf(waitgraph.Build(snapshotOf(workloads, nil), nil), Period{Until: until}, nil)
-		if schedule.Simulator(schedule.Path(Surroundings{Now: at(20)}), until) != nil {
+		if schedule.Simulator(schedule.Path(ClusterTimes{Now: at(20)}), until) != nil {
 			t.Errorf("until %v: there is a simulator", until)
 		}
 	}

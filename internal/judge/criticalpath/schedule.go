@@ -22,7 +22,7 @@ type Schedule struct {
 	// ends are the moments at which a rollout or a release was done, and last is the one from which the path runs back.
 	ends []*moment
 	last *moment
-	// outlasting is the end of something that the installer had passed, but that is still not ready when all else is.
+	// outlasting is the end of something that the installer went on without, and that is still not ready when all else is.
 	outlasting *moment
 	gates      []resource.Gate
 	outages    Outages
@@ -210,7 +210,7 @@ func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Tra
 	if next.from.Sub(from) <= workload.MaxUnexplained {
 		return track
 	}
-	paint := func(begin, end time.Time, wait workload.Wait) {
+	explain := func(begin, end time.Time, wait workload.Wait) {
 		if next.from.Sub(end) <= workload.MaxUnexplained {
 			end = next.from
 		}
@@ -225,17 +225,17 @@ func (s *Schedule) between(lastInstall, from time.Time, next *part) workload.Tra
 	i, _ := slices.BinarySearchFunc(s.forgotten, lastInstall.Add(-workload.MaxUnexplained), func(w *workload.Workload, t time.Time) int { return w.Created().Compare(t) })
 	if i < len(s.forgotten) && next.from.Sub(s.forgotten[i].Created()) > workload.MaxUnexplained {
 		w := s.forgotten[i]
-		paint(w.Created(), next.from, workload.Wait{Cause: v1alpha1.WaitUnknown, On: w.Key, Detail: w.String() + " no longer shows when it was first ready"})
+		explain(w.Created(), next.from, workload.Wait{Cause: v1alpha1.WaitUnknown, On: w.Key, Detail: w.String() + " no longer shows when it was first ready"})
 	}
 	// Rejections that go on after the next install cannot be what kept it back.
 	for _, o := range s.outages {
 		if !o.Probed && !o.To.IsZero() && !o.To.After(next.from.Add(slack)) && o.To.Sub(o.From) > slack {
-			paint(o.From, o.To, workload.Wait{Cause: v1alpha1.WaitWebhook, On: o.Service, Detail: "requests were rejected because webhook " + o.Webhook + " failed"})
+			explain(o.From, o.To, workload.Wait{Cause: v1alpha1.WaitWebhook, On: o.Service, Detail: "requests were rejected because webhook " + o.Webhook + " failed"})
 		}
 	}
 	for _, gate := range s.gates {
 		if late := next.from.Sub(gate.OpenedAt); !gate.OpenedAt.IsZero() && late >= -slack && late <= defaultDependencyPoll+reaction {
-			paint(gate.ArmedAt, gate.OpenedAt, behind(gate.Name))
+			explain(gate.ArmedAt, gate.OpenedAt, behind(gate.Name))
 		}
 	}
 	return track

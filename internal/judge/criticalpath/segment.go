@@ -41,8 +41,8 @@ func (m *moment) segment() Segment {
 	return Segment{To: m.at, Wait: m.wait, Workload: m.workload, Inferred: m.isGuess}
 }
 
-// Surroundings is what the other sources know.
-type Surroundings struct {
+// ClusterTimes are the times that a path needs, and that the wait graph does not have.
+type ClusterTimes struct {
 	// Now ends what is still going on.
 	Now time.Time
 	// Started and Serving are the times of the cluster's first apiserver, or zero.
@@ -56,12 +56,12 @@ const controllersStart = time.Minute
 const Patience = 30 * time.Second
 
 // Path says what the time went to. Each segment begins where the one before it ends, and none is empty.
-func (s *Schedule) Path(around Surroundings) []Segment {
+func (s *Schedule) Path(times ClusterTimes) []Segment {
 	last := s.last
 	if last == nil {
 		return nil
 	}
-	if s.outlasting != nil && around.Now.Sub(last.at) > Patience {
+	if s.outlasting != nil && times.Now.Sub(last.at) > Patience {
 		last = s.outlasting
 	}
 	var moments []*moment
@@ -69,33 +69,33 @@ func (s *Schedule) Path(around Surroundings) []Segment {
 		moments = append(moments, m)
 	}
 	slices.Reverse(moments)
-	p := s.beginning(moments[0], around)
+	p := s.beginning(moments[0], times)
 	for _, m := range moments[1:] {
 		if n := len(p.segments); m.previous.inferred && n > 0 {
 			p.segments[n-1].Inferred = true
 		}
 		segment := m.segment()
 		// A timer's end is known before it has come.
-		if last.isOpen() && m.at.After(around.Now) {
-			segment.To, segment.Ongoing = evidence.Latest(around.Now, p.end.Add(time.Second)), true
+		if last.isOpen() && m.at.After(times.Now) {
+			segment.To, segment.Ongoing = evidence.Latest(times.Now, p.end.Add(time.Second)), true
 			p.add(segment)
 			break
 		}
 		p.add(segment)
 	}
-	return withoutSlivers(p.segments)
+	return withoutBriefGaps(p.segments)
 }
 
 // beginning returns a path that ends at the first moment, and has the start of the control plane if that came just before.
-func (s *Schedule) beginning(first *moment, around Surroundings) *path {
-	if !s.isFirst || first.begins == nil || around.Started.IsZero() || !first.at.After(around.Started) || evidence.EndsBootstrap(first.at.Sub(around.Started), 0) {
+func (s *Schedule) beginning(first *moment, times ClusterTimes) *path {
+	if !s.isFirst || first.begins == nil || times.Started.IsZero() || !first.at.After(times.Started) || evidence.EndsBootstrap(first.at.Sub(times.Started), 0) {
 		return &path{end: first.at}
 	}
-	up := evidence.Latest(around.Started, around.Serving)
+	up := evidence.Latest(times.Started, times.Serving)
 	if first.at.Sub(up) <= controllersStart && first.begins.Namespace == "kube-system" {
 		up = first.at
 	}
-	p := &path{end: around.Started}
+	p := &path{end: times.Started}
 	p.add(Segment{To: evidence.Earliest(up, first.at), Wait: workload.Wait{Cause: v1alpha1.WaitControlPlane, Detail: "the control plane starts"}})
 	for phase, to := range s.between(p.end, p.end, first.begins).Until(first.at) {
 		p.add(Segment{To: to, Wait: phase.Wait, Inferred: isGuess(phase.Wait)})
@@ -123,15 +123,15 @@ func (p *path) add(s Segment) {
 	p.end = s.To
 }
 
-// withoutSlivers gives the moments between two real waits to the second of them, or at the end to the first.
-func withoutSlivers(segments []Segment) []Segment {
-	if !slices.ContainsFunc(segments, func(s Segment) bool { return !s.isSliver() }) {
+// withoutBriefGaps gives the few seconds between two real waits to the second of them, or at the end to the first.
+func withoutBriefGaps(segments []Segment) []Segment {
+	if !slices.ContainsFunc(segments, func(s Segment) bool { return !s.isBriefGap() }) {
 		return segments
 	}
 	kept := &path{end: segments[0].From}
 	for _, s := range segments {
 		switch n := len(kept.segments); {
-		case !s.isSliver() || s.To.Sub(kept.end) > 2*workload.MaxUnexplained:
+		case !s.isBriefGap() || s.To.Sub(kept.end) > 2*workload.MaxUnexplained:
 			kept.add(s)
 		case s.Inferred && n > 0:
 			kept.segments[n-1].Inferred = true
@@ -141,7 +141,7 @@ func withoutSlivers(segments []Segment) []Segment {
 	return kept.segments
 }
 
-func (s Segment) isSliver() bool {
+func (s Segment) isBriefGap() bool {
 	switch length := s.To.Sub(s.From); {
 	case s.Workload != nil, s.Ongoing:
 		return false

@@ -9,8 +9,8 @@ import (
 	"github.com/bootreport/bootreport/internal/history/workload"
 )
 
-// sliver is less than the resolution of an object's timestamp, so what is shorter gets no segment of its own.
-const sliver = time.Second
+// minSegment is the resolution of an object's timestamp, so what is shorter gets no segment of its own.
+const minSegment = time.Second
 
 // Cover returns a path that runs exactly from one time to another. It cuts off what lies outside, and what the segments leave
 // open at either end is Idle.
@@ -27,12 +27,12 @@ func Cover(segments []Segment, from, to time.Time) []Segment {
 	if len(inside) == 0 {
 		return []Segment{idle(from, to, "no rollout was seen")}
 	}
-	if last := &inside[len(inside)-1]; last.Ongoing || to.Sub(last.To) < sliver {
+	if last := &inside[len(inside)-1]; last.Ongoing || to.Sub(last.To) < minSegment {
 		last.To = to
 	} else {
 		inside = append(inside, idle(last.To, to, "after the last rollout"))
 	}
-	if inside[0].From.Sub(from) < sliver {
+	if inside[0].From.Sub(from) < minSegment {
 		inside[0].From = from
 		return inside
 	}
@@ -50,7 +50,7 @@ func NameSteps(segments []Segment, steps []evidence.Step) []Segment {
 		parts := stepsWithin(steps, s.From, s.To)
 		s.Step, _ = evidence.MainStep(parts)
 		if s.Cause == v1alpha1.WaitIdle {
-			named = append(named, split(s, joinSlivers(parts))...)
+			named = append(named, split(s, joinBriefSteps(parts))...)
 		} else {
 			named = append(named, s)
 		}
@@ -77,14 +77,14 @@ func stepsWithin(steps []evidence.Step, from, to time.Time) (parts []evidence.St
 	return parts
 }
 
-func isSliver(s evidence.Step) bool { return s.To.Sub(s.From) < sliver }
+func isBrief(s evidence.Step) bool { return s.To.Sub(s.From) < minSegment }
 
-// joinSlivers makes one part of each series of them, so that many short steps do not count for a long one beside them. That part
+// joinBriefSteps makes one part of each series of brief ones, so that many short steps do not count for a long one beside them. That part
 // has a name only if one step took half of it.
-func joinSlivers(parts []evidence.Step) (joined []evidence.Step) {
+func joinBriefSteps(parts []evidence.Step) (joined []evidence.Step) {
 	for len(parts) > 0 {
 		n := 1
-		for isSliver(parts[0]) && n < len(parts) && isSliver(parts[n]) {
+		for isBrief(parts[0]) && n < len(parts) && isBrief(parts[n]) {
 			n++
 		}
 		part := evidence.Step{From: parts[0].From, To: parts[n-1].To}
@@ -96,12 +96,12 @@ func joinSlivers(parts []evidence.Step) (joined []evidence.Step) {
 	return joined
 }
 
-// split gives a sliver to the piece before it, or at the beginning to the first piece.
+// split gives a brief part to the piece before it, or at the beginning to the first piece.
 func split(whole Segment, parts []evidence.Step) []Segment {
 	var pieces []Segment
 	for _, part := range parts {
 		last := len(pieces) - 1
-		if isSliver(part) || (last >= 0 && pieces[last].Step == part.Name) {
+		if isBrief(part) || (last >= 0 && pieces[last].Step == part.Name) {
 			continue
 		}
 		piece := whole

@@ -53,18 +53,18 @@ func writeSegments(segments []Segment) string {
 
 func TestNameSteps(t *testing.T) {
 	for name, test := range map[string]struct{ path, steps, want string }{
-		"no steps":            {"0 10 Idle", "", "0 10 Idle"},
-		"no path":             {"", "0 10 a", ""},
-		"idle time is split":  {"5 30 Idle", "0 10 a, 10 20 b, 20 40 c", "5 10 Idle a, 10 20 Idle b, 20 30 Idle c"},
-		"time between steps":  {"0 30 Idle", "5 10 a, 20 25 b", "0 5 Idle, 5 10 Idle a, 10 20 Idle, 20 25 Idle b, 25 30 Idle"},
-		"slivers":             {"0 20 Idle", "0 0.5 a, 0.5 10 b, 10 10.5 c, 10.5 19.5 b, 19.5 30 d", "0 20 Idle b"},
-		"nothing but slivers": {"0 1.5 Idle", "0 0.5 a, 0.5 1 b, 1 1.5 a", "0 1.5 Idle a"},
-		"a series of slivers": {"0 12 Idle", "0 10 a, 10 10.75 b, 10.75 11.5 c, 11.5 12 d", "0 10 Idle a, 10 12 Idle"},
-		"others stay whole":   {"0 30 Job", "0 8 a, 8 20 b, 20 30 a", "0 30 Job a"},
-		"mostly no step":      {"0 30 Job", "0 5 a", "0 30 Job"},
-		"steps outside":       {"10 20 Idle", "0 10 a, 20 30 b", "10 20 Idle"},
-		"the last goes on":    {"0 20 Idle+", "0 10 a, 10 20 b", "0 10 Idle a, 10 20 Idle+ b"},
-		"one step, two waits": {"0 10 Job, 10 20 Idle", "0 20 a", "0 10 Job a, 10 20 Idle a"},
+		"no steps":             {"0 10 Idle", "", "0 10 Idle"},
+		"no path":              {"", "0 10 a", ""},
+		"idle time is split":   {"5 30 Idle", "0 10 a, 10 20 b, 20 40 c", "5 10 Idle a, 10 20 Idle b, 20 30 Idle c"},
+		"time between steps":   {"0 30 Idle", "5 10 a, 20 25 b", "0 5 Idle, 5 10 Idle a, 10 20 Idle, 20 25 Idle b, 25 30 Idle"},
+		"brief steps":          {"0 20 Idle", "0 0.5 a, 0.5 10 b, 10 10.5 c, 10.5 19.5 b, 19.5 30 d", "0 20 Idle b"},
+		"only brief steps":     {"0 1.5 Idle", "0 0.5 a, 0.5 1 b, 1 1.5 a", "0 1.5 Idle a"},
+		"brief steps in a row": {"0 12 Idle", "0 10 a, 10 10.75 b, 10.75 11.5 c, 11.5 12 d", "0 10 Idle a, 10 12 Idle"},
+		"others stay whole":    {"0 30 Job", "0 8 a, 8 20 b, 20 30 a", "0 30 Job a"},
+		"mostly no step":       {"0 30 Job", "0 5 a", "0 30 Job"},
+		"steps outside":        {"10 20 Idle", "0 10 a, 20 30 b", "10 20 Idle"},
+		"the last goes on":     {"0 20 Idle+", "0 10 a, 10 20 b", "0 10 Idle a, 10 20 Idle+ b"},
+		"one step, two waits":  {"0 10 Job, 10 20 Idle", "0 20 a", "0 10 Job a, 10 20 Idle a"},
 	} {
 		if got := writeSegments(NameSteps(readSegments(t, test.path), stretches(t, test.steps))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

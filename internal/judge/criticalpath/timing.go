@@ -66,20 +66,20 @@ func (t *timing) awaitedBefore(next *part) *part {
 }
 
 func (t *timing) findAwaited(next *part) *part {
-	usual := t.lastEnded(next, func(p *part) bool { return !t.wasPassed(p) })
+	usual := t.lastEnded(next, func(p *part) bool { return !t.wentOnWithout(p) })
 	if usual != nil && next.from.Sub(usual.end) <= reaction {
 		return usual
 	}
-	// The installer may come back to what it had passed, but only a close fit in time shows that.
-	passed := t.lastEnded(next, func(*part) bool { return true })
-	if passed != nil && next.from.Sub(passed.end) <= workload.MaxUnexplained {
-		return passed
+	// The installer may come back to what it went on without, but only a close fit in time shows that.
+	latest := t.lastEnded(next, func(*part) bool { return true })
+	if latest != nil && next.from.Sub(latest.end) <= workload.MaxUnexplained {
+		return latest
 	}
-	return cmp.Or(usual, passed)
+	return cmp.Or(usual, latest)
 }
 
-// wasPassed reports whether the installer waited for something newer and went on, all while this was not ready.
-func (t *timing) wasPassed(p *part) bool {
+// wentOnWithout reports whether the installer waited for something newer and went on, all while this was not ready.
+func (t *timing) wentOnWithout(p *part) bool {
 	first, _ := slices.BinarySearchFunc(t.reactions, p.from.Add(2*reaction), func(i installAfter, at time.Time) int { return i.at.Compare(at) })
 	for _, install := range t.reactions[first:] {
 		if !install.at.Before(p.end.Add(-slack)) {

@@ -23,7 +23,7 @@ func (l lister) findPath() ([]criticalpath.Segment, *criticalpath.Simulator) {
 		period.Until, period.IsOneInstall, period.WaitedOnlyUntil = c.EndedAt.Time, true, c.ExitStatus != nil && *c.ExitStatus == 0
 	}
 	schedule := l.Placement.Schedule(period, l.WebhookOutages)
-	around := criticalpath.Surroundings{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), period.Until)}
+	around := criticalpath.ClusterTimes{Now: evidence.Earliest(l.ClusterNow.Truncate(time.Second), period.Until)}
 	if processes := l.History.Processes; len(processes) > 0 && processes[0].FirstBoot {
 		around.Started, around.Serving = processes[0].Started, processes[0].Serving
 	}

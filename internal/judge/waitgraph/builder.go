@@ -83,7 +83,7 @@ func (b *builder) index() {
 
 func (b *builder) indexResources() {
 	for key, r := range b.Resources {
-		if key.Kind == resource.KindApplication && b.isLikelier(r, b.Resources[b.applications[key.Name]]) {
+		if key.Kind == resource.KindApplication && isLikelier(r, b.Resources[b.applications[key.Name]]) {
 			b.applications[key.Name] = key
 		}
 		if r.State == resource.Gone {
@@ -107,7 +107,7 @@ func (b *builder) indexResources() {
 }
 
 // isLikelier reports whether a mark with no namespace means one Application rather than another of the same name.
-func (*builder) isLikelier(r, other *resource.Resource) bool {
+func isLikelier(r, other *resource.Resource) bool {
 	if other == nil || (r.State == resource.Gone) != (other.State == resource.Gone) {
 		return other == nil || other.State == resource.Gone
 	}

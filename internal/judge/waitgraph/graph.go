@@ -99,7 +99,7 @@ func (g *Graph) endPatience() {
 	slices.SortStableFunc(timedOut, func(a, b *node) int { return b.failedAt().Compare(a.failedAt()) })
 	seen := make([]bool, len(g.nodes))
 	for _, release := range timedOut {
-		g.descend([]*node{release}, seen, func(n *node) {
+		descend([]*node{release}, seen, func(n *node) {
 			n.fails = n.fails || (n != release && !n.quietSince().After(release.failedAt()))
 		})
 	}
@@ -116,7 +116,7 @@ func (n *node) failedAt() time.Time {
 func (n *node) quietSince() time.Time { return evidence.Latest(n.since, n.inputsReadyAt) }
 
 // descend visits some nodes and all that they wait for, nearest first, but for those that have been seen.
-func (*Graph) descend(from []*node, seen []bool, visit func(*node)) {
+func descend(from []*node, seen []bool, visit func(*node)) {
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !seen[n.index] {
 			seen[n.index] = true

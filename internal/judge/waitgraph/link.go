@@ -42,7 +42,7 @@ func (b *builder) linkLater(from *node, key resource.Key, wantedFrom time.Time) 
 	}
 	w, r := b.workloadAt(key), b.Resources[key]
 	switch {
-	case w != nil && w.Report != "" && b.isOnlyWaiting(w):
+	case w != nil && w.Report != "" && isOnlyWaiting(w):
 		// The Job stands for its report, and is no fault of its own once that is ready.
 		from.reports = append(from.reports, w.Report)
 		if report := b.Resources[reportKey(w.Report)]; report != nil && report.State == resource.Ready {
@@ -105,7 +105,7 @@ func (b *builder) wouldBeSaved(key resource.Key) bool {
 func reportKey(name string) resource.Key { return resource.Key{Kind: v1alpha1.Kind, Name: name} }
 
 // isOnlyWaiting reports whether a Job that waits for a report has not ended well, and has no trouble in starting.
-func (*builder) isOnlyWaiting(w *workload.Workload) bool {
+func isOnlyWaiting(w *workload.Workload) bool {
 	switch w.Steady.Cause {
 	case v1alpha1.WaitJob, v1alpha1.WaitCrashLoop:
 		return true

@@ -14,7 +14,7 @@ type loop struct {
 
 // findLoops marks the deadlocks. An edge that is only inferred never makes one, and is dropped if it would.
 func (g *Graph) findLoops() {
-	for _, members := range g.components() {
+	for _, members := range g.cycles() {
 		inside := make(map[*node]bool, len(members))
 		for _, n := range members {
 			inside[n] = true
@@ -23,7 +23,7 @@ func (g *Graph) findLoops() {
 			n.edges = slices.DeleteFunc(n.edges, func(e edge) bool { return e.inferred && inside[e.to] })
 		}
 	}
-	for _, members := range g.components() {
+	for _, members := range g.cycles() {
 		exists := func(n *node) int {
 			if n.object == nil && n.workload == nil {
 				return 0
@@ -38,8 +38,8 @@ func (g *Graph) findLoops() {
 	}
 }
 
-// components returns the strongly connected components that hold a cycle, by Tarjan's algorithm.
-func (g *Graph) components() (found [][]*node) {
+// cycles returns the strongly connected components that hold a cycle, by Tarjan's algorithm.
+func (g *Graph) cycles() (found [][]*node) {
 	order, low := make([]int, len(g.nodes)), make([]int, len(g.nodes))
 	onStack := make([]bool, len(g.nodes))
 	var stack []*node

@@ -21,7 +21,7 @@ func (g *Graph) Within(namespace string) (_ *Graph, found bool) {
 		}
 	}
 	awaited := map[*workload.Workload]bool{}
-	g.descend(starts, make([]bool, len(g.nodes)), func(n *node) { awaited[n.workload] = true })
+	descend(starts, make([]bool, len(g.nodes)), func(n *node) { awaited[n.workload] = true })
 	for _, list := range []*[]*workload.Workload{&snapshot.Workloads, &snapshot.StrayPods, &snapshot.Removed} {
 		*list = slices.DeleteFunc(slices.Clone(*list), func(w *workload.Workload) bool { return w.Namespace != namespace && !awaited[w] })
 	}

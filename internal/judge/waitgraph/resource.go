@@ -118,7 +118,7 @@ func (b *builder) followLinks(n *node) {
 
 func (b *builder) awaitsPart(release *resource.Resource, key resource.Key) bool {
 	if w := b.workloadAt(key); w != nil {
-		return !w.IsHook() || !b.isPassedJob(w)
+		return !w.IsHook() || !b.installWentOnAfter(w)
 	}
 	row := resource.KindOf(key.Kind)
 	return key != release.Key && b.hasState(key) && (!row.NeedsAddress || release.AwaitsAddresses)

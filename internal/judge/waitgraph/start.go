@@ -56,11 +56,11 @@ func (b *builder) countsByItself(w *workload.Workload) bool {
 	switch {
 	case w.Steady.State == v1alpha1.WorkloadReady, w.Idle, w.Basis == workload.FromPodStarts && !w.Steady.Fails:
 		return false
-	case w.Report != "" && b.isOnlyWaiting(w):
+	case w.Report != "" && isOnlyWaiting(w):
 		report := b.Resources[reportKey(w.Report)]
 		return report == nil || report.State != resource.Ready
 	case w.Steady.Fails:
-		return !b.isPassedJob(w)
+		return !b.installWentOnAfter(w)
 	case w.Kind == resource.KindPod, w.Kind == resource.KindJob && w.Steady.Wait == workload.Queued:
 		return false // Pods of pipelines and queues come and go all day.
 	}
@@ -103,8 +103,8 @@ func (b *builder) historyOfJobs() *jobHistory {
 	return h
 }
 
-// isPassedJob reports whether a workload is a Job that has failed for good, after which the install went on.
-func (b *builder) isPassedJob(job *workload.Workload) bool {
+// installWentOnAfter reports whether a workload is a Job that has failed for good, after which the install went on.
+func (b *builder) installWentOnAfter(job *workload.Workload) bool {
 	if job.FailedAt.IsZero() {
 		return false
 	}

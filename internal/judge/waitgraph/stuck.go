@@ -54,11 +54,11 @@ func (g *Graph) Judge(view View) *Verdict {
 	starts := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool {
 		return !n.counts || behindReport[n.index] || v.hasRecovered(n) || !v.isDue(n.countsFrom)
 	})
-	g.descend(starts, v.counted, func(*node) {})
+	descend(starts, v.counted, func(*node) {})
 	if g.scope != nil {
 		starts = slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !g.scope[n] || !v.counted[n.index] })
 		v.counted = make([]bool, len(g.nodes))
-		g.descend(starts, v.counted, func(*node) {})
+		descend(starts, v.counted, func(*node) {})
 	}
 	for _, n := range starts {
 		if n.isInstalling() {
@@ -176,7 +176,7 @@ func (v *Verdict) RootsOf(objects ...resource.Key) []*Root {
 		}
 	}
 	reached := make([]bool, len(v.graph.nodes))
-	v.graph.descend(starts, reached, func(*node) {})
+	descend(starts, reached, func(*node) {})
 	return slices.DeleteFunc(slices.Clone(v.Roots), func(root *Root) bool { return !reached[root.node.index] })
 }
 

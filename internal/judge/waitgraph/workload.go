@@ -48,7 +48,7 @@ func (b *builder) followWorkload(n *node) {
 		n.reports = append(n.reports, w.Report)
 	}
 	switch {
-	case w.Report != "" && b.isOnlyWaiting(w):
+	case w.Report != "" && isOnlyWaiting(w):
 		b.linkNamed(n, reportKey(w.Report), n.since)
 	case wait.On.Kind == resource.KindNode:
 		b.linkNode(n, wait.On.Name)
