@@ -40,7 +40,8 @@ func findCommand(report *v1alpha1.ClusterBootstrapReport) {
 	}
 }
 
-// padPath makes a path that lies within a command's time cover all of it.
+// padPath makes a path that lies within a command's time cover all of it. Unlike criticalpath.Cover, which does that for a
+// new recording, it leaves each segment that has ended as it was stored.
 func padPath(path []v1alpha1.PathSegment, command *v1alpha1.Command) []v1alpha1.PathSegment {
 	idle := func(from, to metav1.MicroTime) []v1alpha1.PathSegment {
 		if !from.Before(&to) {

@@ -29,6 +29,7 @@
 - name: cilium
   proof: [cilium.io, "*/cilium-agent", "*/cilium-envoy", "*/cilium-operator", "*/hubble-peer"]
   brings: ["*/hubble-*", "*/cilium-ingress", "*/clustermesh-apiserver*"]
+# CoreDNS keeps the name of the Service of kube-dns, so a Service cannot tell the two apart.
 - name: coredns
   aliases: [kube-dns]
   proof: [kube-system/kube-dns, kube-system/coredns, kube-system/rke2-coredns-rke2-coredns]

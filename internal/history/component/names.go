@@ -66,18 +66,18 @@ func joins(d *draft, holder *Component) bool {
 
 func (g *grouping) component(d *draft) Component {
 	c := Component{Name: d.name, NamedBy: d.source, Items: make([]int, len(d.members))}
-	var vouched []string // names that the members' own labels give them
+	var ownLabels []string // names that the members' own labels give them
 	for i, m := range d.members {
 		c.Items[i] = m.index
 		if m.proves != nil && !slices.Contains(c.Aliases, m.proves.Name) {
 			c.Aliases = append(append(c.Aliases, m.proves.Name), m.proves.Aliases...)
 		}
 		if name := cmp.Or(m.Hints.Chart, m.Hints.App); stem(name) != "" && !m.madeByOperator() {
-			vouched = append(vouched, name)
+			ownLabels = append(ownLabels, name)
 		}
 	}
-	slices.Sort(vouched)
-	vouched = slices.Compact(vouched)
+	slices.Sort(ownLabels)
+	ownLabels = slices.Compact(ownLabels)
 
 	switch d.source {
 	case v1alpha1.NamedByInference:
@@ -86,14 +86,14 @@ func (g *grouping) component(d *draft) Component {
 			c.Name, c.Aliases = family, append(c.Aliases, c.Name)
 		}
 	case v1alpha1.NamedByCatalogue:
-		if len(vouched) == 1 && vouched[0] != c.Name && g.catalogue.projects[vouched[0]] == nil {
-			c.Name, c.NamedBy = vouched[0], v1alpha1.NamedByLabel
+		if len(ownLabels) == 1 && ownLabels[0] != c.Name && g.catalogue.projects[ownLabels[0]] == nil {
+			c.Name, c.NamedBy = ownLabels[0], v1alpha1.NamedByLabel
 		}
 	}
-	c.Aliases = append(c.Aliases, vouched...)
+	c.Aliases = append(c.Aliases, ownLabels...)
 
 	// A gate that expects a well-known project must not open for something that merely sits in its namespace, in its
-	// folder, or has a name that begins alike.
+	// folder, or has a name that begins alike. An object's own chart or app.kubernetes.io/name label is trusted.
 	passesForAnother := func(name string) bool { return g.catalogue.projects[name] != nil && !slices.Contains(c.Aliases, name) }
 	if d.source != v1alpha1.NamedByRule && passesForAnother(c.Name) {
 		first := d.members[0]

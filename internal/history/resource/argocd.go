@@ -95,6 +95,7 @@ func (r *Resource) readRetries(operation fields, retries int64) {
 		given, _ := time.ParseDuration(text)
 		return cmp.Or(max(given, 0), usual)
 	}
+	// Argo CD's defaults are 5s, a factor of 2, and at most 3m.
 	factor, _ := backoff.number("factor")
 	pause, longest := durationOr("duration", 5*time.Second), durationOr("maxDuration", 3*time.Minute)
 	began := operation.time("startedAt")

@@ -149,6 +149,7 @@ func readHelmRelease(r *Resource, f fields) {
 		}
 	}
 	if f.text("spec.install.strategy.name") == "RetryOnFailure" {
+		// Five minutes is Flux's default.
 		r.Install.RetryPause, r.Install.RetrySetting = 5*time.Minute, "install.strategy.retryInterval"
 		r.readRetryPause(f, r.Install.RetrySetting)
 	}

@@ -91,6 +91,7 @@ func (m *installMemory) noteEvent(e *Event) {
 // end is the latest time that can belong to the first install, or zero.
 func (m *installMemory) end() time.Time {
 	if m.isTimeless && !m.readyAt.IsZero() {
+		// A claim's readyAt is only its creation, and its Events come later. They last an hour.
 		return m.readyAt.Add(time.Hour)
 	}
 	return m.readyAt

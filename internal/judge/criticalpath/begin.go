@@ -15,6 +15,7 @@ import (
 
 // This file has what a release waits for before its first try: its controller, its source and its dependencies.
 
+// defaultDependencyPoll is the default of Flux's --requeue-dependency.
 const defaultDependencyPoll = 30 * time.Second
 
 // begun returns the moment at which a parent began its first try.

@@ -32,10 +32,11 @@ func (b *builder) workloadNode(w *workload.Workload) *node {
 	case w.Idle:
 		n.Cause, n.patience = v1alpha1.StuckSuspended, resource.Patience
 	case w.LacksPods && !isFirstInstall(w) && w.DisturbedAt.IsZero():
-		n.patience = resource.EndlessPatience
+		n.patience = resource.EndlessPatience // Nothing shows since when it has lacked them.
 	case wait.Cause == v1alpha1.WaitJob, wait == workload.Queued:
 		n.patience = jobPatience
 	case wait.Cause != v1alpha1.WaitImagePull && wait.Cause != v1alpha1.WaitImagePullQueue && isFirstInstall(w):
+		// A large image takes minutes, and so does a later rollout, which replaces one pod after another.
 		n.patience = resource.Patience
 	}
 	return n
