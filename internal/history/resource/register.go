@@ -73,6 +73,9 @@ func (g *Register) Set(r *Resource) Change {
 	}
 	e.object = r
 	e.past.noteObject(r)
+	if r.Kind == KindApplication && r.Namespace != "" {
+		g.joinStoredApplication(r, e)
+	}
 	if r.State == Ready {
 		e.failure, e.delay, e.succeededAt = nil, nil, evidence.Latest(e.succeededAt, r.Since)
 	}
@@ -81,6 +84,22 @@ func (g *Register) Set(r *Resource) Change {
 		g.noteGone(r.Key, e)
 	}
 	return g.show(r.Key, e.current())
+}
+
+// joinStoredApplication joins an Application with what 958ce86 stored of it, under a key with no namespace. The
+// package migrate cannot add the namespace, since only the object shows it.
+func (g *Register) joinStoredApplication(r *Resource, e *entry) {
+	key := Key{Kind: r.Kind, Name: r.Name}
+	stored := g.entries[key]
+	if stored == nil || stored.object == nil || stored.object.State != Gone || !stored.object.Created.Equal(r.Created) {
+		return
+	}
+	// 958ce86 went by health alone, which does not show that a first install has ended.
+	if !r.IsFirstInstall() && !stored.past.readyAt.IsZero() {
+		e.past.readyAt = evidence.Earliest(e.past.readyAt, evidence.Latest(stored.past.readyAt, r.Install.SyncedAt))
+	}
+	*stored = entry{isInGone: stored.isInGone}
+	g.show(key, nil)
 }
 
 // Remove takes an object that was deleted.

@@ -3,6 +3,7 @@ package resource
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,15 @@ func read(t *testing.T, kind, name, body string) *Resource {
 	object.SetAPIVersion(strings.TrimPrefix(KindOf(kind).Group+"/v1", "/"))
 	object.SetKind(kind)
 	return Read(object)
+}
+
+// A Key has a kind's name without its group, so a second row of one name would silently replace the first.
+func TestNoTwoRowsShareAName(t *testing.T) {
+	for _, row := range slices.Concat(Kinds, otherKinds) {
+		if found := KindOf(row.Kind); found.Group != row.Group || KindCalled(row.Plural) != row.Kind {
+			t.Errorf("the row of %s in %q has the name or the plural of another", row.Kind, row.Group)
+		}
+	}
 }
 
 // A new row of the table gets a line here.
@@ -96,6 +106,30 @@ func TestTheOldestDeletedReleaseMakesRoom(t *testing.T) {
 	for name, want := range map[string]bool{"stays": true, "0": false, "1": true, fmt.Sprint(maxGone): true, "new": true} {
 		if _, kept := g.All()[release(name).Key]; kept != want {
 			t.Errorf("%s is kept: %t", name, kept)
+		}
+	}
+}
+
+func TestAnApplicationTakesOverWhatWasStoredWithoutItsNamespace(t *testing.T) {
+	healthy := fmt.Sprintf("sync: {status: Synced}, health: {status: Healthy, lastTransitionTime: %q}", at(500).Format(time.RFC3339))
+	for name, c := range map[string]struct {
+		status                     string
+		created                    int
+		storedReadyAt, wantReadyAt time.Time
+		wantKept                   int
+	}{
+		"its health has moved since":          {healthy, 0, at(20), at(20), 1},
+		"its first sync has not ended":        {healthy + ", operationState: {phase: Running}", 0, at(20), time.Time{}, 1},
+		"an earlier one of that name stays":   {healthy, -100, at(20), at(500), 2},
+		"it was not ready when it was stored": {healthy + ", history: [{deployedAt: '2026-03-01T08:00:30Z'}]", 0, time.Time{}, at(500), 1},
+	} {
+		g := NewRegister()
+		g.Set(&Resource{Key: Key{Kind: KindApplication, Name: "blog"}, Created: at(c.created), ReadyAt: c.storedReadyAt})
+		live := read(t, KindApplication, "blog", "status: {"+c.status+"}")
+		g.Set(live)
+		g.Set(live)
+		if got := g.All()[live.Key].ReadyAt; !got.Equal(c.wantReadyAt) || len(g.Stored()) != c.wantKept {
+			t.Errorf("%s: it was first ready at %v, and %d are kept", name, got, len(g.Stored()))
 		}
 	}
 }
