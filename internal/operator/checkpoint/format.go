@@ -54,7 +54,8 @@ func fill(cm *corev1.ConfigMap, packed []byte) {
 
 func isEmpty(cm *corev1.ConfigMap) bool { return len(cm.Data)+len(cm.BinaryData) == 0 }
 
-// encode packs a state. It sheds workloads, and then installs, from the state until that fits in a ConfigMap.
+// encode packs a state. It sheds workloads, and then installs, from the state until that fits in a ConfigMap and
+// unpack would take it.
 func encode(state observer.State) ([]byte, error) {
 	for {
 		data, err := json.Marshal(state)
@@ -62,7 +63,7 @@ func encode(state observer.State) ([]byte, error) {
 			return nil, fmt.Errorf("encoding the checkpoint: %w", err)
 		}
 		packed := pack(data)
-		if len(packed) <= maxStored {
+		if len(packed) <= maxStored && len(data) <= maxUnpacked {
 			return packed, nil
 		}
 		if state.Workloads.Shed() {
