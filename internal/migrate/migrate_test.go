@@ -47,6 +47,7 @@ func TestReport(t *testing.T) {
 	}
 	for name, change := range map[string]func(*v1alpha1.ClusterBootstrapReport){
 		"1c314ee/report.yaml": func(r *v1alpha1.ClusterBootstrapReport) { r.Status.Etcd.Episodes[0].Installing = nil },
+		"958ce86/gate.yaml":   func(*v1alpha1.ClusterBootstrapReport) {},
 		"958ce86/report.yaml": stuckOnTheBlockedWorkload,
 		"958ce86/recording-of-new-cluster.json": func(r *v1alpha1.ClusterBootstrapReport) {
 			end, path := metav1.NewMicroTime(time.Date(2027, 1, 4, 11, 52, 58, 0, time.UTC)), r.Status.CriticalPath

@@ -1,8 +1,12 @@
 package integration_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -11,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,20 +62,29 @@ func TestUpgrade(t *testing.T) {
 			c.must(c.Install(t.Context()))
 			upgrade(t, c, "958ce86")
 		}},
+		{"a gate that 958ce86 latched keeps all that it judges", takeOverLatchedGate},
 		{"the manual's command adds InstallsHealthy to an older default report", addInstallsHealthy},
 		{"an older CRD that drops fields sets off no loop of writes", olderCRD()},
 		{"an older CRD that refuses a value sets off no loop of writes", olderCRD(refuseAPIServers)},
 	})
 }
 
+// createWithStatus stores a report as its operator left it, and returns that status.
+func (c *cluster) createWithStatus(r *report) v1alpha1.ClusterBootstrapReportStatus {
+	c.t.Helper()
+	status := r.Status.DeepCopy()
+	c.create(r)
+	r.Status = *status.DeepCopy()
+	c.must(c.Client.Status().Update(c.t.Context(), r))
+	return *status
+}
+
 func upgrade(t *testing.T, c *cluster, release string) {
 	checkpoint, latched := &corev1.ConfigMap{}, &report{}
 	c.readReleased(release+"/checkpoint.yaml", checkpoint)
 	c.readReleased(release+"/report.yaml", latched)
-	old := *latched.Status.DeepCopy()
-	c.create(checkpoint, latched)
-	latched.Status = old
-	c.must(c.Client.Status().Update(t.Context(), latched))
+	c.create(checkpoint)
+	old := c.createWithStatus(latched)
 
 	var shown report
 	c.must(yaml.UnmarshalStrict(c.show(latched.Name), &shown))
@@ -106,19 +120,101 @@ func upgrade(t *testing.T, c *cluster, release string) {
 	}) {
 		t.Errorf("want the episode %+v, got %+v", wantEpisode, r.Status.Etcd.Episodes)
 	}
-	if !slices.ContainsFunc(r.Status.APIServers, func(s v1alpha1.APIServer) bool { return cmp.Equal(s.ServingAt, old.APIServers[0].ServingAt) }) {
-		t.Errorf("want the start %+v, got %+v", old.APIServers[0], r.Status.APIServers)
+	c.must(keepsHistory(old, r.Status))
+}
+
+// keepsHistory wants a status to have the first start, the workloads and the components of a stored one.
+func keepsHistory(stored, now v1alpha1.ClusterBootstrapReportStatus) error {
+	if !slices.ContainsFunc(now.APIServers, func(s v1alpha1.APIServer) bool { return cmp.Equal(s.ServingAt, stored.APIServers[0].ServingAt) }) {
+		return fmt.Errorf("want the start %+v, got %+v", stored.APIServers[0], now.APIServers)
 	}
-	for _, want := range old.Workloads {
-		if !slices.ContainsFunc(r.Status.Workloads, func(got v1alpha1.Workload) bool { return got.Name == want.Name }) {
-			t.Errorf("the workload %s is gone", want.Name)
+	for _, want := range stored.Workloads {
+		if !slices.ContainsFunc(now.Workloads, func(got v1alpha1.Workload) bool { return got.Name == want.Name }) {
+			return fmt.Errorf("the workload %s is gone", want.Name)
 		}
 	}
-	for _, want := range old.Components {
-		if !slices.ContainsFunc(r.Status.Components, func(got v1alpha1.Component) bool { return got.Name == want.Name }) {
-			t.Errorf("the component %s is gone", want.Name)
+	for _, want := range stored.Components {
+		if !slices.ContainsFunc(now.Components, func(got v1alpha1.Component) bool { return got.Name == want.Name }) {
+			return fmt.Errorf("the component %s is gone", want.Name)
 		}
 	}
+	return nil
+}
+
+// takeOverLatchedGate makes the objects that the gate judged again, since an upgrade finds them in place.
+func takeOverLatchedGate(t *testing.T, c *cluster) {
+	ctx := t.Context()
+	c.must(c.Install(ctx))
+	hook := c.workingWebhook(rig.WebhookOptions{Name: "validate.shop.example.com", Namespace: "shop", Service: "shop-webhook"})
+	server, err := c.NewDeployment(ctx, "shop", "shop-webhook", 1, nil)
+	c.must(err)
+	web, err := c.NewDeployment(ctx, "shop", "web", 1, nil)
+	c.must(err)
+	c.must(web.Upgrade(ctx))
+	c.must(server.RolledOut(ctx))
+	c.must(web.RolledOut(ctx))
+
+	checkpoint, gate := &corev1.ConfigMap{}, &report{}
+	c.readReleased("958ce86/gate-checkpoint.yaml", checkpoint)
+	c.readReleased("958ce86/gate.yaml", gate)
+	// No client can choose a UID, and with another one a Deployment has another history.
+	c.replaceIn(checkpoint, "3a61dfd5-4da0-4210-98d3-b962c07a642b", string(server.UID), "7450466a-a430-47e4-ad67-b03fb4a3126b", string(web.UID))
+	c.create(checkpoint)
+	stored := c.createWithStatus(gate)
+
+	// A latched gate now lists only what it judges.
+	want := *stored.DeepCopy()
+	want.APIServers, want.CriticalPath, want.Summary.Components = nil, nil, 1
+	want.Workloads = slices.DeleteFunc(want.Workloads, func(w v1alpha1.Workload) bool { return w.Component != "shop" })
+	want.Components = slices.DeleteFunc(want.Components, func(c v1alpha1.Component) bool { return c.Name != "shop" })
+	ignored := cmp.Options{
+		cmpopts.IgnoreFields(want, "LatchedOn", "Coverage"), cmpopts.IgnoreFields(metav1.Condition{}, "Message"),
+		// These follow from the Deployments' creationTimestamp, which no client can choose either.
+		cmpopts.IgnoreFields(v1alpha1.Workload{}, "CreatedAt"), cmpopts.IgnoreFields(v1alpha1.Component{}, "ReadyAt"),
+	}
+	latched := rig.Condition(v1alpha1.ConditionReady, yes, v1alpha1.ReasonLatched)
+	c.manager()
+	c.waitFor(gate.Name, latched, func(r *report) error {
+		if r.Status.LatchedOn == "" {
+			return errors.New("the latch has not taken note of what is installed")
+		}
+		if diff := cmp.Diff(want, r.Status, ignored); diff != "" {
+			return fmt.Errorf("the status (-stored +now):\n%s", diff)
+		}
+		return nil
+	})
+
+	// The overview has the rest. Its path is worked out again, and explains more of the idle time.
+	c.wait(following, func(r *report) error {
+		for _, segment := range stored.CriticalPath {
+			isSame := func(s v1alpha1.PathSegment) bool { return cmp.Equal(s, segment) }
+			if segment.Cause != v1alpha1.WaitIdle && !slices.ContainsFunc(r.Status.CriticalPath, isSame) {
+				return fmt.Errorf("want the segment %+v, got %+v", segment, r.Status.CriticalPath)
+			}
+		}
+		return keepsHistory(stored, r.Status)
+	})
+
+	// From here on it is like any other latch, which outlasts a fault and not an install.
+	c.must(hook.SetEndpoints(ctx, false))
+	c.must(latched(c.waitFor(gate.Name, rig.Condition(v1alpha1.ConditionWebhooksReady, no, ""))))
+	c.must(server.Upgrade(ctx))
+	c.waitFor(gate.Name, rig.Condition(v1alpha1.ConditionReady, no, ""))
+}
+
+// replaceIn edits the JSON of a checkpoint, with pairs of old and new text.
+func (c *cluster) replaceIn(checkpoint *corev1.ConfigMap, pairs ...string) {
+	c.t.Helper()
+	const key = "state.json.gz"
+	reader, err := gzip.NewReader(bytes.NewReader(checkpoint.BinaryData[key]))
+	c.must(err)
+	state, err := io.ReadAll(reader)
+	c.must(err)
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err = strings.NewReplacer(pairs...).WriteString(writer, string(state))
+	c.must(errors.Join(err, writer.Close()))
+	checkpoint.BinaryData[key] = packed.Bytes()
 }
 
 func addInstallsHealthy(t *testing.T, c *cluster) {

@@ -20,6 +20,7 @@ import (
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/evidence"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/history/resource"
 	"github.com/bootreport/bootreport/internal/judge/status"
 	"github.com/bootreport/bootreport/internal/judge/webhookhealth"
 	"github.com/bootreport/bootreport/internal/observer"
@@ -51,7 +52,8 @@ func TestReleasedCheckpointsOpenWhole(t *testing.T) {
 		"1c314ee/demo-checkpoint.yaml": {
 			Components: 6, WebhookGaps: 2, FailedWebhookCalls: 10, FailedOpenWebhookCalls: 5, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
 		},
-		"1c314ee/checkpoint.yaml": {Components: 2, WebhookGaps: 1, FailedWebhookCalls: 3, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1250},
+		"1c314ee/checkpoint.yaml":      {Components: 2, WebhookGaps: 1, FailedWebhookCalls: 3, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1250},
+		"958ce86/gate-checkpoint.yaml": {Components: 4, WebhookGaps: 1, FailedWebhookCalls: 3},
 		"958ce86/checkpoint.yaml": {
 			Components: 3, WebhookGaps: 1, OpenWebhookGaps: 1, FailedWebhookCalls: 1, FailedOpenWebhookCalls: 1, EtcdEpisodes: 1, WorstEtcdLatencyMillis: 1500,
 		},
@@ -163,6 +165,19 @@ func TestALedgerTooBigForAConfigMapShedsInstalls(t *testing.T) {
 	fill(cm, packed)
 	if saved, err := decode(cm); err != nil || len(saved.Ledger.Installs) != 8000 || saved.Ledger.Evicted.Installs != 8000 {
 		t.Errorf("the checkpoint does not hold half of the installs and count the rest: %v", err)
+	}
+}
+
+func TestAStateThatPacksWellStillLoads(t *testing.T) {
+	release := resource.Resource{Failure: &resource.Failure{Trouble: resource.Trouble{Detail: strings.Repeat("a", maxUnpacked/4)}}}
+	state := observer.State{Ledger: ledger.New()}
+	state.Workloads.Releases = slices.Repeat([]resource.Resource{release}, 4)
+	packed, err := encode(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := unpack(packed); err != nil {
+		t.Error(err)
 	}
 }
 
