@@ -126,11 +126,13 @@ type Backend struct {
 	Address string
 	// Endpoints are the addresses of ready endpoints with their ports, sorted, and at most MaxEndpoints.
 	Endpoints []string
+	// HasMoreEndpoints is true if Endpoints had no room for some.
+	HasMoreEndpoints bool
 	// EndpointsHash covers all ready endpoints. It is zero if there are none.
 	EndpointsHash uint64
 }
 
-// MaxEndpoints is how many endpoints of one Service are probed.
+// MaxEndpoints is how many endpoints of one Service are kept and probed. With more, only a call is proof.
 const MaxEndpoints = 64
 
 // Review describes a dry-run AdmissionReview of a made-up object, or an empty ConversionReview.

@@ -105,11 +105,9 @@ func (s probeSet) routingFault(sharesNetwork, endpointPasses bool) v1alpha1.Webh
 	return ""
 }
 
-const (
-	// passesPerHiddenEndpoint passes in a row miss one bad endpoint about once in a thousand times.
-	passesPerHiddenEndpoint = 7
-	maxPassesNeeded         = 128
-)
+// passesPerEndpoint is how often a ClusterIP must pass in a row, for each of its endpoints, if some cannot be probed directly.
+// That misses one bad endpoint about once in a thousand times.
+const passesPerEndpoint = 7
 
 // compareProbes lets each probe learn from the others. endpoints is how many the Service has.
 func (s probeSet) compareProbes(endpoints int) {
@@ -122,7 +120,7 @@ func (s probeSet) compareProbes(endpoints int) {
 	if s.clusterIP != nil {
 		s.clusterIP.passesNeeded = 0
 		if hidden && endpoints > 1 {
-			s.clusterIP.passesNeeded = min(passesPerHiddenEndpoint*endpoints, maxPassesNeeded)
+			s.clusterIP.passesNeeded = passesPerEndpoint * endpoints
 		}
 	}
 }

@@ -95,6 +95,9 @@ func (t *Tracker) handshakeCheck(w *tracked, now time.Time) Check {
 	case check.State == CheckPassed && w.Backend.Address == "" && t.plane.Routing != evidence.RoutingByEndpoint:
 		// The pods of a headless Service work, but the apiserver may be unable to route to them.
 		return Check{State: CheckImpossible, Reason: v1alpha1.WebhookProbeInconclusive}
+	case check.State == CheckPassed && w.Backend.HasMoreEndpoints:
+		// Probes can still find a fault, but they do not reach every replica.
+		return Check{State: CheckBlocked, Reason: v1alpha1.WebhookNotCalled}
 	}
 	return check
 }

@@ -62,13 +62,34 @@ func TestHandshakes(t *testing.T) {
 		},
 		"one such replica of ten": func(s story) {
 			s.options.EndpointProbes = false
-			var endpoints []string
-			for i := range 10 {
-				endpoints = append(endpoints, fmt.Sprint("10.0.1.", i, ":9443"))
-			}
-			s.rollOut(endpoints...)
+			s.rollOut(manyPods(10)...)
 			s.at[clusterIP] = anyOf(append(slices.Repeat([]reply{passes}, 9), untrusted)...)
 			s.holdsFor(2 * minute)
+		},
+		"each of many such replicas gets its share of the probes": func(s story) {
+			s.options.EndpointProbes = false
+			s.rollOut(manyPods(evidence.MaxEndpoints)...)
+			s.at[clusterIP] = func() reply {
+				if s.sent.handshakes%(3*evidence.MaxEndpoints) == 3*evidence.MaxEndpoints-1 {
+					return untrusted
+				}
+				return passes
+			}
+			s.holdsFor(10 * second)
+			delete(s.at, clusterIP)
+			s.after(5*second, verified)
+		},
+		"probes prove nothing of more replicas than are kept": func(s story) {
+			s.policy.Verify, s.policy.Block = v1alpha1.VerifyAnswer, true
+			s.rollOut(manyPods(evidence.MaxEndpoints)...)
+			s.webhook().Backend.HasMoreEndpoints = true
+			s.holdsFor(second)
+			s.after(0, "Unverified NotCalled!")
+			s.succeed("a")
+			s.after(0, called)
+			s.at[s.webhook().Backend.Endpoints[0]] = always(untrusted)
+			s.Recheck(All, s.now)
+			s.after(second, "NotReady UntrustedCertificate")
 		},
 		"one replica whose packets vanish": func(s story) {
 			s.rollOut(pod1, pod2)
@@ -221,4 +242,11 @@ func TestHandshakes(t *testing.T) {
 			s.after(0, "NotReady Unavailable")
 		},
 	})
+}
+
+func manyPods(n int) (endpoints []string) {
+	for i := range n {
+		endpoints = append(endpoints, fmt.Sprint("10.0.1.", i, ":9443"))
+	}
+	return endpoints
 }

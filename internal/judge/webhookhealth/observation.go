@@ -71,7 +71,7 @@ const (
 	CheckPending CheckState = iota
 	CheckPassed
 	CheckFailed
-	// CheckBlocked means that something keeps the operator out, which need not keep the apiserver out.
+	// CheckBlocked means that the probes do not reach every replica, although the apiserver may.
 	CheckBlocked
 	// CheckImpossible means that no probe can be sent.
 	CheckImpossible

@@ -58,7 +58,8 @@ type endpointSlice struct {
 	service string
 	family  discoveryv1.AddressType
 	ports   []port
-	// ready holds the first addresses of ready endpoints, and readyHash covers them all.
+	// ready holds the first addresses of ready endpoints: one more than are probed, to show that there are more. readyHash
+	// covers them all.
 	ready     []netip.Addr
 	readyHash uint64
 	changedAt time.Time
@@ -91,7 +92,7 @@ func keepSlice(s *discoveryv1.EndpointSlice) endpointSlice {
 		}
 	}
 	slices.SortFunc(kept.ready, netip.Addr.Compare)
-	kept.ready = slices.Clone(kept.ready[:min(len(kept.ready), evidence.MaxEndpoints)])
+	kept.ready = slices.Clone(kept.ready[:min(len(kept.ready), evidence.MaxEndpoints+1)])
 	return kept
 }
 
@@ -155,6 +156,7 @@ func (w *wiring) backend(number int32) evidence.Backend {
 	}
 	slices.Sort(b.Endpoints)
 	b.Endpoints = slices.Compact(b.Endpoints)
+	b.HasMoreEndpoints = len(b.Endpoints) > evidence.MaxEndpoints
 	b.Endpoints = b.Endpoints[:min(len(b.Endpoints), evidence.MaxEndpoints)]
 	return b
 }

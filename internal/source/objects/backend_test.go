@@ -83,4 +83,11 @@ func TestTheHashCoversEndpointsThatAreNotListed(t *testing.T) {
 	if len(after.Endpoints) != evidence.MaxEndpoints || !cmp.Equal(before.Endpoints, after.Endpoints) || before.EndpointsHash == after.EndpointsHash {
 		t.Errorf("got %+v, then %+v", before, after)
 	}
+	for count, want := range map[int]bool{evidence.MaxEndpoints: false, evidence.MaxEndpoints + 1: true} {
+		one := endpointSlices{sliceOf("IPv4", "https", addresses[:count]...)}
+		overlapping := endpointSlices{sliceOf("IPv4", "https", addresses[:40]...), sliceOf("IPv4", "https", addresses[30:count]...)}
+		if backendOf(service, one).HasMoreEndpoints != want || backendOf(service, overlapping).HasMoreEndpoints != want {
+			t.Errorf("of %d endpoints, some are left out: want %t", count, want)
+		}
+	}
 }
