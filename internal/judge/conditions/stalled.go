@@ -66,7 +66,7 @@ func (j *Judgement) onlyWaits(blockers []metav1.Condition) bool {
 func (j *Judgement) awaitedWorkloads() []*workload.Workload {
 	awaited := slices.Collect(maps.Keys(j.Expected))
 	for _, w := range j.AllWebhooks {
-		if w.Judged && j.GatesOn(v1alpha1.ConditionWebhooksReady) {
+		if j.awaitsServerOf(w) && j.GatesOn(v1alpha1.ConditionWebhooksReady) {
 			awaited = append(awaited, j.Behind(w.Service)...)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // rolloutBehindWebhooks keeps a gate from opening on the answers of pods that are about to be replaced, or to crash again.
 // A rollout does not shut a gate that is open, unless it crashes.
 func (j *Judgement) rolloutBehindWebhooks() (verdict, bool) {
-	served := slices.DeleteFunc(slices.Clone(j.AllWebhooks), func(w *Webhook) bool { return !w.Judged || w.Service == "" })
+	served := slices.DeleteFunc(slices.Clone(j.AllWebhooks), func(w *Webhook) bool { return !j.awaitsServerOf(w) })
 	owners, isOpen := j.states[evidence.Workloads], j.webhooksAlreadyOpen()
 	switch {
 	case len(served) == 0, owners.state == unavailable && isOpen:
@@ -43,6 +43,13 @@ func (j *Judgement) rolloutBehindWebhooks() (verdict, bool) {
 		return owners.verdict, true
 	}
 	return j.podsUnknown(v1alpha1.ConditionWebhooksReady)
+}
+
+// awaitsServerOf reports whether WebhooksReady depends on the workloads behind a webhook. A gate also waits for those of a
+// webhook with no rules, since a server that is starting may add them.
+func (j *Judgement) awaitsServerOf(w *Webhook) bool {
+	mayGetRules := w.Selected && w.isAdmission() && w.Registered() && w.Observation.Unused && j.gatesOnWebhooks()
+	return w.Service != "" && (w.Judged || mayGetRules)
 }
 
 // podsUnknown returns what a condition says while the pods cannot show whether a workload is between two crashes.

@@ -25,6 +25,10 @@ type Webhook struct {
 // Registered reports whether it has an object in the cluster.
 func (w *Webhook) Registered() bool { return w.Observation != nil }
 
+func (w *Webhook) isAdmission() bool {
+	return w.Kind == v1alpha1.KindMutating || w.Kind == v1alpha1.KindValidating
+}
+
 // failing reports whether the apiserver's own calls fail, and not only the operator's probes.
 func (w *Webhook) failing() bool {
 	return w.State == v1alpha1.WebhookNotReady && (!w.Registered() || len(w.Health.Failing) > 0)
@@ -59,8 +63,7 @@ func (j *Judgement) judgeRegistered(all []*Webhook) {
 	}
 	onlyDormant := slices.DeleteFunc(slices.Clone(j.Spec.Webhooks.Expected), func(glob string) bool {
 		return slices.ContainsFunc(all, func(w *Webhook) bool {
-			isAdmission := w.Kind == v1alpha1.KindMutating || w.Kind == v1alpha1.KindValidating
-			return isAdmission && !w.Observation.Unused && !w.Observation.Dormant && matches(glob, w)
+			return w.isAdmission() && !w.Observation.Unused && !w.Observation.Dormant && matches(glob, w)
 		})
 	})
 	for _, w := range all {
@@ -103,7 +106,7 @@ func (j *Judgement) policyFor(w *Webhook) webhookhealth.Policy {
 	if !w.Selected || w.sibling {
 		return policy
 	}
-	policy.Verify, policy.Named = j.verify(), j.namesWebhook(&w.Webhook)
+	policy.Verify, policy.Awaited = j.verify(), j.gatesOnWebhooks()
 	if j.Spec.Webhooks.Verify == "" && w.Observation.Answer.State == webhookhealth.CheckFailed {
 		policy.Verify = v1alpha1.VerifyAnswer // An overview asks for no review, but does not overlook one that failed.
 	}
@@ -176,14 +179,10 @@ func (j *Judgement) Selects(w *v1alpha1.Webhook) bool {
 	if w.Kind != v1alpha1.KindAPIService && (len(spec.Expected) == 0 || slices.Contains(spec.Expected, everyWebhook)) {
 		return true
 	}
-	return j.namesWebhook(w)
+	return slices.ContainsFunc(spec.Expected, func(glob string) bool { return glob != everyWebhook && j.matchesWebhook(glob, w) })
 }
 
 // ignores takes no component's name, which may stand for more webhooks than its writer knows of.
 func (j *Judgement) ignores(w *v1alpha1.Webhook) bool {
 	return slices.ContainsFunc(j.Spec.Webhooks.Ignore, func(glob string) bool { return component.MatchWebhook(glob, w) })
-}
-
-func (j *Judgement) namesWebhook(w *v1alpha1.Webhook) bool {
-	return slices.ContainsFunc(j.Spec.Webhooks.Expected, func(glob string) bool { return glob != everyWebhook && j.matchesWebhook(glob, w) })
 }

@@ -186,7 +186,7 @@ func (j *Judgement) blameEntries(unmet []unmetEntry) string {
 // look at the present that does not depend on the workload.
 func (j *Judgement) ConditionOf(w *workload.Workload) workload.Condition {
 	condition := w.Now
-	if j.Generation > 0 || j.Expected[w] || (w.InCrashLoop() && j.servesJudgedWebhook(w)) {
+	if j.Generation > 0 || j.Expected[w] || (w.InCrashLoop() && j.isAwaitedServer(w)) {
 		condition = w.Steady
 	}
 	if attempts := w.Attempts(); condition.Webhook != "" && len(attempts) > 0 && attempts[len(attempts)-1].Open() {
@@ -200,9 +200,9 @@ func (j *Judgement) ConditionOf(w *workload.Workload) workload.Condition {
 	return condition
 }
 
-func (j *Judgement) servesJudgedWebhook(w *workload.Workload) bool {
+func (j *Judgement) isAwaitedServer(w *workload.Workload) bool {
 	return slices.ContainsFunc(j.AllWebhooks, func(webhook *Webhook) bool {
-		return webhook.Judged && slices.Contains(j.Behind(webhook.Service), w)
+		return j.awaitsServerOf(webhook) && slices.Contains(j.Behind(webhook.Service), w)
 	})
 }
 

@@ -122,6 +122,20 @@ func TestALatchNeedsAWebhookToJudge(t *testing.T) {
 	w.expect(2, "Ready", "False WebhookNotReady")
 }
 
+// A CA can be injected before the server has started and added the rules.
+func TestALatchWaitsForTheServerOfAWebhookWithoutRules(t *testing.T) {
+	w := newWorld(t, `{latch: true, stableFor: 5s, webhooks: {expected: [w]}}`)
+	hook := w.down("w")
+	hook.Unused, hook.CABundle = true, "CA"
+	w.serve(1)
+	server := w.Workloads.Behind["ns/w"][0]
+	server.RollingOut = true
+	w.expect(1, "Ready", "False WebhookRollingOut")
+	server.RollingOut, server.DisturbedAt = false, at(10)
+	w.expect(10, "Ready", "False Stabilizing")
+	w.expect(15, "Ready", "True Latched")
+}
+
 func TestALatchThatArmsItselfLooksAtNoOlderJob(t *testing.T) {
 	w := newWorld(t, `{latch: true, webhooks: {expected: [w]}, workloads: {expected: [shop/*, shop/migrate]}}`)
 	w.CreatedAt = at(0)

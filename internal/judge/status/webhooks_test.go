@@ -78,7 +78,8 @@ func TestWebhooksReady(t *testing.T) {
 		"but not that of another webhook":               {`verify: Answer, expected: [mine]`, noAnswer, "True WebhooksReady"},
 		"an unused webhook is not judged":               {`expected: [w], unverified: Block`, unused("CA"), "True WebhooksReady"},
 		"unless its pod has yet to fill it in":          {`expected: [w]`, unused(""), "False WebhookNotReady"},
-		"and it is named":                               {``, unused(""), "True WebhooksReady"},
+		"also if no entry names it":                     {`expected: ["*"]`, unused(""), "False WebhookNotReady"},
+		"but not in an overview":                        {``, unused(""), "True WebhooksReady"},
 		"counters stand in for a log": {``, func(w *world) {
 			w.up("w").Failures = []webhookhealth.Failure{{At: at(5), SeenAt: at(5)}}
 		}, "False WebhookFailing"},

@@ -16,8 +16,8 @@ type Policy struct {
 	QuietPeriod time.Duration
 	// A call from before ArmedAt is no proof. It is zero if any call since the last change will do.
 	ArmedAt time.Time
-	// Named is true if the report expects this very webhook, and Needed if it is all that an entry matches.
-	Named, Needed bool
+	// Awaited is true if a gate waits for this webhook, and Needed if it is all that an entry of expected matches.
+	Awaited, Needed bool
 	// AlreadyOpen is true if the gate is open. It then stays open while probes check again what they had found.
 	AlreadyOpen bool
 	// CallsInvisible is true if neither a log nor metrics would show a failed call.
@@ -111,11 +111,11 @@ func ready(reason v1alpha1.WebhookReason) Verdict {
 	return Verdict{State: v1alpha1.WebhookReady, Reason: reason}
 }
 
-// unused makes two exceptions for a report that waits for the webhook. Some add-ons ship a configuration with neither
+// unused makes two exceptions for a gate that waits for the webhook. Some add-ons ship a configuration with neither
 // rules nor a caBundle, and fill both in when their pod starts. And the namespace that opts in often comes after the gate.
 func (j *judgement) unused() Verdict {
 	stub := j.Kind != v1alpha1.KindConversion && j.Service != "" && j.CABundle == ""
-	if (j.Unused && (!stub || !j.Named)) || (!j.Unused && j.Dormant && !j.Needed) {
+	if (j.Unused && (!stub || !j.Awaited)) || (!j.Unused && j.Dormant && !j.Needed) {
 		return unverified(v1alpha1.WebhookUnused, false)
 	}
 	return Verdict{}
