@@ -90,7 +90,8 @@ func withoutLists(s reportStatus) reportStatus {
 	spots := slices.DeleteFunc(slices.Clone(s.Coverage.BlindSpots), func(spot v1alpha1.BlindSpot) bool { return spot.Reason != v1alpha1.BlindOnlyJudgedListed })
 	return reportStatus{
 		ObservedGeneration: s.ObservedGeneration, LastHandledRequest: s.LastHandledRequest, Conditions: s.Conditions,
-		ArmedAt: s.ArmedAt, FirstReadyAt: s.FirstReadyAt, Summary: s.Summary, Coverage: v1alpha1.Coverage{BlindSpots: spots},
+		ArmedAt: s.ArmedAt, FirstReadyAt: s.FirstReadyAt, LatchedOn: s.LatchedOn, StallEndedAt: s.StallEndedAt,
+		Summary: s.Summary, Coverage: v1alpha1.Coverage{BlindSpots: spots},
 		Omitted: v1alpha1.Omitted{
 			Components: s.Summary.Components, WebhookGaps: s.Summary.WebhookGaps, EtcdEpisodes: s.Summary.EtcdEpisodes,
 			Workloads: s.Omitted.Workloads + int64(len(s.Workloads)), CriticalPath: s.Omitted.CriticalPath + int64(len(s.CriticalPath)),

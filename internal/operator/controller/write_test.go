@@ -3,6 +3,9 @@ package controller
 import (
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bootreport/bootreport/api/v1alpha1"
 )
 
@@ -12,5 +15,13 @@ func TestAGateWithoutItsListsIsStillKnownForAGate(t *testing.T) {
 		if got := short.Coverage.BlindSpots; len(got) != want || short.Coverage.ListsOnlyJudged() != (want == 1) {
 			t.Errorf("%s: got %v", reason, got)
 		}
+	}
+}
+
+func TestAStatusWithoutItsListsKeepsItsArming(t *testing.T) {
+	now := new(metav1.NowMicro())
+	want := reportStatus{ObservedGeneration: 2, LastHandledRequest: "again", ArmedAt: now, FirstReadyAt: now, StallEndedAt: now, LatchedOn: "0badcafe"}
+	if diff := cmp.Diff(want, withoutLists(want)); diff != "" {
+		t.Error(diff)
 	}
 }
