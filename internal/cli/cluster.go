@@ -82,7 +82,7 @@ const (
 	operatorDown
 )
 
-// operator is operatorUnseen if the caller may not list Deployments, or if the operator runs without one.
+// operator is operatorUnseen if the caller may not list its Deployment, or if the operator runs without one.
 func (c cluster) operator(ctx context.Context) operatorState {
 	cfg, err := c.config()
 	if err != nil {
@@ -93,7 +93,13 @@ func (c cluster) operator(ctx context.Context) operatorState {
 	if err != nil {
 		return operatorUnseen
 	}
-	list, err := client.Deployments(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=bootreport"})
+	deployments, opts := client.Deployments(metav1.NamespaceAll), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=bootreport"}
+	list, err := deployments.List(ctx, opts)
+	if apierrors.IsForbidden(err) {
+		// The shipped roles allow only this name. The first list also finds a Deployment that an overlay has renamed.
+		opts.FieldSelector = named("bootreport").String()
+		list, err = deployments.List(ctx, opts)
+	}
 	switch {
 	case err != nil || len(list.Items) == 0:
 		return operatorUnseen

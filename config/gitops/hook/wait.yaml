@@ -26,6 +26,11 @@ rules:
     resources: [clusterbootstrapreports]
     resourceNames: [platform]
     verbs: [get, list, watch]
+  # A stored Ready counts only while the operator runs.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [bootreport]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
