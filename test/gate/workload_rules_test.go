@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -166,10 +168,17 @@ func permissionIsLost(t *testing.T, c *rig.Cluster) {
 	workingWebhook(t, c, rig.WebhookOptions{Name: "pruned.example.com", Namespace: "pruned", Service: "policy"})
 	g := newGate(t, c, "pruned", `{latch: true, webhooks: {expected: [pruned.example.com]}}`)
 	g.opens()
-	must(t, manager.Stop(ctx))
 	_, err := c.Kubectl(ctx, "delete", "clusterrolebinding", "bootreport-workloads")
-	must(t, err)
+	must(t, err, rig.Eventually(ctx, func(ctx context.Context) error {
+		if _, err := c.Kubectl(ctx, "get", "deployments", "--as=system:serviceaccount:"+rig.OperatorNamespace+":bootreport"); err == nil {
+			return errors.New("the permission still counts")
+		}
+		return nil
+	}))
+	// The watches stay open, since they were authorized when they began. Only the list of a resync is refused.
 	g.change(`{revision: again}`)
+	g.await(g.shut, ready(metav1.ConditionUnknown, v1alpha1.ReasonObjectsUnreadable), naming("forbidden"))
+	must(t, manager.Stop(ctx))
 	manager = startManager(t, c)
 	g.await(g.shut, stalled(v1alpha1.ReasonForbidden), naming("may no longer read workloads", "bootreport-checkpoint"))
 
