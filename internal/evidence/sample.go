@@ -16,9 +16,9 @@ type Sample struct {
 	Calls        map[CounterKey]Calls
 	// Earlier is set at the first scrape of a process that is not new. It has the calls at unknown times since StartedAt.
 	Earlier map[CounterKey]Calls
-	// StartedAt is Started on the operator's clock.
+	// StartedAt is when the process started.
 	StartedAt time.Time
-	// CountedFrom is the estimated start of the youngest apiserver so far. It is zero while a replica has not been reached.
+	// CountedFrom is the estimated start of the newest apiserver so far. It is zero while a replica has not been reached.
 	CountedFrom time.Time
 	// LostUntil is when an apiserver was last found to be gone, with its last counts. It is zero if none has been.
 	LostUntil time.Time

@@ -64,11 +64,11 @@ func (w *waiter) output() string {
 
 // blocksAfter waits for the output that shows that the command is looking at the gate. It then gives the command the
 // time to return, if it wrongly would.
-func (w *waiter) blocksAfter(sign string) {
+func (w *waiter) blocksAfter(text string) {
 	w.t.Helper()
 	must(w.t, rig.Eventually(w.t.Context(), func(context.Context) error {
-		if output := w.output(); !strings.Contains(output, sign) {
-			return fmt.Errorf("%s has not printed %q:\n%s", w.cmd, sign, output)
+		if output := w.output(); !strings.Contains(output, text) {
+			return fmt.Errorf("%s has not printed %q:\n%s", w.cmd, text, output)
 		}
 		return nil
 	}))

@@ -174,7 +174,7 @@ func (t *Tracker) remove(w *tracked, now time.Time) {
 	maps.DeleteFunc(t.removedAt, func(_ string, at time.Time) bool { return now.Sub(at) > removalMemory })
 	t.removedAt[w.Name] = now
 	t.revision += uint64(len(w.failures))
-	if m, isBadNews := w.memory(); isBadNews {
+	if m, worthKeeping := w.memory(); worthKeeping {
 		t.remembered = append(t.remembered[max(0, len(t.remembered)+1-maxRemembered):], m)
 	}
 	for _, service := range []string{w.Service, ""} {

@@ -216,7 +216,7 @@ func TestFailedCalls(t *testing.T) {
 			s.succeed("a")
 			s.after(0, called)
 		},
-		"an outage explains a failure, even if the handler chokes on a made-up object": func(s story) {
+		"an outage explains a failure, even if the handler fails on a made-up object": func(s story) {
 			s.review = badResponse
 			s.rollOut()
 			s.count("a", evidence.Calls{Failed: 1})

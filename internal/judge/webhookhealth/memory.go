@@ -13,8 +13,8 @@ import (
 	"github.com/bootreport/bootreport/internal/evidence"
 )
 
-// Memory is the bad news about one webhook, which must outlive a restart of the operator and the webhook's own
-// registration. Good news does not: it has to be proven again.
+// Memory is the fault and the failures of one webhook, which must outlive a restart of the operator and the webhook's own
+// registration. Proof does not: it has to be given again.
 type Memory struct {
 	evidence.WebhookKey
 	// Fingerprint changes with the webhook's address, trust and endpoints.
@@ -42,7 +42,7 @@ func (t *Tracker) Revision() uint64 { return t.revision }
 func (t *Tracker) Memories() []Memory {
 	var memories []Memory
 	for _, w := range slices.SortedFunc(maps.Values(t.webhooks), compareTracked) {
-		if m, isBadNews := w.memory(); isBadNews {
+		if m, worthKeeping := w.memory(); worthKeeping {
 			memories = append(memories, m)
 		}
 	}
@@ -53,7 +53,7 @@ func (t *Tracker) Memories() []Memory {
 	})
 }
 
-func (w *tracked) memory() (m Memory, isBadNews bool) {
+func (w *tracked) memory() (m Memory, worthKeeping bool) {
 	m = Memory{WebhookKey: w.WebhookKey, Fingerprint: w.fingerprint, Known: w.known, Down: w.fault() != "", Failures: slices.Clone(w.failures)}
 	if w.Handshake.State == CheckFailed {
 		m.Fault = w.Handshake.Reason

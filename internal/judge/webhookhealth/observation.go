@@ -43,9 +43,9 @@ func (n *Findings) fault() v1alpha1.WebhookReason {
 	return n.Obstacle
 }
 
-// chokes reports whether the apiserver's calls succeed, and the handler has never taken our made-up object. One that
+// failsOnlyReviews reports whether the apiserver's calls succeed, and the handler has never taken our made-up object. One that
 // hangs, or that fails in only some replicas, has more wrong with it than that.
-func (n *Findings) chokes() bool {
+func (n *Findings) failsOnlyReviews() bool {
 	return n.Answer.State == CheckFailed && n.Answer.Reason != v1alpha1.CauseTimeout && !n.Answer.Mixed && !n.HasAnswered && !n.SucceededAt.IsZero()
 }
 

@@ -79,8 +79,8 @@ func (t *Tracker) StartProbes(now time.Time) (attempts []Attempt, next time.Time
 		}
 		*inFlight++
 		attempt := Attempt{Target: p.target, Began: now}
-		if p.patientBegan.IsZero() {
-			p.patientBegan = now
+		if p.fullBegan.IsZero() {
+			p.fullBegan = now
 			next = evidence.Earliest(next, p.due(t.clocks))
 		} else {
 			p.quickBegan, attempt.Limit = now, quickLimit
@@ -104,17 +104,17 @@ func (t *Tracker) ProbeEnded(attempt Attempt, result evidence.ProbeResult, now t
 	switch {
 	case p == nil:
 		return
-	case attempt.Limit == 0 && attempt.Began.Equal(p.patientBegan):
-		p.patientBegan = time.Time{}
+	case attempt.Limit == 0 && attempt.Began.Equal(p.fullBegan):
+		p.fullBegan = time.Time{}
 	case attempt.Limit > 0 && attempt.Began.Equal(p.quickBegan):
 		p.quickBegan, p.quickEnded = time.Time{}, now
 		if now.Sub(attempt.Began) >= attempt.Limit && result.Outcome != evidence.ProbePassed {
 			return // A slow handler has its whole timeout.
 		}
-		if !p.patientBegan.IsZero() {
+		if !p.fullBegan.IsZero() {
 			// The attempt that it overtook has hung, or is only slow. That is no fault, and no pass.
 			p.interrupt()
-			p.patientBegan = time.Time{}
+			p.fullBegan = time.Time{}
 		}
 	default:
 		return // It was overtaken, or belongs to an earlier probe of the same target.

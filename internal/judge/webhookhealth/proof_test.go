@@ -41,7 +41,7 @@ func TestProofThatIsAskedFor(t *testing.T) {
 			s.policy.Verify, s.review, s.at[clusterIP] = v1alpha1.VerifyAnswer, badResponse, always(dropped)
 			s.holdsFor(2 * minute)
 		},
-		"a handler that chokes on a made-up object": func(s story) {
+		"a handler that fails on a made-up object": func(s story) {
 			s.policy.Verify, s.review = v1alpha1.VerifyAnswer, badResponse
 			s.run(second)
 			s.succeed("a")

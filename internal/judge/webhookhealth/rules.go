@@ -44,8 +44,8 @@ type rule struct {
 	decide func(*judgement) Verdict
 }
 
-// rules are in order of precedence. A webhook is Ready only if it shows no fault, no apiserver's last word on it is a
-// failure, and there is proof. A policy changes only how much proof is asked for.
+// rules are in order of precedence. A webhook is Ready only if it shows no fault, no apiserver's last call to it has
+// failed, and there is proof. A policy changes only how much proof is asked for.
 var rules = []rule{
 	{"no request can reach it", (*judgement).unused},
 	{"its objects show a fault", (*judgement).obstacle},
@@ -186,7 +186,7 @@ func (j *judgement) beingChecked() Verdict {
 	return Verdict{State: v1alpha1.WebhookPending, Reason: v1alpha1.WebhookProbing, Holds: true}
 }
 
-// lastCallFailed spares an APIService. The apiserver goes on calling that, and its Available condition is the last word.
+// lastCallFailed spares an APIService. The apiserver goes on calling that, and its Available condition decides.
 func (j *judgement) lastCallFailed() Verdict {
 	if j.Kind == v1alpha1.KindAPIService || len(j.Failures) == 0 {
 		return Verdict{}
@@ -218,7 +218,7 @@ func (j *judgement) provenByProbe() Verdict {
 func (j *judgement) provenByCall() Verdict {
 	proven := j.calledSinceArming()
 	if j.Verify == v1alpha1.VerifyAnswer && j.Answer.State == CheckFailed {
-		proven = j.callOutranks(j.Answer) || (j.chokes() && j.Handshake.State == CheckPassed)
+		proven = j.callOutranks(j.Answer) || (j.failsOnlyReviews() && j.Handshake.State == CheckPassed)
 	}
 	if !proven {
 		return Verdict{}

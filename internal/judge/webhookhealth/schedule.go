@@ -26,10 +26,11 @@ type schedule struct {
 	requestedAt, overdueAt time.Time
 	// An attempt should follow suspectedAt, after the back-off for calls that have been failing since suspectedSince.
 	suspectedAt, suspectedSince time.Time
-	// watched asks for an attempt every watchPause. needless is true if nothing waits for a fault to end.
-	watched, needless bool
-	// patientBegan and quickBegan are zero unless such an attempt is under way.
-	patientBegan, quickBegan, quickEnded time.Time
+	// watched asks for an attempt every watchPause. noRetry is true if nothing waits for a fault to end.
+	watched, noRetry bool
+	// A full attempt has the webhook's whole timeout, and a quick one has quickLimit. fullBegan and quickBegan are zero
+	// unless such an attempt is under way.
+	fullBegan, quickBegan, quickEnded time.Time
 }
 
 // suspect asks for an attempt after a failed call.
@@ -70,15 +71,15 @@ func (p *probe) due(clocks clockRange) time.Time {
 	switch {
 	case !p.maySend(), !p.quickBegan.IsZero():
 		return time.Time{}
-	case !p.patientBegan.IsZero() && p.target.IsReview():
+	case !p.fullBegan.IsZero() && p.target.IsReview():
 		// A quick attempt takes its whole limit on a handler that hangs, and that is part of the pause.
-		retry := p.retryAt(p.quickEnded.Add(-quickLimit), evidence.Earliest(p.troubleSince, p.patientBegan))
-		return evidence.Latest(p.patientBegan.Add(quickLimit), retry)
-	case !p.patientBegan.IsZero():
+		retry := p.retryAt(p.quickEnded.Add(-quickLimit), evidence.Earliest(p.troubleSince, p.fullBegan))
+		return evidence.Latest(p.fullBegan.Add(quickLimit), retry)
+	case !p.fullBegan.IsZero():
 		return time.Time{}
 	case p.lastBegan.Before(p.requestedAt):
 		return p.requestedAt
-	case !p.metGoodServer() && p.needless:
+	case !p.metGoodServer() && p.noRetry:
 		return time.Time{}
 	case p.metGoodServer() && p.passes < max(p.passesToConfirm()-1, 1):
 		return p.lastEnded

@@ -59,7 +59,7 @@ type Tracker struct {
 	echoes   echoes
 	gapEnds  []GapEnd
 
-	// remembered is the bad news about webhooks that are not registered, or not listed yet.
+	// remembered has the faults and failures of webhooks that are not registered, or not listed yet.
 	remembered []Memory
 	// earlySamples came before the first list, and are counted with it.
 	earlySamples []*evidence.Sample

@@ -71,14 +71,14 @@ func (t *Tracker) applyWants(now time.Time) {
 		t.assignProbes(now)
 	}
 	for _, p := range t.probes {
-		p.watched, p.needless = false, p.target.IsReview()
+		p.watched, p.noRetry = false, p.target.IsReview()
 	}
 	for _, w := range t.webhooks {
 		for p := range w.handshakes.all() {
 			p.watched = p.watched || w.want.Watch
 		}
 		for p := range w.reviews.all() {
-			p.needless = p.needless && w.chokes() && len(w.failures) == 0
+			p.noRetry = p.noRetry && w.failsOnlyReviews() && len(w.failures) == 0
 		}
 	}
 }
@@ -132,7 +132,7 @@ func (t *Tracker) Recheck(selection Selection, now time.Time) {
 // Rechecked reports whether the probes that Recheck and SetWants asked for have ended or are overdue. It also gives webhooks that
 // are Pending a moment to get their result, so that a restart or a new report does not show as Unknown.
 func (t *Tracker) Rechecked(selection Selection, requestedAt, now time.Time) bool {
-	patient := now.Before(evidence.Latest(requestedAt.Add(2*settle), t.listedAt.Add(blockedPatience+2*settle)))
+	mayWait := now.Before(evidence.Latest(requestedAt.Add(2*settle), t.listedAt.Add(blockedPatience+2*settle)))
 	waits := false
 	for _, w := range t.selected(selection) {
 		w.eachProbe(func(p *probe) {
@@ -140,7 +140,7 @@ func (t *Tracker) Rechecked(selection Selection, requestedAt, now time.Time) boo
 		})
 		pending := w.Handshake.State == CheckPending || (w.reviewing && w.Answer.State == CheckPending)
 		changedSince := w.changedAt.After(evidence.Latest(requestedAt, t.listedAt).Add(settle))
-		waits = waits || (patient && pending && !changedSince && w.Kind != v1alpha1.KindAPIService)
+		waits = waits || (mayWait && pending && !changedSince && w.Kind != v1alpha1.KindAPIService)
 	}
 	return !waits
 }

@@ -78,7 +78,7 @@ func plan(s situation) decision {
 		d.action, d.writeAt, d.why, d.needsResync = writeLater, s.pacing.paidAt, budgetUsedUp, false
 	case d.needsResync && d.change <= countChange && s.now.Before(s.installingUntil()):
 		d.action, d.writeAt, d.why, d.needsResync = writeLater, s.installingUntil(), "an install has just ended, and another may follow", false
-	case d.needsResync && !s.storedIsTooGood():
+	case d.needsResync && !s.mustCorrectNow():
 		d.action, d.why = waitForResync, "a first verdict, and any condition that turns True, need a fresh resync"
 	case d.change == noChange:
 		d.action = doNothing
@@ -115,8 +115,8 @@ func (s situation) installingUntil() time.Time {
 	return installs.LastTransitionTime.Add(minInstalling)
 }
 
-// storedIsTooGood reports whether the stored status must be corrected without waiting for a resync.
-func (s situation) storedIsTooGood() bool {
+// mustCorrectNow reports whether the stored status must be corrected without waiting for a resync.
+func (s situation) mustCorrectNow() bool {
 	if s.firstVerdict {
 		// Unknown may only mean that the sources have just started, and a restart must not shut a healthy gate.
 		return turnsFalse(s.stored, s.judged)

@@ -35,8 +35,8 @@ type Baseline struct {
 }
 
 const (
-	// youth is the age up to which all that a process has counted is recent.
-	youth = time.Minute
+	// maxNewProcessAge is the age up to which a process is new, so that all it has counted is recent.
+	maxNewProcessAge = time.Minute
 	// startTolerance is how far two estimates of one start may differ. Both the Date header and the kernel's boot time
 	// have whole seconds.
 	startTolerance = 5 * time.Second
@@ -55,7 +55,7 @@ func compare(known []Baseline, s *scrape) (*evidence.Sample, Baseline) {
 	age := now.At.Sub(now.StartedAt)
 	switch {
 	case found && now.grewFrom(before):
-	case !found && age >= 0 && age < youth:
+	case !found && age >= 0 && age < maxNewProcessAge:
 		before = Baseline{At: now.StartedAt, HasCalls: true}
 	default:
 		// What it has counted so far has no time.

@@ -118,19 +118,19 @@ func (s *Sampler) setReplicas(replicas []Replica) error {
 	return nil
 }
 
-// standing says whether a round of scrapes waits for a target.
-type standing bool
+// targetGroup says whether a round of scrapes waits for a target.
+type targetGroup bool
 
-const inRound, setAside standing = false, true
+const inRound, setAside targetGroup = false, true
 
-// claim returns the idle targets of one standing. Each must go to scrapeTarget.
-func (s *Sampler) claim(wanted standing) []*target {
+// claim returns the idle targets of one group. Each must go to scrapeTarget.
+func (s *Sampler) claim(wanted targetGroup) []*target {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	anyAnswers := slices.ContainsFunc(s.targets, (*target).answers)
 	var claimed []*target
 	for _, t := range s.targets {
-		if !t.busy && standing(t.isSetAside(anyAnswers)) == wanted {
+		if !t.busy && targetGroup(t.isSetAside(anyAnswers)) == wanted {
 			t.busy = true
 			claimed = append(claimed, t)
 		}

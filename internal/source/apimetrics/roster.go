@@ -146,7 +146,7 @@ func (r roster) scrapedAfter(round uint64) bool {
 	return !slices.ContainsFunc(r, func(p process) bool { return p.current && p.round <= round })
 }
 
-// countedFrom is when the youngest process started, since it may have replaced another that was never scraped.
+// countedFrom is when the newest process started, since it may have replaced another that was never scraped.
 func (r roster) countedFrom(replicas int) (from time.Time) {
 	if len(r.currentOnes()) < replicas {
 		return from

@@ -62,7 +62,7 @@ func TestLastSample(t *testing.T) {
 		"calls that have only ever failed": {
 			[]reading{{at: 1000, started: 1, fails: 2}}, gist{Process: "1", From: 1000, OnlyFailed: true}, 0,
 		},
-		"a young process counts from its start": {
+		"a new process counts from its start": {
 			[]reading{{at: 1000, started: 990, slow: 2, fails: 1}}, gist{Process: "990", From: 990, Slow: 2, Fails: 1}, 0,
 		},
 		"even if its clock is far ahead": {
@@ -201,7 +201,7 @@ func TestCountedFrom(t *testing.T) {
 		replicas  int
 		want      time.Time
 	}{
-		"the youngest decides":        {roster{running(5), running(1)}, 2, at(5)},
+		"the newest decides":          {roster{running(5), running(1)}, 2, at(5)},
 		"a replica was never reached": {roster{running(1)}, 2, time.Time{}},
 	} {
 		if got := c.processes.countedFrom(c.replicas); !got.Equal(c.want) {
