@@ -38,7 +38,8 @@ func (l lister) listCounted() {
 }
 
 func (l lister) whyNotCounted() string {
-	// An apiserver's start time and a creationTimestamp are each a second or two off.
+	// An apiserver's start time and a creationTimestamp are each a second or two off. So one that started this soon after
+	// the cluster's creation is taken for its first, unless an earlier one was seen to go.
 	const slack = 5 * time.Second
 	counted := &l.History.Counted
 	var since time.Time

@@ -150,7 +150,9 @@ func (t *Tracker) Counted(sample *evidence.Sample, now time.Time) {
 		case calls.Failed > 0:
 			echo := t.echoes.causedCounted(w.Name, w.Scope, sample.From, sample.To, calls.Failed)
 			t.countFailure(w, Failure{Server: server, From: sample.From, At: sample.To, SeenAt: sample.To, Echo: echo}, now)
-		case earlier.Failed > 0 && earlier.Failed >= earlier.Succeeded: // Counters do not say which call came last.
+		case earlier.Failed > 0 && earlier.Failed >= earlier.Succeeded:
+			// Calls from before the first scrape have no order, so they count as a failure only if half or more failed. Nearly
+			// every webhook has had a call fail or be cancelled in the life of an apiserver.
 			t.countFailure(w, Failure{Server: server, From: sample.StartedAt, At: sample.StartedAt, SeenAt: sample.To}, now)
 		case t.sharesCounters(w):
 		case calls.Succeeded > 0:

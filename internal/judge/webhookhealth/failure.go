@@ -17,7 +17,8 @@ import (
 //	     ▼                                          ▼
 //	AwaitsHandshake or AwaitsAnswer ── those probes pass ──▶ ended
 //
-// The server changes when it gets a new endpoint, Service or CA.
+// The server changes when it gets a new endpoint, Service or CA. A call that failed during a known fault, or before such a
+// change, skips Unexplained.
 type FailureState string
 
 // The states of a failure.

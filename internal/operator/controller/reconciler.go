@@ -47,7 +47,8 @@ type reconciler struct {
 	// These are the nanoseconds spent in judge, on shut gates and on other reports, since the last round of each began.
 	shutGatesTime, othersTime atomic.Int64
 
-	// mu lets one worker at a time gather, evaluate and plan. Only the writes run side by side.
+	// mu lets one worker at a time gather, evaluate and plan. Only the writes run side by side. An evaluation fills
+	// the caches in groupings, and a plan must charge the budget before the next one reads it.
 	mu        sync.Mutex
 	groupings status.Groupings
 	states    map[string]*reportState

@@ -162,7 +162,8 @@ var (
 )
 
 // unconnected sorts a failure to connect. A reset and a missing host are the same for every caller. Anything else may
-// be about the path from here, which the apiserver need not share.
+// be about the path from here, which the apiserver need not share. A NetworkPolicy that answers with a reset cannot be told
+// from a pod that does not listen, so only a successful call gets past it.
 func unconnected(err error) evidence.ProbeResult {
 	result := evidence.ProbeResult{Outcome: evidence.ProbeDropped, Cause: causeOf(err)}
 	switch {
