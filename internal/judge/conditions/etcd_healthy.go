@@ -6,6 +6,7 @@ import (
 
 	"github.com/bootreport/bootreport/api/v1alpha1"
 	"github.com/bootreport/bootreport/internal/history/ledger"
+	"github.com/bootreport/bootreport/internal/judge/apitime"
 	"github.com/bootreport/bootreport/internal/phrase"
 )
 
@@ -17,7 +18,7 @@ func (j *Judgement) etcdHealthy() verdict {
 	window := spec.Window.Duration
 	if outage := j.clusterOutage(); outage != nil {
 		return conditionFalse(v1alpha1.ReasonEtcdOutage, "etcd was unavailable within the last %s (the outage began at %s). %s",
-			span(window), clock(outage.Start), phrase.OutageOf(outage.Causes).Remedy)
+			span(window), apitime.Text(outage.Start), phrase.OutageOf(outage.Causes).Remedy)
 	}
 	if j.tooManySlowRequests() {
 		return conditionFalse(v1alpha1.ReasonEtcdSlow, "etcd is slow: %s or more timed out or took over %s within %s. Check its disk "+

@@ -87,7 +87,7 @@ func (j *Judgement) ready(blockers []metav1.Condition) verdict {
 	switch firstReady := j.Status.FirstReadyAt; {
 	case j.Spec.Latch && firstReady != nil:
 		return conditionTrue(v1alpha1.ReasonLatched, "Ready since %s, and latched. A new spec.revision, or a new install of a judged webhook, arms it again.",
-			clock(firstReady.Time))
+			apitime.Text(firstReady.Time))
 	case len(blockers) > 0:
 		return verdictOf(&blockers[0])
 	case j.stabilizing:

@@ -44,7 +44,7 @@ func savedSources(in *Input, installed *grouping.Grouping) Sources {
 	if from, to, found := latencyUnseen(in, witnesses); found && len(s.latency) > 0 {
 		s.Coverage.BlindSpots = append(s.Coverage.BlindSpots, v1alpha1.BlindSpot{
 			Reason:  v1alpha1.BlindEtcdLatencyInvisible,
-			Message: "Nothing shows etcd latency from " + clock(from) + " to " + clock(to) + ", so stalls in that time are missing. Add etcd's log from then.",
+			Message: "Nothing shows etcd latency from " + apitime.Text(from) + " to " + apitime.Text(to) + ", so stalls in that time are missing. Add etcd's log from then.",
 		})
 	}
 	return s
@@ -86,12 +86,12 @@ func savedLogsAvailable(h *ledger.History, now time.Time) verdict {
 	case crashed.Crashed.After(alive):
 		crash := phrase.CrashOf(APIServerOf(&crashed))
 		return conditionFalse(v1alpha1.ReasonAPIServerCrashed, "kube-apiserver %s. Its log ends there, at %s. %s",
-			crash.Title, clock(crashed.Crashed), crash.Remedy)
+			crash.Title, apitime.Text(crashed.Crashed), crash.Remedy)
 	case alive.IsZero():
 		return conditionUnknown(v1alpha1.ReasonNotInEvidence,
 			"kube-apiserver started, but its log ends before it began to serve. Read the last lines for the cause.")
 	}
-	return conditionTrue(v1alpha1.ReasonSavedLogs, "Judged from saved logs, as of their last line at %s.", clock(now))
+	return conditionTrue(v1alpha1.ReasonSavedLogs, "Judged from saved logs, as of their last line at %s.", apitime.Text(now))
 }
 
 func onlyAudit(h *ledger.History) bool {

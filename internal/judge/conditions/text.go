@@ -17,9 +17,6 @@ func listOf(names []string) string {
 	return phrase.List(names, shown)
 }
 
-// clock gives a fixed time. An age would change the message, and cause a write, every second.
-func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 // span writes a duration as a person would in a spec: 1m, not 1m0s.
 func span(d time.Duration) string {
 	s := d.String()

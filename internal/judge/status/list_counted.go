@@ -26,7 +26,7 @@ func (l lister) listCounted() {
 			status.WebhookGaps = append(status.WebhookGaps, l.describeCounted(f))
 		case l.InPeriod(f.From, f.To):
 			doubt = cmp.Or(doubt, fmt.Sprintf("They show %s to %s between %s and %s, but not whether that was in this period. Use record for that.",
-				phrase.Count(f.Closed+f.Open, "failed call"), phrase.Plain(f.Name, v1alpha1.MaxNameLength), stamp(f.From), stamp(f.To)))
+				phrase.Count(f.Closed+f.Open, "failed call"), phrase.Plain(f.Name, v1alpha1.MaxNameLength), apitime.Text(f.From), apitime.Text(f.To)))
 		}
 	}
 	slices.SortStableFunc(status.WebhookGaps, func(a, b v1alpha1.WebhookGap) int {
@@ -54,7 +54,7 @@ func (l lister) whyNotCounted() string {
 	case counted.Full:
 		return "There were too many to keep. Analyze the audit log."
 	case counted.From.After(evidence.Latest(counted.ClusterCreatedAt.Add(slack), since)), counted.LostUntil.After(since):
-		return "They reach back only to " + stamp(evidence.Latest(counted.From, counted.LostUntil)) +
+		return "They reach back only to " + apitime.Text(evidence.Latest(counted.From, counted.LostUntil)) +
 			", when an apiserver started or went away. Analyze the audit log, or a later period with --since."
 	}
 	return ""

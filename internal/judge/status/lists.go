@@ -152,7 +152,7 @@ func (l lister) noteLateLog() {
 		}
 		if p.Started.IsZero() && !p.FirstBoot && p.Since.After(begins) && l.InPeriod(begins, p.Since) && !slices.ContainsFunc(h.Logs, continues) {
 			l.addBlindSpot(v1alpha1.BlindLogBeginsLate, fmt.Sprintf("The log of %s begins only at %s. Add its earlier files, or analyze a later period with --since.",
-				phrase.Plain(p.Name, v1alpha1.MaxNameLength), stamp(p.Since)))
+				phrase.Plain(p.Name, v1alpha1.MaxNameLength), apitime.Text(p.Since)))
 			return
 		}
 	}
@@ -161,5 +161,3 @@ func (l lister) noteLateLog() {
 func (l lister) addBlindSpot(reason v1alpha1.BlindSpotReason, message string) {
 	l.Status.Coverage.BlindSpots = append(l.Status.Coverage.BlindSpots, v1alpha1.BlindSpot{Reason: reason, Message: message})
 }
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
