@@ -7,10 +7,14 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -34,6 +38,7 @@ func TestObserver(t *testing.T) {
 		{"a resync reads past silent streams and watches", resyncPastSilence},
 		{"a resync probes again", resyncProbesAgain},
 		{"a resync names the sources that fail", resyncWithoutRights},
+		{"a first resync looks for every apiserver", firstResyncLooksForEveryAPIServer},
 		{"a gap ends with proof or removal", gapsEnd},
 		{"a restored observer counts each failure once", restoredObserver},
 		{"snapshots follow the objects", snapshotsFollowObjects},
@@ -88,6 +93,51 @@ func resyncWithoutRights(s *scene) {
 	if health := s.observer.Snapshot().Cluster.Health[evidence.Workloads]; health.Working || !apierrors.IsForbidden(health.Err) {
 		s.Errorf("the health of the workloads is %+v", health)
 	}
+}
+
+// The endpoints are listed only after the first scrape. Nothing dials them, since EndpointProbes is off.
+func firstResyncLooksForEveryAPIServer(s *scene) {
+	others := &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Namespace: "default", Name: "other-apiservers", Labels: map[string]string{discoveryv1.LabelServiceName: "kubernetes"}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Ports:       []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(6443))}},
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}}, {Addresses: []string{"192.0.2.2"}}},
+	}
+	s.must(s.cluster.Client.Create(s.Context(), others))
+	defer func() { s.must(s.cluster.Client.Delete(s.Context(), others)) }()
+	scraped := make(chan struct{})
+	s.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return lateEndpoints{next, scraped} })
+	s.start(observer.Options{}, nil)
+	countedFrom := func() time.Time { return s.observer.Snapshot().History.Counted.From }
+
+	resynced := make(chan evidence.Resync, 1)
+	go func() { resynced <- s.resync() }()
+	s.await(func() error {
+		if countedFrom().IsZero() {
+			return errors.New("nothing has been scraped")
+		}
+		return nil
+	})
+	close(scraped)
+	if errs := (<-resynced).Errors; len(errs) > 0 || !countedFrom().IsZero() {
+		s.Errorf("one apiserver of several was reached, but all calls since %v are said to be counted; the errors are %v", countedFrom(), errs)
+	}
+}
+
+// lateEndpoints holds the requests for EndpointSlices until a channel is closed.
+type lateEndpoints struct {
+	next  http.RoundTripper
+	until <-chan struct{}
+}
+
+func (l lateEndpoints) RoundTrip(r *http.Request) (*http.Response, error) {
+	if strings.HasSuffix(r.URL.Path, "/endpointslices") {
+		select {
+		case <-l.until:
+		case <-r.Context().Done():
+		}
+	}
+	return l.next.RoundTrip(r)
 }
 
 func gapsEnd(s *scene) {

@@ -36,10 +36,12 @@ func (o *Observer) resync(ctx context.Context, webhooks webhookhealth.Selection,
 		return err == nil
 	}
 	var mirrors, others sync.WaitGroup
+	objectsSynced := make(chan struct{})
 	others.Go(func() { note(evidence.Logs, o.syncLogs(ctx)) })
-	others.Go(func() { note(evidence.Metrics, o.metrics.Sync(ctx)) })
+	others.Go(func() { note(evidence.Metrics, o.syncMetrics(ctx, objectsSynced)) })
 	mirrors.Go(func() { note(evidence.Workloads, o.workloads.Sync(ctx)) })
 	mirrors.Go(func() {
+		defer close(objectsSynced)
 		if note(evidence.Objects, o.objects.Sync(ctx)) {
 			others.Go(func() { note(evidence.Objects, o.recheck(ctx, webhooks)) })
 		}
@@ -61,6 +63,20 @@ func (o *Observer) syncLogs(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// syncMetrics scrapes while the objects catch up, and again if those then list other apiservers. At the start they list
+// none, and one apiserver's counters would pass for all.
+func (o *Observer) syncMetrics(ctx context.Context, objectsSynced <-chan struct{}) error {
+	known := o.replicas()
+	if err := o.metrics.Sync(ctx); err != nil {
+		return err
+	}
+	<-objectsSynced
+	if slices.Equal(known, o.replicas()) {
+		return nil
+	}
+	return o.metrics.Sync(ctx)
 }
 
 // recheck probes the webhooks as the objects now show them.
