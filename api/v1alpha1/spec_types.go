@@ -190,9 +190,10 @@ const (
 type WebhooksSpec struct {
 	// expected lists the webhooks that must be registered and ready. If it is
 	// set, only these are judged; add "*" to judge the others too. An entry is a
-	// glob on a webhook's name, its configuration's name or its Service as
-	// namespace/name. It needs at least one match, and all its matches must be
-	// ready. An APIService is judged only if an entry other than "*" matches it.
+	// glob on a webhook's name, its configuration's name, its Service as
+	// namespace/name, or its component. It needs at least one match, and all its
+	// matches must be ready. An APIService is judged only if an entry other than
+	// "*" matches it.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -201,7 +202,7 @@ type WebhooksSpec struct {
 	Expected []string `json:"expected,omitempty"`
 
 	// ignore lists webhooks that never block the gate, as globs like those of
-	// expected. A report with no latch still lists them.
+	// expected, but not on components. A report with no latch still lists them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
