@@ -109,8 +109,9 @@ type BlindSpot struct {
 	// reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
 	// FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
 	// UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-	// WorkloadsIncomplete, RolloutsForgotten, InputDamaged, OnlyJudgedListed, LogBeginsLate,
-	// CallsNotCounted, OutOfDate and OtherClusters.
+	// WorkloadsIncomplete, KindsUnreadable, RolloutsForgotten, InputDamaged,
+	// OnlyJudgedListed, LogBeginsLate, CallsNotCounted, OutOfDate and
+	// OtherClusters.
 	// +required
 	Reason BlindSpotReason `json:"reason"`
 

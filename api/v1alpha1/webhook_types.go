@@ -39,7 +39,8 @@ type Webhook struct {
 	// MissingCABundle, InvalidCABundle, ServicePortNotFound, CallsFailing,
 	// Unavailable. Unverified: ExternalAddress, ProbeInconclusive, ProbeRejected,
 	// ProbesDisabled, ClientCertificateRequired, NoAnswer, NotReviewable,
-	// NotCalled, LastCallFailed, CallsInvisible, Unused. Pending: Probing.
+	// NotForwarded, NotCalled, LastCallFailed, CallsInvisible, Unused. Pending:
+	// Probing.
 	// +required
 	Reason WebhookReason `json:"reason"`
 

@@ -279,9 +279,10 @@ spec:
                     description: |-
                       expected lists the webhooks that must be registered and ready. If it is
                       set, only these are judged; add "*" to judge the others too. An entry is a
-                      glob on a webhook's name, its configuration's name or its Service as
-                      namespace/name. It needs at least one match, and all its matches must be
-                      ready. An APIService is judged only if an entry other than "*" matches it.
+                      glob on a webhook's name, its configuration's name, its Service as
+                      namespace/name, or its component. It needs at least one match, and all its
+                      matches must be ready. An APIService is judged only if an entry other than
+                      "*" matches it.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -302,7 +303,7 @@ spec:
                   ignore:
                     description: |-
                       ignore lists webhooks that never block the gate, as globs like those of
-                      expected. A report with no latch still lists them.
+                      expected, but not on components. A report with no latch still lists them.
                     items:
                       maxLength: 253
                       pattern: ^[A-Za-z0-9*?._:/-]+$
@@ -410,17 +411,20 @@ spec:
                       type: string
                     crashReason:
                       description: |-
-                        crashReason is InvalidFlag, InvalidCertificate, FileUnreadable,
+                        crashReason is what its last error was about: InvalidFlag (also a feature
+                        gate or an admission plugin), InvalidCertificate (or key), FileUnreadable,
                         EncryptionConfig, AuditConfig, AdmissionConfig, AuthConfig, PortInUse,
-                        AddressUnusable, EtcdUnreachable, PostStartHookFailed, DiskFull,
-                        TooManyOpenFiles, LeaderElectionLost, FatalError (any other), Panic, or what
-                        systemd said: OOMKilled, Killed, Exited.
+                        AddressUnusable (one that the node lacks, or of the wrong IP family),
+                        EtcdUnreachable, PostStartHookFailed, DiskFull, TooManyOpenFiles,
+                        LeaderElectionLost, Panic or FatalError (any other). From a saved journal it
+                        may be what systemd said: OOMKilled, Killed, Exited.
                       maxLength: 64
                       type: string
                     crashSubject:
                       description: |-
                         crashSubject names the flag, feature gate, admission plugin, file, kind,
-                        webhook or etcd member that the reason or the cause is about.
+                        webhook or etcd member that the reason or the cause is about. It is never a
+                        flag's value, except for the path of a file.
                       maxLength: 320
                       type: string
                     crashedAt:
@@ -806,8 +810,9 @@ spec:
                             reason is one of EtcdLatencyInvisible, APIGroupsNotLogged,
                             FirstBootMissing, NoAPIServerLog, OnlyAuditLog, WebhooksNotProbed,
                             UnknownRelease, HistoryFull, CheckpointUnusable, WorkloadsInvisible,
-                            WorkloadsIncomplete, RolloutsForgotten, InputDamaged, OnlyJudgedListed, LogBeginsLate,
-                            CallsNotCounted, OutOfDate and OtherClusters.
+                            WorkloadsIncomplete, KindsUnreadable, RolloutsForgotten, InputDamaged,
+                            OnlyJudgedListed, LogBeginsLate, CallsNotCounted, OutOfDate and
+                            OtherClusters.
                           maxLength: 64
                           type: string
                       required:
@@ -1035,7 +1040,8 @@ spec:
                         kind:
                           description: |-
                             kind is Stall (etcd was slow) or Outage (it was unreachable, had no leader
-                            or was full).
+                            or was full). Failed connections do not count while an apiserver shuts
+                            down, nor while it starts unless they go on for 7 s.
                           maxLength: 64
                           type: string
                         maxLatencyMillis:
@@ -1047,8 +1053,9 @@ spec:
                         partial:
                           description: |-
                             partial is true for an outage through which the cluster kept working:
-                            another apiserver did not see it, or only a minority of etcd's members was
-                            unreachable.
+                            another apiserver did not see it, or only a minority of --etcd-servers was
+                            unreachable. Where that list is not known, a write must have succeeded
+                            while the same members were unreachable. It leaves EtcdHealthy True.
                           type: boolean
                         slowRequests:
                           description: |-
@@ -1611,7 +1618,8 @@ spec:
                         MissingCABundle, InvalidCABundle, ServicePortNotFound, CallsFailing,
                         Unavailable. Unverified: ExternalAddress, ProbeInconclusive, ProbeRejected,
                         ProbesDisabled, ClientCertificateRequired, NoAnswer, NotReviewable,
-                        NotCalled, LastCallFailed, CallsInvisible, Unused. Pending: Probing.
+                        NotForwarded, NotCalled, LastCallFailed, CallsInvisible, Unused. Pending:
+                        Probing.
                       maxLength: 64
                       type: string
                     service:
@@ -1718,7 +1726,8 @@ spec:
                     state:
                       description: |-
                         state is Ready, Progressing, Blocked (something fails), Removed, or Started
-                        (a kubelet's log shows that its pods ran, but not whether they were ready).
+                        (Events or a kubelet's log show that its pods ran, but not whether they were
+                        ready).
                       maxLength: 64
                       type: string
                     subcause:

@@ -229,6 +229,11 @@ rules:
   - apiGroups: [bootreport.dev]
     resources: [clusterbootstrapreports]
     verbs: [get, list, watch]
+  # A stored Ready counts only while the operator runs.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [bootreport]
+    verbs: [list]
 ---
 # For whatever scrapes the operator.
 apiVersion: rbac.authorization.k8s.io/v1
