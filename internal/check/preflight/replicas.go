@@ -179,7 +179,7 @@ func judgeReplicas(g *guard, probes []replicaProbe) Outcome {
 	noProof := func(problem, advice string) {
 		outcome.block(Blocker{Outlook: Unverifiable, Subject: g.subject(), Problem: problem, Advice: advice})
 	}
-	if listed := len(g.Backend.Endpoints); listed == 0 || listed == evidence.MaxEndpoints && g.pods.count > listed {
+	if listed := len(g.Backend.Endpoints); listed == 0 || g.Backend.HasMoreEndpoints {
 		noProof(fmt.Sprintf("only %d of its %d endpoints can be probed", listed, g.pods.count), "")
 	}
 	noneOnLoopback := !slices.ContainsFunc(probes, func(p replicaProbe) bool {

@@ -65,8 +65,10 @@ func TestJudgeReplicas(t *testing.T) {
 			want: []string{"without a caBundle, the certificates of its replicas cannot be verified"}},
 		"no address to probe": {change: func(g *guard) { g.pods.count = 2 }, want: []string{"only 0 of its 2 endpoints can be probed"}},
 		"too many to probe": {
-			change: func(g *guard) { g.Backend.Endpoints, g.pods.count = make([]string, evidence.MaxEndpoints), 70 },
-			want:   []string{"only 64 of its 70 endpoints can be probed"},
+			change: func(g *guard) {
+				g.Backend.Endpoints, g.Backend.HasMoreEndpoints, g.pods.count = make([]string, evidence.MaxEndpoints), true, 70
+			},
+			want: []string{"only 64 of its 70 endpoints can be probed"},
 		},
 		"one is out of reach, one hangs": {
 			probes: []replicaProbe{outOfReach, answers, hangs},
