@@ -113,13 +113,16 @@ func TestALatchNeedsAWebhookToJudge(t *testing.T) {
 	crd.Kind, crd.Unused = v1alpha1.KindConversion, true
 	w.expect(1, "Ready", "False WebhookMissing")
 
-	// One with no rules lets it latch, until it gets some.
+	// One with no rules lets it latch once it has a Service, and until it gets some.
 	w = newWorld(t, `{latch: true, webhooks: {expected: [w]}}`)
 	hook := w.down("w")
 	hook.Unused, hook.CABundle = true, "CA"
-	w.expect(1, "Ready", "True Latched")
+	hook.Obstacle = v1alpha1.CauseServiceNotFound
+	w.expect(1, "Ready", "False WebhookNotReady")
+	hook.Obstacle = v1alpha1.CauseNoEndpoints
+	w.expect(2, "Ready", "True Latched")
 	hook.Unused = false
-	w.expect(2, "Ready", "False WebhookNotReady")
+	w.expect(3, "Ready", "False WebhookNotReady")
 }
 
 // A CA can be injected before the server has started and added the rules.

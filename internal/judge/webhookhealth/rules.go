@@ -111,11 +111,13 @@ func ready(reason v1alpha1.WebhookReason) Verdict {
 	return Verdict{State: v1alpha1.WebhookReady, Reason: reason}
 }
 
-// unused makes two exceptions for a gate that waits for the webhook. Some add-ons ship a configuration with neither
-// rules nor a caBundle, and fill both in when their pod starts. And the namespace that opts in often comes after the gate.
+// unused makes two exceptions for a gate that waits for the webhook. Some add-ons ship a configuration with no rules, and
+// their server adds those when it starts. And the namespace that opts in often comes after the gate.
 func (j *judgement) unused() Verdict {
-	stub := j.Kind != v1alpha1.KindConversion && j.Service != "" && j.CABundle == ""
-	if (j.Unused && (!stub || !j.Awaited)) || (!j.Unused && j.Dormant && !j.Needed) {
+	// One with a caBundle and a Service may be scaled to zero on purpose, so only the rollout behind it is awaited.
+	isHalfInstalled := j.CABundle == "" || (j.Needed && j.Obstacle == v1alpha1.CauseServiceNotFound)
+	mayGetRules := j.Awaited && j.Kind != v1alpha1.KindConversion && j.Service != "" && isHalfInstalled
+	if (j.Unused && !mayGetRules) || (!j.Unused && j.Dormant && !j.Needed) {
 		return unverified(v1alpha1.WebhookUnused, false)
 	}
 	return Verdict{}
