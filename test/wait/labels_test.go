@@ -92,4 +92,6 @@ func webhookLabelsANamespace(s scene) {
 		"namespaceSelector: {matchLabels: {team: shop}}"))
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: app}}"
 	s.awaits(hook, join(namespace("plain", "team: shop"), namespace("meshed", "team: shop"), fmt.Sprintf(secret, "plain"), fmt.Sprintf(secret, "meshed")))
+	// A second document for the same Namespace does not undo what the first has shown.
+	s.awaits(hook, join(namespace("meshed", "team: shop"), namespace("meshed", "app: other"), fmt.Sprintf(secret, "meshed")))
 }

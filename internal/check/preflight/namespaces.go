@@ -60,7 +60,7 @@ func (v *visit) namespaceOf(object manifest.Object) string {
 
 func (v *visit) readNamespaces(ctx context.Context) error {
 	v.namespaces = map[string]*namespace{}
-	// planned has the labels of the manifests' Namespaces.
+	// planned has the labels of the manifests' Namespaces. Several documents may define the same one.
 	planned := map[string]labels.Set{}
 	for _, object := range v.Objects {
 		if name := v.namespaceOf(object); name != "" {
@@ -69,10 +69,11 @@ func (v *visit) readNamespaces(ctx context.Context) error {
 			v.namespaces[v.Namespace] = &namespace{name: v.Namespace}
 		}
 		if object.GroupVersionKind() == namespaceKind {
-			planned[object.GetName()] = object.GetLabels()
+			defined := object.Unstructured
 			if mutated, found := v.mutated.Load(object.String()); found {
-				planned[object.GetName()] = mutated.(*unstructured.Unstructured).GetLabels()
+				defined = mutated.(*unstructured.Unstructured)
 			}
+			planned[object.GetName()] = labels.Merge(planned[object.GetName()], defined.GetLabels())
 		}
 	}
 	names := slices.Sorted(maps.Keys(v.namespaces))
