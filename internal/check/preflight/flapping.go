@@ -27,6 +27,8 @@ const (
 type callHistory struct {
 	failedAt      time.Time
 	answeredSince bool
+	// failedOurs is true if a reply has shown a failure. The counters alone may show those of other clients' objects.
+	failedOurs bool
 	// steadyTime is how long it must go without a failure. It is zero unless it has failed again after an answer.
 	steadyTime time.Duration
 }
@@ -63,6 +65,7 @@ func (v *visit) judgeWithHistory(seen *observation) Outcome {
 		history := v.histories.byPath[v.pathTo(g)]
 		if seen.failed(g) {
 			history.noteFailure(now)
+			history.failedOurs = history.failedOurs || seen.replyShowsFailure(g)
 		} else if seen.answered(g) || slices.ContainsFunc(seen.trials, g.letPast) {
 			history.answeredSince = true
 		}
@@ -70,6 +73,9 @@ func (v *visit) judgeWithHistory(seen *observation) Outcome {
 		if !seen.failed(g) && history.flaps(now) {
 			b := g.failing(v1alpha1.WebhookCallsFailing)
 			b.Problem = "it fails now and then"
+			if !history.failedOurs {
+				b.Outlook = Unverifiable
+			}
 			outcome.block(b)
 		}
 	}

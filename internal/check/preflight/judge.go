@@ -99,8 +99,11 @@ func (o *observation) failures() Outcome {
 // failed reports whether a reply or the counters show a failed call.
 func (o *observation) failed(g *guard) bool {
 	// A conversion never fails open, and the apiserver's caches ask for conversions of their own.
-	return o.calls[g.CounterKey()].Failed > 0 && g.Kind != v1alpha1.KindConversion ||
-		slices.ContainsFunc(o.trials, func(t trial) bool { return t.reply.isFailure() && o.failedGuard(t) == g })
+	return o.calls[g.CounterKey()].Failed > 0 && g.Kind != v1alpha1.KindConversion || o.replyShowsFailure(g)
+}
+
+func (o *observation) replyShowsFailure(g *guard) bool {
+	return slices.ContainsFunc(o.trials, func(t trial) bool { return t.reply.isFailure() && o.failedGuard(t) == g })
 }
 
 // failedGuard makes up a guard if the error names none that is known.
