@@ -31,10 +31,13 @@ func Prove(ctx context.Context, history *ledger.Ledger, past *ledger.History, ob
 	if !slices.ContainsFunc(past.Gaps, needsProof) {
 		return
 	}
-	s := search{objects: objects, lastRejections: saved.LastRejections(), pods: saved.StoredPods(), webhooks: map[string][]*inventory.Webhook{}}
+	s := search{
+		objects: objects, lastRejections: saved.LastRejections(), pods: saved.StoredPods(),
+		webhooks: map[string][]*inventory.Webhook{}, savedKinds: map[v1alpha1.WebhookKind]bool{},
+	}
 	for _, webhook := range objects.Webhooks() {
 		s.webhooks[webhook.Name] = append(s.webhooks[webhook.Name], webhook)
-		s.hasConfigurations = s.hasConfigurations || !webhook.Source.CreationTimestamp.IsZero()
+		s.savedKinds[webhook.Kind] = s.savedKinds[webhook.Kind] || !webhook.Source.CreationTimestamp.IsZero()
 	}
 	for _, log := range past.Logs {
 		if !log.Etcd {
@@ -64,8 +67,8 @@ type search struct {
 	pods           []workload.StoredPod
 	webhooks       map[string][]*inventory.Webhook
 	apiServers     int
-	// hasConfigurations is true if some webhook configuration was saved from the cluster.
-	hasConfigurations bool
+	// savedKinds are those of which a configuration was saved from the cluster.
+	savedKinds map[v1alpha1.WebhookKind]bool
 }
 
 // registered returns the saved webhooks that a gap may be of.
@@ -75,10 +78,10 @@ func (s *search) registered(gap *ledger.Gap) []*inventory.Webhook {
 	})
 }
 
-// evidenceFor says why a pod got in. To delete a broken webhook is a usual way out, and only saved configurations that lack it
-// can show that. With none, as in kubectl cluster-info dump, it is taken to have answered. The gap has ended either way.
+// evidenceFor says why a pod got in. To delete a broken webhook is a usual way out, and only saved configurations of both kinds
+// can show that. Without them, as in kubectl cluster-info dump, it is taken to have answered. The gap has ended either way.
 func (s *search) evidenceFor(registered []*inventory.Webhook) v1alpha1.RecoveryEvidence {
-	if len(registered) == 0 && s.hasConfigurations {
+	if len(registered) == 0 && s.savedKinds[v1alpha1.KindMutating] && s.savedKinds[v1alpha1.KindValidating] {
 		return ledger.Removal
 	}
 	return v1alpha1.ProofAdmitted
