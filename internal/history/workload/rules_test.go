@@ -203,9 +203,9 @@ func TestWhatIsRememberedOfADeletedJob(t *testing.T) {
 	}
 }
 
-// churn has a number of Jobs come and go.
-func (s story) churn(count int, job func(i int) Object) {
-	for i := range count {
+// churn has as many Jobs come and go as the history holds.
+func (s story) churn(job func(i int) Object) {
+	for i := range maxRemoved {
 		s.comesAndGoes(20, job(i))
 	}
 }
@@ -222,9 +222,9 @@ func TestOtherFailuresDoNotPushOutAFailedJob(t *testing.T) {
 		},
 	} {
 		s := newStory(t)
-		s.churn(maxRemoved, completeJob)
+		s.churn(completeJob)
 		s.comesAndGoes(20, run("db", 0, batchv1.JobFailed, 10))
-		if s.churn(maxRemoved, job); !slices.Contains(s.needRetry(50), "db failed at 10s") {
+		if s.churn(job); !slices.Contains(s.needRetry(50), "db failed at 10s") {
 			t.Errorf("%s: it is forgotten", name)
 		}
 	}
@@ -234,9 +234,9 @@ func TestAnEarlierSuccessIsForgottenWithAJobsLastRun(t *testing.T) {
 	for end, isKept := range map[batchv1.JobConditionType]bool{"": false, batchv1.JobFailed: false, batchv1.JobComplete: true} {
 		s := newStory(t)
 		s.comesAndGoes(20, run("db", 0, batchv1.JobComplete, 5))
-		s.churn(maxRemoved, completeJob)
+		s.churn(completeJob)
 		s.comesAndGoes(20, run("db", 8, end, 10))
-		s.churn(maxRemoved, func(i int) Object { return run(fmt.Sprint("build", i), 0, batchv1.JobFailed, 10) })
+		s.churn(func(i int) Object { return run(fmt.Sprint("build", i), 0, batchv1.JobFailed, 10) })
 		if got := slices.ContainsFunc(s.removed, func(w *Workload) bool { return w.Name == "db" }); got != isKept {
 			t.Errorf("after a run that ended in %q, the first is kept: %v", end, got)
 		}

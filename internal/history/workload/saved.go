@@ -44,6 +44,8 @@ type Contents struct {
 	HasInferredPods bool
 	// HasLoggedPods is true if some are known only from a kubelet's log.
 	HasLoggedPods bool
+	// DoubtfulNamespace has a failure in its Events, and was either not saved or is empty now. It is the first such, if any.
+	DoubtfulNamespace string
 	// Incomplete is true if some objects could not be read.
 	Incomplete bool
 	// End is the latest time in them.

@@ -28,6 +28,19 @@ func (s *Saved) skipsNamespace(namespace string) bool {
 	return namespace != "" && len(saved) > 0 && !saved[namespace] && !isWholeCluster
 }
 
+// acceptFailureIn reports whether a failure in a namespace counts although the saved objects lack it. If only kube-system has
+// objects, that may be all of a new cluster, and what failed may have been deleted. The failure is then only noted as a doubt.
+func (s *Saved) acceptFailureIn(namespace string) bool {
+	if !s.skipsNamespace(namespace) {
+		return len(s.savedNamespaces) == 0
+	}
+	if s.savedNamespaces[metav1.NamespaceSystem] {
+		s.DoubtfulNamespace = min(cmp.Or(s.DoubtfulNamespace, namespace), namespace)
+		return false
+	}
+	return true
+}
+
 // inferPods adds the pods that were not saved. If others of its namespace were, one that is not among them has been deleted.
 func (s *Saved) inferPods() {
 	outcomes := map[resource.Key]podOutcome{}
@@ -43,7 +56,7 @@ func (s *Saved) inferPods() {
 		}
 		pod, outcome := steps.infer(key, s.End, s.mentions.hasNormal)
 		// Of a namespace that the objects skip, only what is held up counts. A pod that merely started would make the rest unknown.
-		isBeyondObjects := isOnlyListed || (outcome == isHeldUp && s.skipsNamespace(key.Namespace))
+		isBeyondObjects := isOnlyListed || (outcome == isHeldUp && s.skipsNamespace(key.Namespace) && s.acceptFailureIn(key.Namespace))
 		hasOwners := s.HasOwners && !isBeyondObjects
 		owner, sibling := s.owners[workload], s.describedPods[workload]
 		switch {
@@ -69,6 +82,11 @@ func (s *Saved) inferPods() {
 			s.pods[key] = pod
 		}
 	}
+	s.completeOwners(outcomes)
+}
+
+// completeOwners sets the state of the workloads that are known only from their inferred pods.
+func (s *Saved) completeOwners(outcomes map[resource.Key]podOutcome) {
 	for key, outcome := range outcomes {
 		owner := s.owners[key]
 		if owner.Basis = FromPods; outcome == hasStarted || !s.HasInferredPods {
@@ -91,7 +109,6 @@ func (m *mentions) isOver(key, workload resource.Key) bool {
 
 // inferFailedOwners adds the workloads whose pods are still rejected, and the Jobs that have failed.
 func (s *Saved) inferFailedOwners() {
-	isUnsaved := func(key resource.Key) bool { return len(s.savedNamespaces) == 0 || s.skipsNamespace(key.Namespace) }
 	fail := func(key resource.Key, since time.Time, why string) *Owner {
 		owner := cmp.Or(s.owners[key], &Owner{Identity: Identity{Key: key}})
 		owner.Basis, owner.Unfinished, owner.Created = FromPods, why, evidence.Earliest(owner.Created, since)
@@ -100,13 +117,13 @@ func (s *Saved) inferFailedOwners() {
 	}
 	for _, object := range s.others {
 		ev, isEvent := object.(*Event)
-		if isEvent && ev.Kind == podRejected && isUnsaved(ev.About) && s.describedPods[ev.About] == nil && !isOfCronJob(ev.About) &&
-			s.mentions.lastCreation[ev.About].Before(ev.Last) && s.End.Sub(ev.Last) <= controllerSilence {
+		if isEvent && ev.Kind == podRejected && s.describedPods[ev.About] == nil && !isOfCronJob(ev.About) &&
+			s.mentions.lastCreation[ev.About].Before(ev.Last) && s.End.Sub(ev.Last) <= controllerSilence && s.acceptFailureIn(ev.About.Namespace) {
 			fail(ev.About, ev.First, notCreated)
 		}
 	}
 	for key, end := range s.mentions.jobEnds {
-		if created := s.mentions.lastCreation[key]; end.failure != "" && !end.at.Before(created) && isUnsaved(key) {
+		if created := s.mentions.lastCreation[key]; end.failure != "" && !end.at.Before(created) && s.acceptFailureIn(key.Namespace) {
 			owner := fail(key, cmp.Or(created, end.at), "it has failed ("+name(end.failure)+")")
 			owner.Overdue, owner.FailedAt = true, end.at
 		}
@@ -121,7 +138,7 @@ func (s *Saved) inferFailedReleases() {
 	first, failed, succeeded := map[resource.Key]time.Time{}, map[resource.Key]time.Time{}, map[resource.Key]time.Time{}
 	for _, object := range s.others {
 		e, isEvent := object.(*resource.Event)
-		if !isEvent || resource.KindOf(e.About.Kind).Role != resource.Release || (s.hasPodObjects && !s.skipsNamespace(e.About.Namespace)) {
+		if !isEvent || resource.KindOf(e.About.Kind).Role != resource.Release {
 			continue
 		}
 		first[e.About] = evidence.Earliest(first[e.About], e.First)
@@ -132,7 +149,7 @@ func (s *Saved) inferFailedReleases() {
 		}
 	}
 	for key, at := range failed {
-		if at.After(succeeded[key]) && (s.mentions.hasNormal || s.End.Sub(at) <= kubeletSilence) {
+		if at.After(succeeded[key]) && (s.mentions.hasNormal || s.End.Sub(at) <= kubeletSilence) && (!s.hasPodObjects || s.acceptFailureIn(key.Namespace)) {
 			s.add(&resource.Resource{Key: key, Created: first[key], Present: resource.Present{State: resource.Working, Since: first[key]}})
 			s.HasInferredPods = true
 		}

@@ -40,6 +40,9 @@ func outsideShop(t *testing.T, s *Saved, objects ...asSaved) string {
 	for _, w := range In("bank", snapshot.Workloads) {
 		got = append(got, fmt.Sprint(w.Name, " ", w.Now.State, " ", w.Now.Cause))
 	}
+	if s.DoubtfulNamespace != "" {
+		got = append(got, s.DoubtfulNamespace+" is in doubt")
+	}
 	for key := range snapshot.Resources {
 		got = append(got, key.String())
 	}
@@ -57,11 +60,13 @@ func TestEventsOfANamespaceThatWasNotSaved(t *testing.T) {
 		"beside pods alone":    {[]asSaved{shop, fails}, "db Blocked MissingObject"},
 		"beside owners alone":  {[]asSaved{owner, fails}, "db Blocked MissingObject"},
 		"beside two others":    {[]asSaved{shop, savedPodIn("mail"), fails}, "db Blocked MissingObject"},
-		"beside kube-system":   {[]asSaved{savedPodIn("kube-system"), fails}, "db Blocked MissingObject"},
+		"beside kube-system":   {[]asSaved{savedPodIn("kube-system"), fails}, "bank is in doubt"},
 		"pods are rejected":    {[]asSaved{shop, owner, savedEvent("DaemonSet", "d", "FailedCreate", "exceeded quota")}, "d Blocked Rejected"},
 		"a Job has failed":     {[]asSaved{shop, owner, savedEvent("Job", "j", "BackoffLimitExceeded", "")}, "j Blocked Job"},
 		"a release has failed": {[]asSaved{shop, owner, savedEvent("HelmRelease", "r", "InstallFailed", "Helm install failed")}, "HelmRelease/bank/r"},
 
+		"a Job beside kube-system":    {[]asSaved{savedPodIn("kube-system"), savedEvent("Job", "j", "BackoffLimitExceeded", "")}, "bank is in doubt"},
+		"no failure beside it":        {[]asSaved{savedPodIn("kube-system"), savedEvent("Pod", "db-0", "Started", "")}, ""},
 		"a pod has started":           {[]asSaved{shop, owner, savedEvent("Pod", "db-0", "Started", "")}, ""},
 		"its namespace was saved":     {[]asSaved{savedPodIn("bank"), fails}, "web Ready "},
 		"the whole cluster was saved": {[]asSaved{shop, savedPodIn("kube-system"), fails}, ""},

@@ -27,13 +27,19 @@ type NodeRow struct {
 // older node may only be restarting.
 const maxNewNodeAge = 24 * time.Hour
 
-// addListedNodes takes the printouts latest first, and the Nodes of which more is known. The last row of a node counts.
+// addListedNodes takes the printouts latest first, and the Nodes of which more is known. Only a file's last table
+// counts, since an earlier one may show a node that has been replaced.
 func (s *Saved) addListedNodes(printouts []*Printout, printedAt map[*Printout]time.Time, known map[resource.Key]bool) {
 	isUnready := func(row PodRow) bool { return !row.AllReady && row.Status != "Completed" }
+	isFileDone := map[int]bool{}
 	for _, p := range printouts {
 		if len(p.Rows) > 0 && !slices.ContainsFunc(p.Rows, isUnready) {
 			return // All pods run, so a node of an earlier table has probably been fixed.
 		}
+		if !p.ListsNodes || isFileDone[p.File] {
+			continue
+		}
+		isFileDone[p.File] = true
 		for _, row := range slices.Backward(p.Nodes) {
 			key := resource.KeyOf(resource.KindNode, "", row.Name)
 			if !known[key] && !row.IsReady && row.Age.Least <= maxNewNodeAge {
@@ -53,7 +59,7 @@ const statusPeriod = 40 * time.Second
 func (s *Saved) addNodesOfKubelets() {
 	latest := map[string]*evidence.KubeletLog{}
 	for _, log := range s.kubelets {
-		if other := latest[log.Node]; other == nil || log.End.After(other.End) || (log.Node == "" && other.Exit == nil) {
+		if other := latest[log.Node]; other == nil || log.End.After(other.End) {
 			latest[log.Node] = log
 		}
 	}

@@ -86,6 +86,9 @@ func (j *Judgement) savedObjectsLack() string {
 	switch unseen := j.Workloads.UnseenReleases(); {
 	case j.lacksObjects:
 		return "some saved objects could not be read. Save them again"
+	case j.Workloads.Saved.DoubtfulNamespace != "":
+		return "Events show a failure in the namespace " + j.Workloads.Saved.DoubtfulNamespace +
+			", of which no pod or workload was saved. Either it was deleted, or the objects were saved without -A"
 	case len(unseen) > 0:
 		return "the releases are not among the saved objects. Add the output of kubectl get " + pluralsOf(unseen) + " -A -o json"
 	case !j.Workloads.Saved.HasOwners, slices.ContainsFunc(workloads, func(w *workload.Workload) bool { return w.Basis == workload.FromPodStarts }):

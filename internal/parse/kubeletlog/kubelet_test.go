@@ -96,7 +96,7 @@ func TestFailures(t *testing.T) {
 		want  string
 	}{
 		"the node has no network": {[]string{noCNI(0), other(1), noCNI(5), noCNI(200), other(203)}, " NetworkNotReady () 0-200 goes on"},
-		"its network comes":       {[]string{noCNI(0), noCNI(5), other(20)}, ""},
+		"its network comes":       {[]string{noCNI(0), noCNI(5), other(13)}, ""},
 		"and goes again":          {[]string{noCNI(0), other(100), noCNI(200)}, " NetworkNotReady () 200-200 goes on"},
 
 		"a back-off keeps the cause": {[]string{pull(0), backOff(1), backOff(14), other(30)}, "db ErrImagePull (not found) 0-14 goes on"},

@@ -11,7 +11,7 @@ type networkOutage struct{ first, last logfmt.Stamp }
 
 func (n *networkOutage) goesOnAt(end logfmt.Stamp) bool {
 	// The kubelet asks its runtime every 5 s, and says nothing once the network is ready.
-	const networkSilence = 10 * time.Second
+	const networkSilence = 6 * time.Second
 	return n.last.Month != 0 && between(n.last, end) <= networkSilence
 }
 
