@@ -97,13 +97,15 @@ func webhookWithoutRules(t *testing.T, c *rig.Cluster) {
 	})
 	must(t, w.SetCABundle(t.Context(), true), w.SetRegistered(t.Context(), true))
 	g := expectingWith(t, c, w.Name, "verify: Call, unverified: Block")
-	g.opensAtOnce(unverifiedAs(w, v1alpha1.WebhookUnused), downtimeWas(w.Name))
+	g.holds(v1alpha1.ReasonWebhookNotReady, notReady(w, v1alpha1.CauseServiceNotFound))
+	must(t, w.SetService(t.Context(), true))
+	g.opens(unverifiedAs(w, v1alpha1.WebhookUnused), downtimeWas(w.Name))
 
 	configuration := &admissionregistrationv1.ValidatingWebhookConfiguration{}
 	must(t, c.Client.Get(t.Context(), client.ObjectKey{Name: w.Configuration}, configuration))
 	configuration.Webhooks[0].Rules = rig.Guard("", "secrets")
 	must(t, c.Client.Update(t.Context(), configuration))
-	g.closes(v1alpha1.ReasonWebhookNotReady, notReady(w, v1alpha1.CauseServiceNotFound))
+	g.closes(v1alpha1.ReasonWebhookNotReady, notReady(w, v1alpha1.CauseNoEndpoints))
 }
 
 func unservedVersion(t *testing.T, c *rig.Cluster) {

@@ -1,10 +1,12 @@
 package wait
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -210,12 +212,14 @@ func balancedAPIServers(s scene, second *rig.APIServer) {
 		exits(0, `answered \(checked through 2 apiservers; the cluster may have more\)$`)
 }
 
-// listAPIServers puts addresses into the Service default/kubernetes, until the returned function is called.
+// listAPIServers puts addresses into the Service default/kubernetes, until unlist is called or the test ends.
 func (s scene) listAPIServers(ips ...string) (unlist func()) {
 	slice := fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {namespace: default, name: kubernetes}, addressType: IPv4,
 		ports: [{name: https, port: 6443}], endpoints: [{addresses: [%s]}]}`, strings.Join(ips, "]}, {addresses: ["))
 	s.create(slice)
-	return func() { must(s, s.cluster.Client.Delete(s.Context(), s.decode(slice))) }
+	unlist = sync.OnceFunc(func() { must(s, s.cluster.Client.Delete(context.WithoutCancel(s.Context()), s.decode(slice))) })
+	s.Cleanup(unlist)
+	return unlist
 }
 
 func listedAPIServers(s scene, second *rig.APIServer) {
@@ -233,7 +237,7 @@ func listedAPIServers(s scene, second *rig.APIServer) {
 
 	wait := s.waitFor(app).holds(missing)
 	unlist()
-	defer s.listAPIServers(first, other)()
+	s.listAPIServers(first, other)
 	wait.exits(0, "listed.example.com answered").neverSaid("Not verified")
 
 	// Their own addresses tell them apart for a user who may not read /metrics.
@@ -253,7 +257,7 @@ func privateAPIServers(s scene, second *rig.APIServer) {
 	s.waitFor(app).exits(0, `answered \(checked through 1 of 1 listed apiserver\)$`)
 	unlist()
 
-	defer s.listAPIServers(first, other)()
+	s.listAPIServers(first, other)
 	const all = `answered \(checked through 2 of 2 listed apiservers\)$`
 	balanced := []string{"--server=https://" + s.forward("127.0.0.1:0", s.cluster.APIServer, second), "--tls-server-name=kubernetes"}
 	s.waitFor(app, balanced...).exits(0, all)
